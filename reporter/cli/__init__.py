@@ -1,0 +1,50 @@
+"""The command line. Each command is a module here with `configure(parser)` and `run(arguments) -> exit status`."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from reporter.errors import ReporterError
+from reporter.version import VERSION
+
+COMMANDS = {
+    "demo": "make an MLflow store with a few runs, and report on them",
+    "report": "evaluate predictions, write the report, and log it back to the run",
+    "inspect": "show how a source would be read, without making a report",
+    "compare": "compare several models on the same rows",
+    "render": "make the documents again from a stored report.json",
+    "sign": "record a signed decision on the latest report",
+    "verify": "check that a report is intact and has the approvals the policy asks for",
+    "promote": "verify a model version, then move an alias to it",
+    "watch": "report on finished runs that have predictions and no current report",
+    "index": "make one page of an experiment's reported runs",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="reporter", description="Model reports from MLflow runs and files.")
+    parser.add_argument("--version", action="version", version=f"reporter {VERSION}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if words[:1] == [name]:
+            module = import_module(f"reporter.cli.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    arguments = parser.parse_args(words)
+
+    log, progress = logging.getLogger("reporter"), logging.StreamHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(progress)
+    try:
+        return int(arguments.run(arguments))
+    except (ReporterError, OSError) as error:
+        print(f"reporter: {error}", file=sys.stderr)
+        return getattr(error, "exit_status", 3)
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        log.removeHandler(progress)

@@ -1,0 +1,82 @@
+"""The one way through: sources to dataset to numbers to words to record."""
+
+import hashlib
+import logging
+import platform
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Literal
+
+import msgspec
+
+from reporter.config import Config
+from reporter.data import open_dataset
+from reporter.metrics import evaluate_dataset
+from reporter.narrative import load_rulebook
+from reporter.options import Options
+from reporter.record import SCHEMA, Record, encode
+from reporter.record.provenance import Provenance
+from reporter.render.settings import read_document
+from reporter.review.gates import read_gates
+from reporter.source import Source
+from reporter.version import VERSION
+
+log = logging.getLogger(__name__)
+
+# These say where things are, which neither belongs in a shared document nor changes what it says.
+_LOCATIONS = ("tracking_uri", "config", "out", "no_log", "history", "actuals", "against", "predict_on")
+
+
+def make_record(
+    kind: Literal["report", "comparison"],
+    sources: Sequence[Source],
+    options: Options,
+    config: Config,
+    *,
+    history: Source | None = None,
+    actuals: Source | None = None,
+) -> Record:
+    """The first source is the reference. A report is about the last, so a champion comes before its challenger."""
+    # Settings first, so that a mistake in them shows before any long work.
+    rulebook = load_rulebook(config, options.lang or "en")
+    gates = read_gates(config)
+    document = read_document(config)
+
+    dataset = open_dataset(sources, options, comparing=kind == "comparison", history=history, actuals=actuals)
+    log.info("Evaluating %s rows", f"{dataset.reading.rows:,}")
+    subject = sources[-1] if kind == "report" else sources[0]
+    options = options.over(subject.stored)
+    evaluation = evaluate_dataset(dataset, options, comparing=kind == "comparison", gated=gates.metrics)
+
+    origins = [source.origin for source in sources]
+    record = Record(
+        **msgspec.structs.asdict(evaluation),
+        schema=SCHEMA,
+        id="",
+        created="",
+        kind=kind,
+        task=dataset.reading.task,
+        settings=msgspec.structs.replace(options, **dict.fromkeys(_LOCATIONS)),
+        data=dataset.reading,
+        provenance=Provenance(origins=origins[::-1] if kind == "report" else origins, versions=_versions()),
+        document=document,
+        findings=[],
+        checks=[],
+        summary={},
+        gates=[],
+        verdict=None,
+    )
+    rulebook.find(record)
+    if kind == "report":
+        gates.judge(record)
+    rulebook.summarise(record)
+    # All of the content follows from the data, the settings and the versions.
+    record.id = hashlib.sha256(encode(record)).hexdigest()[:16]
+    record.created = datetime.now(UTC).date().isoformat()
+    return record
+
+
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("numpy", "polars", "matplotlib", "weasyprint")}
+    return {"mlflow-reporter": VERSION, "python": platform.python_version(), **libraries}

@@ -1,0 +1,54 @@
+"""The typed record, report.json: everything the documents show."""
+
+from typing import Literal
+
+import msgspec
+
+from reporter.errors import InputError
+from reporter.options import Options, Task
+from reporter.record.document import Document
+from reporter.record.evaluation import Evaluation
+from reporter.record.gates import GateResult, Verdict
+from reporter.record.provenance import Provenance
+from reporter.record.reading import Reading
+from reporter.record.story import Check, Finding, Summary
+
+SCHEMA = 1
+
+
+class Record(Evaluation, kw_only=True):
+    schema: int
+    id: str
+    # The day, in UTC, as ISO 8601.
+    created: str
+    kind: Literal["report", "comparison"]
+    task: Task
+    # The options that shaped the report; none that says where things are.
+    settings: Options
+    data: Reading
+    provenance: Provenance
+    document: Document
+    # Worst first.
+    findings: list[Finding]
+    checks: list[Check]
+    # By language.
+    summary: dict[str, Summary]
+    gates: list[GateResult]
+    verdict: Verdict | None
+
+
+class _Header(msgspec.Struct):
+    schema: int
+
+
+def encode(record: Record) -> bytes:
+    return msgspec.json.encode(record) + b"\n"
+
+
+def decode(content: bytes, name: str) -> Record:
+    try:
+        if (schema := msgspec.json.decode(content, type=_Header).schema) > SCHEMA:
+            raise InputError(f"{name} has format {schema}, and this release reads up to {SCHEMA}. Upgrade it.")
+        return msgspec.json.decode(content, type=Record)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{name} is not a report's record: {error}. Give the report.json of a report.") from None

@@ -1,0 +1,147 @@
+"""Facts beside the metrics, which the rules read. They hold no judgement: thresholds are in the rules."""
+
+from typing import Literal
+
+from reporter.record.measure import Measure, Part
+
+
+class Subset(Part, kw_only=True):
+    """A few rows, their share of some total, and metrics recomputed without them (where still defined)."""
+
+    rows: int
+    share: float
+    without: dict[str, float] = {}
+
+
+class Spread(Part, kw_only=True):
+    mean: float
+    sd: float
+    minimum: float
+    maximum: float
+    mean_absolute: float
+
+
+class ErrorFacts(Part, kw_only=True):
+    """Regression and forecasts."""
+
+    actual: Spread
+    predicted: Spread
+    share_too_high: float
+    share_too_low: float
+    median_error: float
+    # Two-sided, for a mean error of zero. None where the rows are too few to say.
+    bias_p_value: float | None = None
+    # Of actual on predicted: 1 where the scale is right.
+    slope: float | None = None
+    # The fewest rows that make half the squared error, but at most ten, or one in twenty. Without: rmse, mae.
+    largest_errors: Subset | None = None
+    # Chosen in the same way by their share of the actuals' variance. Without: r2, rse.
+    extreme_actuals: Subset | None = None
+    zero_actuals: int = 0
+    # Nonzero actuals under a tenth of the mean absolute actual; share of MAPE's sum. Without: mape.
+    small_actuals: Subset | None = None
+    # Benchmark errors under a tenth of their mean; share of MRAE's sum. Without: mrae.
+    small_benchmark_errors: Subset | None = None
+    # Errors under a tenth of MAE; share of the rows. Without: gmrae.
+    small_errors: Subset | None = None
+    # Rows that have a benchmark prediction, and its MAE on them.
+    benchmark_rows: int = 0
+    benchmark_mae: float | None = None
+    # Series left out of MASE and RMSSE because they are flat or too short.
+    series_without_scale: int = 0
+    # What the widest prediction interval claims to cover, which `coverage` measures; one-sided test of covering less.
+    nominal_coverage: float | None = None
+    coverage_p_value: float | None = None
+
+
+class ConfusedPair(Part, kw_only=True):
+    actual: str
+    predicted: str
+    count: float
+    share_of_class: float
+    share_of_errors: float
+
+
+class Calibration(Part, kw_only=True):
+    # As in ReliabilityBin.
+    mean_stated: float
+    mean_observed: float
+    # Mean probability of the likeliest class, minus how often that class was right: above 0 is over-confident.
+    overconfidence: float
+    # The ECE that chance alone would give a perfectly calibrated model on these rows.
+    chance_ece: float
+    p_value: float | None = None
+
+
+class ClassFacts(Part, kw_only=True):
+    most_common: str
+    most_common_share: float
+    rarest: str  # among the classes that occur
+    rarest_rows: int
+    # Share of the positive class.
+    prevalence: float | None = None
+    # Classes that occur and are never predicted, largest first; and the reverse.
+    never_predicted: list[str] = []
+    never_occurring: list[str] = []
+    # Up to ten, most frequent first.
+    confused: list[ConfusedPair] = []
+    calibration: Calibration | None = None
+
+
+class Contrast(Part, kw_only=True):
+    """Some rows against others, on a measure where higher is worse."""
+
+    metric: Literal["mae", "error_rate", "fpr", "fnr"]
+    rows: int
+    value: float
+    others: float
+    # How many times larger these rows' values are than the others' (regression; otherwise, and at least, 1).
+    size_ratio: float = 1.0
+    # One-sided, for value > others × size_ratio; corrected for the number of groups and measures tried.
+    p_value: float
+
+
+class WeakGroup(Contrast, kw_only=True):
+    # Column to value: one column, or a pair. Record.slices has it under the columns and values joined by " & ".
+    where: dict[str, str]
+    declared: bool
+    # The model's own probabilities predict this many errors here: these rows are harder, and it says so.
+    foreseen: bool = False
+
+
+class GroupSearch(Part, kw_only=True):
+    columns: int
+    groups_tried: int
+    # Up to ten groups with a corrected p-value under 0.05, strongest first, one entry each.
+    weak: list[WeakGroup] = []
+
+
+class FoldSpread(Part, kw_only=True):
+    mean: float
+    sd: float
+    minimum: float
+    maximum: float
+
+
+class Folds(Part, kw_only=True):
+    # Each fold's metrics are in Record.slices under this column.
+    column: str
+    count: int
+    spread: dict[str, FoldSpread]
+
+
+class Training(Part, kw_only=True):
+    rows: int
+    metrics: dict[str, Measure]
+    # Test rows against training rows. None where the model makes no decisions.
+    gap: Contrast | None = None
+
+
+class Diagnostics(Part, kw_only=True):
+    errors: ErrorFacts | None = None
+    classes: ClassFacts | None = None
+    groups: GroupSearch | None = None
+    # The last third of the time against the first, at like horizons. None where time and horizon cannot be told apart.
+    drift: Contrast | None = None
+    folds: Folds | None = None
+    training: Training | None = None

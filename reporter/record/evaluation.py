@@ -1,0 +1,124 @@
+"""The numbers: what `metrics` makes of a dataset."""
+
+from typing import Literal
+
+import msgspec
+
+from reporter.record.charts import Charts, Curve
+from reporter.record.diagnostics import Diagnostics
+from reporter.record.measure import Difference, Measures, MetricInfo, Part
+
+
+class Group(Part, kw_only=True):
+    rows: int
+    metrics: Measures
+
+
+class Confusion(Part, kw_only=True):
+    labels: list[str]
+    # Row: actual. Sums of weights where there are weights.
+    counts: list[list[int | float]]
+
+
+class Baseline(Part, kw_only=True):
+    """The same rows predicted with no model: by the actuals' mean, the most common class, or the benchmark."""
+
+    kind: Literal["mean", "most-common", "naive", "benchmark"]
+    # The class, for "most-common".
+    label: str | None = None
+    metrics: Measures
+
+
+class WorstRow(Part, kw_only=True):
+    row: int
+    id: str | None = None
+    actual: float | str
+    predicted: float | str
+
+
+class SeriesResult(Part, kw_only=True):
+    name: str
+    rows: int
+    mae: float
+    mase: float | None = None
+
+
+class SeriesRanking(Part, kw_only=True):
+    """Up to five each way, the most extreme first, with none in both."""
+
+    by: Literal["mase", "mae"]
+    best: list[SeriesResult]
+    worst: list[SeriesResult]
+
+
+class Uncertainty(Part, kw_only=True):
+    """How the intervals were made."""
+
+    resampled: Literal["rows", "series", "time"]
+    blocks: int
+    resamples: int
+    # False where rank statistics come from a histogram: see Measure.error_bound.
+    exact_ranks: bool
+
+
+class ModelResult(Part, kw_only=True):
+    metrics: Measures
+    # For the Taylor diagram, with metrics["pearson_r"] and Comparison.actual_sd.
+    predicted_sd: float | None = None
+    error_quantiles: Curve | None = None
+    roc: Curve | None = None
+    precision_recall: Curve | None = None
+
+
+class WorseSlice(Part, kw_only=True):
+    """A group on which a model does worse than the reference, corrected for the number tried."""
+
+    model: str
+    column: str
+    value: str
+    rows: int
+    metric: str
+    reference_value: float
+    model_value: float
+    p_value: float
+
+
+class Comparison(Part, kw_only=True):
+    reference: str
+    # The model the rest of the record describes, in a report against a champion.
+    challenger: str | None = None
+    # Best first by the primary metric; those without a value last.
+    ranking: list[str]
+    # The best model minus each other one on the primary metric; p_adjusted allows for every pair of models.
+    lead: dict[str, Difference] = {}
+    # Models whose predictions equal an earlier model's, to that model.
+    identical: dict[str, str] = {}
+    worse_slices: list[WorseSlice] = []
+    slices_tried: int = 0
+    actual_sd: float | None = None
+
+
+class Evaluation(Part, kw_only=True):
+    """In a comparison with no challenger, the fields about a single model are empty."""
+
+    # The metric the model is judged by.
+    primary: str
+    # In the catalogue's order. `vaf` repeats `r2`, and documents show the two as one row.
+    metrics: Measures
+    glossary: dict[str, MetricInfo]
+    uncertainty: Uncertainty
+    baseline: Baseline | None = None
+    classes: dict[str, Group] = {}
+    confusion: Confusion | None = None
+    # Column to value to group: declared columns, folds, and those where the search found a weak group.
+    slices: dict[str, dict[str, Group]] = {}
+    # By steps ahead, such as "1" or "25–30"; at most 60.
+    horizons: dict[str, Group] = {}
+    series: SeriesRanking | None = None
+    worst_rows: list[WorstRow] = []
+    diagnostics: Diagnostics = msgspec.field(default_factory=Diagnostics)
+    charts: Charts = msgspec.field(default_factory=Charts)
+
+    models: dict[str, ModelResult] = {}
+    differences: dict[str, dict[str, Difference]] = {}
+    comparison: Comparison | None = None

@@ -1,0 +1,39 @@
+"""A source of predictions, made ready to read."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from reporter.options import Options
+from reporter.record.provenance import Origin
+
+
+@dataclass(frozen=True)
+class Source:
+    # A local file or folder, a frame (pandas, Polars, Arrow, Spark), or a mapping of columns.
+    table: Any
+    origin: Origin
+    # What documents call the table: a file's name, or its path among the run's artifacts.
+    file: str | None = None
+    # The options that `log_predictions` stored with it.
+    stored: Options = field(default_factory=Options)
+    # Tables stored with it, by option name: "history".
+    companions: dict[str, Any] = field(default_factory=dict)
+
+
+def is_in_mlflow(source: Any) -> bool:
+    """Whether this is a run id, a run's URL, or a runs:/ or models:/ URI."""
+    if not isinstance(source, str):
+        return False
+    is_run_id = re.fullmatch(r"[0-9a-fA-F]{32}", source.strip()) and not Path(source).exists()
+    return bool(is_run_id or re.match(r"\s*(runs|models|https?):/", source))
+
+
+def local_source(table: Any) -> Source:
+    if isinstance(table, str | os.PathLike):
+        path = Path(table).expanduser()
+        name = path.resolve().name
+        return Source(path, Origin(name=name), file=name)
+    return Source(table, Origin(name="model"))

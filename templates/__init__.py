@@ -1,0 +1,1 @@
+"""Layout, style, rules and every sentence in each language."""
