@@ -1,12 +1,35 @@
 """What the user says about the model and the look of its documents: [document] in reporter.toml."""
 
+from typing import Annotated, Literal
+
+import msgspec
+
 from reporter.record.measure import Part
 
+LOGO_BYTES = 200_000
+# These two go into style and markup, so a stored record is held to the same patterns as the settings.
+Accent = Annotated[str, msgspec.Meta(pattern=r"\A#([0-9a-fA-F]{3}){1,2}\Z")]
+Logo = Annotated[
+    str,
+    msgspec.Meta(
+        pattern=r"\Adata:image/(png|jpeg|svg\+xml);base64,[A-Za-z0-9+/]+={0,2}\Z", max_length=LOGO_BYTES * 4 // 3 + 40
+    ),
+]
 
-class Document(Part, kw_only=True):
+
+class Described(Part, kw_only=True):
+    """What is the same in the settings and in the record."""
+
     title: str | None = None
+    accent: Accent | None = None
+    footer: str | None = None
+    paper: Literal["A4", "Letter"] = "A4"
     intended_use: str | None = None
     owner: str | None = None
     risk_tier: str | None = None
     limitations: str | None = None
     monitoring_plan: str | None = None
+
+
+class Document(Described, kw_only=True):
+    logo: Logo | None = None
