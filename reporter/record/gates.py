@@ -5,29 +5,47 @@ from typing import Literal
 from reporter.record.measure import Measure, Part
 
 Verdict = Literal["pass", "fail", "inconclusive"]
+Kind = Literal["overall", "slices", "difference", "relative-difference", "no-critical-finding"]
+Why = Literal[
+    "inside",
+    "outside",
+    "interval-crosses",  # or the value is approximate, and may lie on either side
+    "undefined",  # Measure.cause says why
+    "no-interval",  # so does it here
+    "not-measured",  # the metric does not belong to this task, or to single classes
+    "no-class",  # the data have no such class
+    "no-champion",
+    "no-slices",  # the column was not declared, or no slice has min_rows
+    "zero-reference",  # the champion's value is zero, or its interval holds zero
+]
 
 
-class GateResult(Part, kw_only=True):
+class GateTerms(Part, kw_only=True):
+    """What a gate asks."""
+
     # What a waiver calls it.
     name: str
-    outcome: Verdict
-    # What is bounded: the metric, the metric on every slice, or its difference from the champion.
-    kind: Literal["overall", "slices", "difference", "relative-difference", "no-critical-finding"]
+    # What is bounded: the metric, the metric on every slice, or the metric minus the champion's. A relative
+    # difference is a fraction of the size of the champion's value.
+    kind: Kind
     metric: str | None = None
+    # The class whose metric is bounded.
+    label: str | None = None
+    # The columns whose slices are bounded; none means every declared one.
+    columns: list[str] = []
+    # Smaller slices are passed over.
+    min_rows: int = 0
     min: float | None = None
     max: float | None = None
     judge: Literal["interval", "value"] = "interval"
+
+
+class GateResult(GateTerms, kw_only=True):
+    outcome: Verdict
+    why: Why
     # What was held against the bounds; for slices, the one that fared worst.
     measure: Measure | None = None
-    # That slice, as column and value; or the codes of the critical findings.
+    # That slice, as column and value (the column alone for "no-slices"); or the codes of the critical findings.
     where: list[str] = []
-    why: Literal[
-        "inside",
-        "outside",
-        "interval-crosses",
-        "undefined",
-        "no-interval",
-        "no-champion",
-        "no-slices",
-        "zero-reference",
-    ]
+    # Slices passed over for having fewer than min_rows.
+    skipped: int = 0
