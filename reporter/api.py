@@ -1,0 +1,128 @@
+"""The Python calls. Each takes the command line's options as keywords."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from reporter.errors import InputError, ReporterError
+from reporter.job import Job, named_apart, renamed
+from reporter.result import RECORD_FILE, Report, gather, replace_report
+from reporter.source import is_in_mlflow
+
+MOST_MODELS = 50
+
+
+def evaluate(table: Any, /, **options: Any) -> Report:
+    """Evaluate a frame (pandas, Polars, Arrow, Spark), a mapping of columns, or a file. Nothing is logged."""
+    return report(table, **options | {"no_log": True})
+
+
+def report(source: Any = None, /, **options: Any) -> Report:
+    """Report on a run, a model or a file; by default the active or last run. The report is logged to its run."""
+    with Job(options) as job:
+        if source is None:
+            from reporter.tracking.client import current_run_id
+
+            source = current_run_id()
+        result = job.evaluate("report", job.with_champion(source))
+        if is_in_mlflow(source) and not job.options.no_log:
+            from reporter.tracking.publishing import publish_report
+
+            return _logged(result, job, publish_report)
+        return _saved(result, job)
+
+
+def compare(
+    *sources: Any,
+    names: Sequence[str] | None = None,
+    experiment: str | None = None,
+    filter: str | None = None,
+    **options: Any,
+) -> Report:
+    """Compare models on the same rows, the first being the reference. A comparison of runs is logged as a new run.
+
+    `experiment` adds that experiment's finished runs that have predictions, oldest first; `filter` narrows them.
+    """
+    listed = list(sources[0] if len(sources) == 1 and isinstance(sources[0], list | tuple) else sources)
+    with Job(options) as job:
+        if job.tables["against"] is not None:
+            listed.insert(0, job.tables["against"])
+        if experiment is not None:
+            from reporter.tracking.experiments import runs_to_compare
+
+            listed += runs_to_compare(job.client, experiment, filter, listed, MOST_MODELS)
+        elif filter is not None:
+            raise InputError("--filter chooses among an experiment's runs. Add --experiment NAME.")
+        _check_models(len(listed), names)
+        opened = [job.predictions(source) for source in listed]
+        if names is not None:
+            opened = [renamed(source, str(name)) for source, name in zip(opened, names, strict=True)]
+        result = job.evaluate("comparison", named_apart(opened, [f"model {n + 1}" for n in range(len(opened))]))
+        if any(map(is_in_mlflow, listed)) and not job.options.no_log:
+            from reporter.tracking.comparisons import publish_comparison
+
+            return _logged(result, job, publish_comparison)
+        return _saved(result, job)
+
+
+def inspect(source: Any, /, **options: Any) -> str:
+    """How a source would be read: its file, columns, task and positive class."""
+    from reporter.data import describe, open_dataset
+
+    with Job(options) as job:
+        more = {name: job.table(name) for name in ("history", "actuals")}
+        return describe(open_dataset(job.with_champion(source), job.options, comparing=False, **more))
+
+
+def load(source: Any, /, **options: Any) -> Report:
+    """A stored report: a report.json, its folder, or the latest report of a run or model."""
+    with Job(options) as job:
+        if is_in_mlflow(source):
+            from reporter.tracking.reports import load_record
+            from reporter.tracking.sources import resolve
+
+            uri, content = load_record(job.client, resolve(job.client, source))
+            result = Report.from_files({RECORD_FILE: content}, uri, job.config)
+            result.uri = uri
+            return result
+        path = Path(source).expanduser()
+        path = path / RECORD_FILE if path.is_dir() else path
+        try:
+            return Report.from_files({RECORD_FILE: path.read_bytes()}, str(path), job.config)
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}. Give a report.json, or its folder.") from None
+
+
+def default_folder(result: Report) -> Path:
+    """Named by the report's id, so that it replaces no other report."""
+    return Path("reports", result.record.id)
+
+
+def _check_models(count: int, names: Sequence[str] | None) -> None:
+    if count == 0:
+        raise InputError("There is nothing to compare. Give sources, or --experiment NAME.")
+    if count > MOST_MODELS:
+        raise InputError(f"A comparison takes at most {MOST_MODELS} models. Give fewer, or narrow --filter.")
+    if names is not None and not len(names) == len(set(names)) == count:
+        raise InputError(f"There are {count} sources to name. Give each a different --name, in the same order.")
+
+
+def _saved(result: Report, job: Job) -> Report:
+    if job.options.out:
+        result.save(job.options.out)
+    return result
+
+
+def _logged(result: Report, job: Job, publish: Callable[..., Report]) -> Report:
+    """A report that MLflow does not take is kept on disk."""
+    from reporter.tracking.client import explained
+
+    try:
+        with explained(job.client.tracking_uri):
+            logged = publish(job.client, result)
+    except ReporterError as error:
+        folder = Path(job.options.out or default_folder(result)).expanduser()
+        replace_report(folder, gather(result.files())[0])
+        error.args = (f"{error}\nThe report is kept in {folder.resolve()}",)
+        raise
+    return _saved(logged, job)

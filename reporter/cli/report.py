@@ -1,0 +1,42 @@
+"""reporter report SOURCE"""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reporter.cli.flags import add_options, given_options
+
+if TYPE_CHECKING:
+    from reporter.result import Report
+
+SOURCE_FORMS = "a run id or URL, runs:/ID[/path], models:/NAME/VERSION, models:/NAME@ALIAS, models:/m-ID, or a file"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help=SOURCE_FORMS)
+    add_report_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from reporter.api import report
+
+    return present(report(arguments.source, **given_options(arguments)), arguments)
+
+
+def add_report_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--markdown", metavar="FILE", type=Path, help="also write a summary for a pull request")
+    add_options(parser)
+
+
+def present(result: "Report", arguments: argparse.Namespace) -> int:
+    """Print the summary and where the files are, and return the exit status."""
+    from reporter.api import default_folder
+    from reporter.result import write_files
+
+    paths = result.paths or result.save(default_folder(result))
+    if summary := arguments.markdown:
+        paths = paths + write_files(summary.parent, {summary.name: result.to_markdown().encode()})
+    print(str(result).rstrip(), "", *paths, sep="\n")
+    if result.uri:
+        print(f"Logged to {result.uri}")
+    return 0 if result.verdict in (None, "pass") else 1
