@@ -1,0 +1,144 @@
+"""Holds what a run has against the policy. Nothing here knows MLflow."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from reporter.errors import InputError, NotPassedError
+from reporter.record import Record, decode
+from reporter.review.chain import Chain, Stored
+from reporter.review.conformity import authors_choices, departures
+from reporter.review.decisions import Entry, missing_roles, standing, weigh
+from reporter.review.policy import Policy, gates_digest
+from reporter.review.statement import Model, Statement, Subject, digest
+from reporter.review.text import printable
+
+RECORD = "report.json"
+Status = Literal["approved", "pending", "rejected", "invalid"]
+
+
+@dataclass(frozen=True)
+class LoggedReport:
+    """A report's folder as the run holds it, not yet trusted."""
+
+    run_id: str
+    id: str
+    # The version or logged model that the user named, if any.
+    model: Model | None
+    files: Mapping[str, bytes]
+
+    @cached_property
+    def record(self) -> Record:
+        try:
+            return decode(self.files.get(RECORD, b""), RECORD)
+        except InputError as error:
+            raise NotPassedError(printable(f"Report {self.id} is missing or was changed. {error}")) from None
+
+    @cached_property
+    def subject(self) -> Subject:
+        files = {name: digest(content) for name, content in sorted(self.files.items())}
+        return Subject(
+            run_id=self.run_id, report=self.id, model=self.model, files=files, inputs=self.record.data.digests
+        )
+
+
+@dataclass(frozen=True)
+class Verification:
+    """True only where the report is intact and has every approval."""
+
+    status: Status
+    # Why it did not pass.
+    problems: list[str]
+    subject: Subject
+    record: Record
+    # Every readable statement of the run, earliest first.
+    entries: list[Entry]
+    roles: dict[str, list[str]]
+    # By flag, the settings that shaped the report and that the policy leaves open.
+    choices: dict[str, str]
+
+    @property
+    def passed(self) -> bool:
+        return not self.problems
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+def report_problems(report: LoggedReport, present: Mapping[str, str | None], policy: Policy) -> list[str]:
+    """What no signature can cure. `present` has the digests of the inputs as the run holds them now."""
+    record = report.record
+    made_for = next((origin.run_id for origin in record.provenance.origins), None)
+    if (record.kind, record.id, made_for) != ("report", report.id, report.run_id):
+        return [f"The record does not belong here: it is {record.kind} {record.id} of run {made_for}."]
+    changed = [part for part, found in present.items() if found != record.data.digests.get(part)]
+    return [
+        *(f"The run's {part} changed after the report was made. Make a new report, and sign that." for part in changed),
+        *departures(record, policy.config),
+    ]
+
+
+def assess(report: LoggedReport, faults: list[str], statements: list[Stored], policy: Policy) -> Verification:
+    """`faults` are the report's own problems."""
+    chain = Chain(report.run_id, statements, policy.disregard)
+    entries = weigh(chain, report.subject, policy)
+    approvals = standing(entries, "approve")
+    for entry in approvals:
+        if changes := list(_changes(entry.statement, report)):
+            entry.standing = "invalid"
+            entry.problem = f"The approval by {entry.statement.identity} does not hold: {'; '.join(changes)}."
+    broken = [*faults, *chain.problems, *(entry.problem for entry in entries if entry.problem)]
+    rejections = [_rejection(entry.statement, report) for entry in standing(entries, "reject")]
+    missing = list(missing_roles(approvals, policy))
+    if missing:
+        missing += dict.fromkeys(_near_misses(entries, report))
+    return Verification(
+        status="rejected" if rejections else "invalid" if broken else "pending" if missing else "approved",
+        problems=[printable(problem) for problem in (*rejections, *broken, *missing)],
+        subject=report.subject,
+        record=report.record,
+        entries=entries,
+        roles=policy.roles,
+        choices=authors_choices(report.record, policy.config),
+    )
+
+
+def unwaived(record: Record, waivers: Mapping[str, str]) -> list[str]:
+    """The gates that did not pass and have no waiver with a reason."""
+    return [gate.name for gate in record.gates if gate.outcome != "pass" and not waivers.get(gate.name, "").strip()]
+
+
+def _changes(statement: Statement, report: LoggedReport) -> Iterator[str]:
+    signed, now = statement.subject, report.subject
+    for before, after in ((signed.files, now.files), (signed.inputs, now.inputs)):
+        for name in sorted(before | after):
+            if before.get(name) != after.get(name):
+                how = "added" if name not in before else "changed" if name in after else "deleted"
+                yield f"{name} was {how} after signing"
+    if statement.policy.gates != gates_digest(report.record.gates):
+        yield "it was signed under other gates"
+    for name in unwaived(report.record, statement.waivers):
+        yield f"the gate '{name}' did not pass and has no waiver"
+
+
+def _rejection(statement: Statement, report: LoggedReport) -> str:
+    which = "this report" if statement.subject.report == report.id else f"this run's report {statement.subject.report}"
+    comment = f' ("{statement.comment}")' if statement.comment else ""
+    return f"{statement.identity} rejected {which}{comment}. That stands until the same reviewer approves."
+
+
+def _near_misses(entries: list[Entry], report: LoggedReport) -> Iterator[str]:
+    """Says why an approval that the user may be counting on does not count."""
+    for entry in entries:
+        signed, who = entry.statement.subject, entry.statement.identity
+        if entry.standing != "elsewhere":
+            continue
+        if signed.report != report.id:
+            yield f"An approval by {who} is for another report, {signed.report}."
+        elif signed.model is None:
+            yield f"An approval by {who} is for the run, not for a version. Sign models:/NAME/VERSION."
+        elif report.model and signed.model.title == report.model.title:
+            yield f"An approval by {who} is from when {signed.model.title} had the source {signed.model.source}."
+        else:
+            yield f"An approval by {who} is for {signed.model.title}."
