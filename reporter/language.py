@@ -144,9 +144,13 @@ class Language:
             return self.percent(value / (100 if info.unit == "percent" else 1), max(0, digits - 2), trim=False)
         if info.unit == "count":
             return self.count(value)
+        return self.amount(value, self.unit(info, unit), digits)
+
+    def unit(self, info: MetricInfo, unit: str | None) -> str | None:
+        """A metric's unit, given that of the actuals."""
         if info.unit == "squared" and unit:
-            return self.amount(value, f"{unit}²" if unit.isalpha() else f"({unit})²", digits)
-        return self.amount(value, unit if info.unit == "value" else None, digits)
+            return f"{unit}²" if unit.isalpha() else f"({unit})²"
+        return unit if info.unit == "value" else None
 
     def p_value(self, p: float | None) -> str:
         """Such as "p = 0.027" and "p < 0.001"."""

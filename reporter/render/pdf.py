@@ -1,0 +1,90 @@
+"""Sets a page as tagged PDF/A-3 with WeasyPrint."""
+
+import logging
+import platform
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from reporter.errors import ServiceError
+
+_INSTALL = {
+    "Darwin": "brew install pango",
+    "Windows": "pacman -S mingw-w64-x86_64-pango (in MSYS2), and set WEASYPRINT_DLL_DIRECTORIES to its mingw64\\bin",
+    "debian": "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0",
+    "fedora": "sudo dnf install pango",
+    "alpine": "apk add pango harfbuzz-subset",
+    "arch": "sudo pacman -S pango",
+    "suse": "sudo zypper install pango",
+}
+# Pango and Fontconfig are not safe to use from several threads.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def typeset(page: str, fonts: Mapping[str, Path], created: str, attachments: Mapping[str, bytes]) -> bytes:
+    with _ONE_AT_A_TIME:
+        weasyprint = _weasyprint()
+        when = datetime.fromisoformat(created)
+        attached = [
+            weasyprint.Attachment(
+                string=content, name=name, description=name, created=when, modified=when, relationship="Source"
+            )
+            for name, content in attachments.items()
+        ]
+        with _quiet():
+            html = weasyprint.HTML(string=page, url_fetcher=_fetcher(weasyprint, fonts))
+            return html.write_pdf(pdf_variant="pdf/a-3a", attachments=attached)
+
+
+def install_command() -> str:
+    try:
+        release = platform.freedesktop_os_release()
+    except OSError:
+        release = {}
+    systems = [platform.system(), release.get("ID", ""), *release.get("ID_LIKE", "").split()]
+    return next((_INSTALL[name] for name in systems if name in _INSTALL), "conda install -c conda-forge pango")
+
+
+def _weasyprint() -> ModuleType:
+    try:
+        import weasyprint
+    except OSError:
+        raise ServiceError(
+            f"The PDF needs the Pango library, which was not found. Install it with: {install_command()}\n"
+            "Or leave the PDF out with --format html."
+        ) from None
+    return weasyprint
+
+
+def _fetcher(weasyprint: ModuleType, fonts: Mapping[str, Path]) -> Any:
+    """Gives the templates' fonts and what is embedded in the page: no other file, and no network."""
+
+    class Fetcher(weasyprint.urls.URLFetcher):  # type: ignore[name-defined]
+        def fetch(self, url: str, headers: Any = None) -> Any:
+            if url.startswith("font:"):
+                return weasyprint.urls.URLFetcherResponse(url, fonts[url.removeprefix("font:")].read_bytes())
+            return super().fetch(url, headers)
+
+    return Fetcher(allowed_protocols={"data"})
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Drops what the libraries log from this thread meanwhile. Levels and handlers stay as the user set them."""
+    thread = threading.get_ident()
+
+    def from_elsewhere(_: logging.LogRecord) -> bool:
+        return threading.get_ident() != thread
+
+    names = [name for name in list(logging.root.manager.loggerDict) if name.startswith(("weasyprint", "fontTools"))]
+    for name in names:
+        logging.getLogger(name).addFilter(from_elsewhere)
+    try:
+        yield
+    finally:
+        for name in names:
+            logging.getLogger(name).removeFilter(from_elsewhere)

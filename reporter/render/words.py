@@ -1,0 +1,104 @@
+"""A record's metrics, findings and causes in one language."""
+
+from collections.abc import Iterable, Mapping
+from itertools import combinations
+from typing import Any, TypeVar
+
+from reporter.language import NO_VALUE, Language
+from reporter.record import Record
+from reporter.record.measure import Measure, MetricInfo
+from reporter.record.story import Finding, Summary, Wording
+from reporter.render.text import shortened
+
+Translated = TypeVar("Translated")
+SIGNS = {"pass": "✓", "fail": "✗", "inconclusive": "?", "critical": "■", "warning": "▲", "caution": "◆", "info": "○"}
+# Labels up to this length are shown whole.
+LABEL = 80
+
+
+class Words:
+    def __init__(self, record: Record, language: Language) -> None:
+        self.record, self.language = record, language
+        self.unit = record.settings.unit
+
+    def __call__(self, key: str, /, **values: Any) -> str:
+        return self.language.text(key, **values)
+
+    def chosen(self, by_language: Mapping[str, Translated]) -> Translated:
+        """A record holds the languages there were when it was made."""
+        return by_language.get(self.language.code) or by_language.get("en") or next(iter(by_language.values()))
+
+    @property
+    def summary(self) -> Summary:
+        return self.chosen(self.record.summary)
+
+    def findings(self, *severities: str) -> list[tuple[Finding, Wording]]:
+        """Those that tell their own story, worst first."""
+        told = (each for each in self.record.findings if each.severity in severities and not each.merged_into)
+        return [(finding, self.chosen(finding.wording)) for finding in told]
+
+    def info(self, key: str) -> MetricInfo:
+        """A gate may name a metric that this task lacks."""
+        if key in self.record.glossary:
+            return self.record.glossary[key]
+        from reporter.metrics.catalogue import declared
+
+        unknown = MetricInfo(
+            name=key, title=key, meaning="", formula="", layer="custom", unit="number", direction="none"
+        )
+        return declared().get(key, unknown)
+
+    def about(self, key: str, field: str) -> str:
+        """A metric's name, title, meaning or formula."""
+        text = f"metrics.{key}.{field}"
+        return self(text) if self.language.has(text) else getattr(self.info(key), field)
+
+    def name(self, key: str) -> str:
+        return "R² / VAF" if key == "r2" else self.about(key, "name")
+
+    def unit_of(self, key: str) -> str:
+        """For a heading, where the numbers below it stand bare."""
+        return self.language.unit(self.info(key), self.unit) or ""
+
+    def name_and_unit(self, key: str) -> str:
+        return f"{self.name(key)} ({unit})" if (unit := self.unit_of(key)) else self.name(key)
+
+    def value(self, key: str, value: float | None, digits: int = 3, *, unit: bool = False) -> str:
+        return self.language.metric(value, self.info(key), self.unit if unit else None, digits)
+
+    def change(self, key: str, value: float | None, digits: int = 3) -> str:
+        """A difference of two values, with its sign. One of two percentages is in points."""
+        text = ("+" if value and value > 0 else "") + self.value(key, value, digits)
+        return self("document.points", number=text[:-1]) if text.endswith("%") else text
+
+    def digits(self, key: str, values: Iterable[float | None]) -> int:
+        """As many as it takes, within reason, for different values to look different."""
+        pairs = list(combinations({value for value in values if value is not None}, 2))
+        apart = (n for n in range(3, 8) if all(self.value(key, a, n) != self.value(key, b, n) for a, b in pairs))
+        return next(apart, 3)
+
+    def measured(self, key: str, measure: Measure | None, *, change: bool = False) -> tuple[str, str]:
+        """The value and its interval, which is empty where there is none."""
+        if measure is None or measure.value is None:
+            return NO_VALUE, ""
+        write = self.change if change else self.value
+        digits = self.digits(key, (measure.low, measure.high))
+        value = write(key, measure.value, digits)
+        if measure.low is None or measure.high is None:
+            return value, ""
+        return value, self.between(write(key, measure.low, digits), write(key, measure.high, digits))
+
+    def between(self, low: str, high: str) -> str:
+        points = self("document.points", number="")
+        return self("document.between", low=low.removesuffix(points), high=high)
+
+    def cause(self, measure: Measure) -> str:
+        """Why the value, or else its interval, is missing, with no full stop."""
+        text = f"causes.{measure.cause}"
+        return (self(text, rows=measure.rows) if self.language.has(text) else measure.reason or "").rstrip(".")
+
+    def listed(self, items: Iterable[str], most: int = 12) -> str:
+        names = [shortened(item, LABEL) for item in items]
+        if len(names) > most:
+            names[most - 1 :] = [self("document.more", count=len(names) - most + 1)]
+        return self.language.join(names)
