@@ -2,21 +2,23 @@
 
 import copy
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args
+
+import msgspec
 
 from reporter.config import Config
-from reporter.options import flag
+from reporter.options import Options, flag
 from reporter.record import Record
 from reporter.review.gates import read_gates
 from reporter.review.judging import verdict_of
 from reporter.review.policy import terms_by_name
 
-# The options that can change a gate's outcome.
-DECISIVE = (
-    "task", "actual", "predicted", "score", "proba", "weight", "id", "series", "time", "cutoff", "benchmark", "slice",
-    "split", "fold", "quantile", "sheet", "decimal", "date_order", "positive", "threshold", "season", "features",
-    "huber_delta", "encoding",
-)  # fmt: skip
+# The options that can change a gate's outcome: all but those that say where things are or how they look.
+DECISIVE = [
+    field.name
+    for field in msgspec.structs.fields(Options)
+    if get_args(field.type)[1].extra["group"] not in ("Where", "More data", "Output") and field.name != "unit"
+]
 _CURE = "Make the report again under this policy."
 
 
