@@ -7,7 +7,7 @@ from typing import Any
 from reporter.errors import InputError, ReporterError
 from reporter.job import Job, named_apart, renamed
 from reporter.result import RECORD_FILE, Report, gather, replace_report
-from reporter.source import is_in_mlflow
+from reporter.source import Source, is_in_mlflow
 
 MOST_MODELS = 50
 
@@ -19,16 +19,17 @@ def evaluate(table: Any, /, **options: Any) -> Report:
 
 def report(source: Any = None, /, **options: Any) -> Report:
     """Report on a run, a model or a file; by default the active or last run. The report is logged to its run."""
-    with Job(options) as job:
-        if source is None:
-            from reporter.tracking.client import current_run_id
+    if source is None:
+        from reporter.tracking.client import current_run
 
-            source = current_run_id()
-        result = job.evaluate("report", job.with_champion(source))
+        source, options = current_run(options)
+    with Job(options) as job:
+        sources = job.with_champion(source)
+        result = job.evaluate("report", sources)
         if is_in_mlflow(source) and not job.options.no_log:
             from reporter.tracking.publishing import publish_report
 
-            return _logged(result, job, publish_report)
+            return _logged(result, sources, job, publish_report)
         return _saved(result, job)
 
 
@@ -50,7 +51,7 @@ def compare(
         if experiment is not None:
             from reporter.tracking.experiments import runs_to_compare
 
-            listed += runs_to_compare(job.client, experiment, filter, listed, MOST_MODELS)
+            listed += runs_to_compare(job.client(), experiment, filter, listed, MOST_MODELS)
         elif filter is not None:
             raise InputError("--filter chooses among an experiment's runs. Add --experiment NAME.")
         _check_models(len(listed), names)
@@ -61,7 +62,7 @@ def compare(
         if any(map(is_in_mlflow, listed)) and not job.options.no_log:
             from reporter.tracking.comparisons import publish_comparison
 
-            return _logged(result, job, publish_comparison)
+            return _logged(result, opened, job, publish_comparison)
         return _saved(result, job)
 
 
@@ -79,9 +80,8 @@ def load(source: Any, /, **options: Any) -> Report:
     with Job(options) as job:
         if is_in_mlflow(source):
             from reporter.tracking.reports import load_record
-            from reporter.tracking.sources import resolve
 
-            uri, content = load_record(job.client, resolve(job.client, source))
+            uri, content = load_record(job.client(source), job.resolve(source))
             result = Report.from_files({RECORD_FILE: content}, uri, job.config)
             result.uri = uri
             return result
@@ -113,16 +113,16 @@ def _saved(result: Report, job: Job) -> Report:
     return result
 
 
-def _logged(result: Report, job: Job, publish: Callable[..., Report]) -> Report:
+def _logged(result: Report, sources: Sequence[Source], job: Job, publish: Callable[..., None]) -> Report:
     """A report that MLflow does not take is kept on disk."""
-    from reporter.tracking.client import explained
+    from reporter.tracking.failures import explained
 
     try:
-        with explained(job.client.tracking_uri):
-            logged = publish(job.client, result)
+        with explained(job.client().tracking_uri):
+            publish(job.client(), result, sources)
     except ReporterError as error:
         folder = Path(job.options.out or default_folder(result)).expanduser()
         replace_report(folder, gather(result.files())[0])
         error.args = (f"{error}\nThe report is kept in {folder.resolve()}",)
         raise
-    return _saved(logged, job)
+    return _saved(result, job)

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal
@@ -19,7 +18,8 @@ from reporter.result import Report
 from reporter.source import Source, is_in_mlflow, local_source
 
 if TYPE_CHECKING:
-    from mlflow import MlflowClient
+    from reporter.tracking.client import MlflowClient
+    from reporter.tracking.targets import Target
 
 # In Python these options also take a frame.
 _TABLES = ("history", "actuals", "against", "predict_on")
@@ -35,12 +35,20 @@ class Job(ExitStack):
         self.config = load_config(called.config)
         self.options = called.over(self.config.options)
         self.tables: dict[str, Any] = {name: getattr(self.options, name) for name in _TABLES} | frames
+        self._client: MlflowClient | None = None
 
-    @cached_property
-    def client(self) -> "MlflowClient":
-        from reporter.tracking.client import connect
+    def client(self, source: Any = None) -> "MlflowClient":
+        """Connects on first use, when the source may be a link that names the server."""
+        if self._client is None:
+            from reporter.tracking.client import connect
 
-        return self.enter_context(connect(self.options))
+            self._client = self.enter_context(connect(self.options, source))
+        return self._client
+
+    def resolve(self, source: str) -> "Target":
+        from reporter.tracking.targets import resolve
+
+        return resolve(self.client(source), source)
 
     def scratch(self) -> Path:
         """A new, empty folder."""
@@ -51,14 +59,16 @@ class Job(ExitStack):
             if self.options.child_runs or self.tables["predict_on"] is not None:
                 raise InputError("--child-runs and --predict-on need an MLflow run or model. Give one as the source.")
             return local_source(source)
-        from reporter.tracking.sources import fetch, resolve
+        return self.fetch(self.resolve(source))
 
-        target = resolve(self.client, source)
+    def fetch(self, target: "Target") -> Source:
+        from reporter.tracking.sources import fetch
+
         if data := self.table("predict_on"):
             from reporter.tracking.scoring import score
 
-            return score(self.client, target, data, self.options, self.scratch())
-        return fetch(self.client, target, self.options, self.scratch())
+            return score(self.client(), target, data, self.options, self.scratch())
+        return fetch(self.client(), target, self.options, self.scratch())
 
     def table(self, option: str) -> Source | None:
         """The table that an option such as --history names."""
@@ -66,9 +76,10 @@ class Job(ExitStack):
             return None
         if not is_in_mlflow(source):
             return local_source(source)
-        from reporter.tracking.sources import fetch_table, resolve
+        from reporter.tracking.sources import fetch_table
 
-        return fetch_table(self.client, resolve(self.client, source), option, self.options, self.scratch())
+        target = self.resolve(source)
+        return fetch_table(self.client(), target, option, self.options, self.scratch())
 
     def with_champion(self, source: Any) -> list[Source]:
         """The champion, if there is one, then the source."""

@@ -40,6 +40,10 @@ class Report:
         report._files = dict(files)
         return report
 
+    def adopt(self, files: Mapping[str, bytes], uri: str) -> None:
+        """Become the logged copy, which an earlier day or another machine may have made."""
+        self.record, self._files, self.uri = decode(files[RECORD_FILE], uri), dict(files), uri
+
     @property
     def metrics(self) -> Measures:
         return self.record.metrics

@@ -4,10 +4,13 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from reporter.options import Options
 from reporter.record.provenance import Origin
+
+if TYPE_CHECKING:
+    from reporter.tracking.targets import Target
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,10 @@ class Source:
     stored: Options = field(default_factory=Options)
     # Tables stored with it, by option name: "history".
     companions: dict[str, Any] = field(default_factory=dict)
+    # The run or model it came from.
+    target: "Target | None" = None
+    # Made by --predict-on, and to be logged as `file` along with the report.
+    unlogged: bool = False
 
 
 def is_in_mlflow(source: Any) -> bool:
@@ -32,8 +39,16 @@ def is_in_mlflow(source: Any) -> bool:
 
 
 def local_source(table: Any) -> Source:
-    if isinstance(table, str | os.PathLike):
-        path = Path(table).expanduser()
-        name = path.resolve().name
-        return Source(path, Origin(name=name), file=name)
-    return Source(table, Origin(name="model"))
+    if not isinstance(table, str | os.PathLike):
+        return Source(table, Origin(name="model"))
+    from reporter.stored import read_roles
+
+    if isinstance(table, str) and table.startswith("spark:"):
+        from reporter.tracking.masking import without_credentials
+
+        name = without_credentials(table).removeprefix("spark:").rstrip("/").rpartition("/")[2]
+        return Source(table, Origin(name=name), file=name)
+    path = Path(table).expanduser()
+    name, roles = path.resolve().name, read_roles(path)
+    companions = {"history": path.with_name(roles.history)} if roles.history else {}
+    return Source(path, Origin(name=name), name, roles.options, companions)

@@ -1,0 +1,80 @@
+"""The files of one run or logged model."""
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from urllib.parse import urlsplit
+
+from mlflow import MlflowClient
+from mlflow.entities import FileInfo, Run
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from mlflow.store.artifact.mlflow_artifacts_repo import MlflowArtifactsRepository
+from mlflow.utils.file_utils import local_file_uri_to_path
+from mlflow.utils.uri import add_databricks_profile_info_to_artifact_uri, is_local_uri
+
+from reporter.errors import InputError
+from reporter.tracking.failures import explained
+from reporter.tracking.patience import is_server, worker_threads
+
+
+class Artifacts:
+    """What MlflowClient's own artifact calls use, without two of their faults.
+
+    They keep a thread pool for each of the last thousand runs, and in MLflow 2 they ask the process's default server
+    for proxied files, whichever server the client is for.
+    """
+
+    def __init__(self, client: MlflowClient, location: str) -> None:
+        self._where = location
+        if urlsplit(location).scheme == "mlflow-artifacts":
+            if not is_server(client.tracking_uri):
+                raise InputError(
+                    f"These artifacts are served by an MLflow server ({location}), not by its database. "
+                    "Give the server's address with --tracking-uri http://HOST:PORT."
+                )
+            location = MlflowArtifactsRepository.resolve_uri(location, client.tracking_uri)
+            self._where = client.tracking_uri
+        self.uri = add_databricks_profile_info_to_artifact_uri(location, client.tracking_uri)
+        self.folder = Path(local_file_uri_to_path(location)) if is_local_uri(location, False) else None
+        self._repository: Any = None
+
+    @classmethod
+    def of(cls, client: MlflowClient, run: Run) -> "Artifacts":
+        return cls(client, run.info.artifact_uri)
+
+    def list(self, folder: str = "") -> list[FileInfo]:
+        """What the folder holds; nothing if there is no such folder."""
+        with self._open() as repository:
+            return repository.list_artifacts(folder or None)
+
+    def entry(self, path: str) -> FileInfo | None:
+        return next((entry for entry in self.list(posixpath.dirname(path)) if entry.path == path), None)
+
+    def download(self, path: str, into: Path) -> Path:
+        """A copy of a file or folder, so that a later upload cannot change what is being read."""
+        with self._open() as repository, worker_threads(8) as repository.thread_pool:
+            return Path(repository.download_artifacts(path, str(into)))
+
+    def read(self, path: str) -> bytes:
+        with TemporaryDirectory(prefix="reporter-") as scratch:
+            return self.download(path, Path(scratch)).read_bytes()
+
+    def upload(self, file: Path, folder: str) -> None:
+        with self._open() as repository:
+            repository.log_artifact(str(file), folder)
+
+    def write(self, path: str, content: bytes) -> None:
+        folder, name = posixpath.split(path)
+        with TemporaryDirectory(prefix="reporter-") as scratch:
+            Path(scratch, name).write_bytes(content)
+            self.upload(Path(scratch, name), folder)
+
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
+        # ImportError: a cloud store's own library, such as boto3, is not installed.
+        with explained(self._where, OSError, ImportError):
+            self._repository = self._repository or get_artifact_repository(self.uri)
+            yield self._repository

@@ -1,0 +1,107 @@
+"""Opens an MLflow store: never a new one by mistake, and without a long wait for one that is down."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import mlflow
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+from mlflow.utils.credentials import get_default_host_creds
+from mlflow.utils.file_utils import local_file_uri_to_path
+from mlflow.utils.rest_utils import http_request
+
+from reporter.errors import InputError, ServiceError
+from reporter.options import Options
+from reporter.tracking.failures import explained, unreachable
+from reporter.tracking.patience import is_server, own_settings
+
+_SECONDS_TO_ANSWER = 8
+_LONGEST_RETRY_AFTER = 2
+_CURE = "Give the store with --tracking-uri or MLFLOW_TRACKING_URI, as sqlite:///PATH/mlflow.db or http://HOST:PORT."
+
+
+@contextmanager
+def connect(options: Options, source: object = None) -> Iterator[MlflowClient]:
+    """A client for the `with` block, in which MLflow's failures become this package's errors.
+
+    A `source` that is a link into the MLflow UI names the server, unless the settings name one.
+    """
+    uri = options.tracking_uri or _tracking_uri(source)
+    with own_settings(uri), explained(uri):
+        check_store(uri)
+        yield MlflowClient(uri)
+
+
+def current_run(options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The id of this thread's active run, else of its last, and the options with that run's store."""
+    if run := mlflow.active_run() or mlflow.last_active_run():
+        return run.info.run_id, options | {"tracking_uri": options.get("tracking_uri") or mlflow.get_tracking_uri()}
+    raise InputError("No MLflow run is active or has just ended. Call this inside mlflow.start_run(), or name the run.")
+
+
+def check_store(uri: str) -> None:
+    """Fail at once where MLflow would make a new store, or try for minutes."""
+    scheme = urlsplit(uri).scheme.partition("+")[0]
+    if is_server(uri):
+        _check_server(uri)
+    elif scheme == "sqlite":
+        _check_database_file(Path(unquote(uri.partition(":///")[2].partition("?")[0]).removeprefix("file:")))
+    elif scheme in ("postgresql", "mysql", "mssql"):
+        _check_database_server(uri)
+    elif (scheme == "file" or len(scheme) <= 1) and uri != "databricks":
+        _check_folder(Path(local_file_uri_to_path(uri)))
+
+
+def _tracking_uri(source: object) -> str:
+    configured = mlflow.get_tracking_uri()
+    # Credentials in the environment are for the configured server, and go to no other.
+    if isinstance(source, str) and is_server(source.strip()) and not configured.startswith(("http", "databricks")):
+        return re.split(r"/?(?:\?[^#]*)?#|/(?:ml/)?experiments/", source.strip())[0]
+    return configured
+
+
+def _check_server(uri: str) -> None:
+    """One try with a short wait. A quick failure may pass, so it is left to the real calls, which try again."""
+    seconds = int(os.environ.get("MLFLOW_HTTP_REQUEST_TIMEOUT", _SECONDS_TO_ANSWER))
+    try:
+        reply = http_request(get_default_host_creds(uri), "/health", "GET", 0, timeout=seconds, raise_on_status=False)
+    except MlflowException as error:
+        if "timed out" in str(error):
+            slow = f"It gave no answer in {seconds} seconds; MLFLOW_HTTP_REQUEST_TIMEOUT allows longer."
+            raise ServiceError(f"{unreachable(uri)} {slow}") from None
+        return
+    wait = reply.headers.get("Retry-After", "0")
+    if reply.status_code == 503 and not (wait.isdigit() and int(wait) <= _LONGEST_RETRY_AFTER):
+        raise ServiceError(f"{unreachable(uri)} It is out of service (503), with Retry-After: {wait[:40]}.")
+
+
+def _check_database_file(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"There is no MLflow database at {path.absolute()}. {_CURE}")
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=20)) as database:
+        try:
+            database.execute("SELECT 1 FROM experiments LIMIT 1")
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_NOTADB):
+                raise InputError(f"{path} is not an MLflow database. {_CURE}") from None
+            raise
+
+
+def _check_database_server(uri: str) -> None:
+    import sqlalchemy
+
+    with explained(uri, ImportError):
+        sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect().close()
+
+
+def _check_folder(path: Path) -> None:
+    if path.is_file():
+        raise InputError(f"{path} is a file. For a database, use --tracking-uri sqlite:///{path}")
+    if not any(path.glob("*/meta.yaml")):
+        raise InputError(f"{path.absolute()} is not a folder of MLflow runs. {_CURE}")

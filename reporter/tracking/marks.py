@@ -1,0 +1,61 @@
+"""Writes this package's tags on runs and models, and only those that differ."""
+
+import hashlib
+from collections.abc import Collection, Mapping
+
+from mlflow import MlflowClient
+from mlflow.entities import Run
+from mlflow.exceptions import MlflowException
+
+from reporter.errors import InputError
+from reporter.tracking import tags
+from reporter.tracking.targets import Target
+
+Tags = Mapping[str, str | None]
+
+
+def drop_tags(client: MlflowClient, run: Run, keys: Collection[str]) -> None:
+    for key in run.data.tags.keys() & set(keys):
+        try:
+            client.delete_tag(run.info.run_id, key)
+        except MlflowException:
+            # Another writer may have dropped it first.
+            if key in client.get_run(run.info.run_id).data.tags:
+                raise
+
+
+def tag_run(client: MlflowClient, run: Run, wanted: Tags) -> None:
+    """Set those that differ, in order. None removes a tag."""
+    drop_tags(client, run, [key for key, value in wanted.items() if value is None])
+    for key, value in wanted.items():
+        if value is not None and run.data.tags.get(key) != value:
+            client.set_tag(run.info.run_id, key, value, synchronous=True)
+
+
+def tag_model(client: MlflowClient, target: Target, wanted: Tags) -> None:
+    """As `tag_run`, on the model version or logged model that the source named, if it named one."""
+    version, logged = target.version, target.logged_model
+    for key, value in wanted.items():
+        if target.model_tags.get(key) == value:
+            continue
+        if version and value is None:
+            client.delete_model_version_tag(version.name, version.version, key)
+        elif version:
+            client.set_model_version_tag(version.name, version.version, key, value)
+        elif logged and value is None:
+            client.delete_logged_model_tag(logged.model_id, key)
+        elif logged:
+            client.set_logged_model_tags(logged.model_id, {key: value})
+
+
+def require_active(run: Run) -> None:
+    """A deleted run takes files but no tags."""
+    if run.info.lifecycle_stage != "active":
+        run_id = run.info.run_id
+        raise InputError(f"Run {run_id} is deleted. Restore it with `mlflow runs restore --run-id {run_id}`.")
+
+
+def predictions_state(run: Run) -> str:
+    """Changes when the run's predictions may have, as far as the run shows without a look at its files."""
+    signs = run.data.tags.get(tags.PREDICTIONS) or f"{run.info.end_time} {run.data.tags.get('mlflow.loggedArtifacts')}"
+    return hashlib.sha256(signs.encode()).hexdigest()[:12]

@@ -1,0 +1,48 @@
+"""Runs that this package makes: one for a comparison, and one for the reports of a model that has no run."""
+
+import hashlib
+
+from mlflow import MlflowClient
+from mlflow.entities import Run
+
+from reporter.tracking import tags
+from reporter.tracking.marks import tag_model
+from reporter.tracking.targets import Target
+
+EXPERIMENT = "Model reports"
+
+
+def own_run(client: MlflowClient, experiment_id: str, name: str, key: str, value: str, **more: str) -> Run:
+    """The run with this tag, made if there is none. Of two made at once, the later is deleted by its maker."""
+
+    def earliest() -> Run | None:
+        runs = client.search_runs([experiment_id], f"tags.{key} = '{value}'")
+        return min(runs, key=lambda run: (run.info.start_time, run.info.run_id), default=None)
+
+    if not (run := earliest()):
+        made = client.create_run(experiment_id, tags={key: value, **more}, run_name=name)
+        run = earliest() or made
+        if run.info.run_id != made.info.run_id:
+            client.delete_run(made.info.run_id)
+    if run.info.status != "FINISHED":
+        client.set_terminated(run.info.run_id)
+    return run
+
+
+def home_for(client: MlflowClient, target: Target) -> Run:
+    # A model's name may hold quotes, which a search filter cannot.
+    mark = hashlib.sha256(str(target).encode()).hexdigest()[:16]
+    run = own_run(client, experiment_for(client, target), f"Reports on {target.origin.name}", tags.HOME_OF, mark)
+    tag_model(client, target, {tags.HOME: run.info.run_id})
+    return run
+
+
+def experiment_for(client: MlflowClient, target: Target) -> str:
+    if holder := (target.run and target.run.info) or target.logged_model:
+        return holder.experiment_id
+    experiment = client.get_experiment_by_name(EXPERIMENT)
+    return experiment.experiment_id if experiment else client.create_experiment(EXPERIMENT)
+
+
+def is_own(run: Run) -> bool:
+    return tags.COMPARISON in run.data.tags or tags.HOME_OF in run.data.tags

@@ -1,0 +1,66 @@
+"""Logs a report to its run: files, then metrics, then tags. A repeat writes nothing."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from mlflow import MlflowClient
+from mlflow.entities import Run
+
+from reporter.errors import ServiceError
+from reporter.result import FILES, Report, gather
+from reporter.source import Source
+from reporter.tracking import tags
+from reporter.tracking.artifacts import Artifacts
+from reporter.tracking.client import check_store
+from reporter.tracking.failures import reason
+from reporter.tracking.marks import Tags, drop_tags, predictions_state, require_active, tag_model, tag_run
+from reporter.tracking.own_runs import home_for
+from reporter.tracking.run_metrics import changed_metrics
+from reporter.tracking.uploading import claims, complete_copies, first_with, upload
+
+log = logging.getLogger(__name__)
+
+
+def publish_report(client: MlflowClient, report: Report, sources: Sequence[Source]) -> None:
+    """The last source is the one reported on."""
+    target = sources[-1].target
+    assert target is not None
+    check_store(client.tracking_uri)
+    run = target.run or home_for(client, target)
+    require_active(run)
+    log_scored(client, run, sources[-1])
+    marks, failure = publish(client, run, report, {tags.EXAMINED: predictions_state(run)})
+    tag_model(client, target, marks)
+    if failure:
+        raise failure
+
+
+def publish(client: MlflowClient, run: Run, report: Report, more: Tags) -> tuple[Tags, ServiceError | None]:
+    """The tags that mark the report, and why a document is missing from it, if one is."""
+    run_id, failure = run.info.run_id, None
+    copies = complete_copies(Artifacts.of(client, run), report.record.id)
+    if not (logged := first_with(copies, [FILES[kind] for kind in report.formats])):
+        files, failure = gather(report.files())
+        log.info("Logging the report")
+        check_store(client.tracking_uri)
+        logged = first_with(copies, files) or upload(client, run, report.record.id, files)
+    folder, logged_files = logged
+    report.adopt(logged_files, f"runs:/{run_id}/{folder}")
+
+    run = client.get_run(run_id)
+    if metrics := changed_metrics(run, report.record):
+        client.log_batch(run_id, metrics=metrics, synchronous=True)
+    marks = {tags.ERROR: failure and reason(failure), tags.VERDICT: report.verdict, tags.REPORT: folder}
+    drop_tags(client, run, [*claims(run, report.record.id), tags.RETRY])
+    tag_run(client, run, {**more, **marks})
+    return marks, failure
+
+
+def log_scored(client: MlflowClient, run: Run, source: Source) -> None:
+    """A sign-off checks a report against its predictions, so those that --predict-on made are kept."""
+    if source.unlogged and source.file:
+        artifacts = Artifacts.of(client, run)
+        entry = artifacts.entry(source.file)
+        if entry is None or entry.file_size != source.table.stat().st_size:
+            artifacts.upload(source.table, str(PurePosixPath(source.file).parent))

@@ -1,0 +1,29 @@
+"""The names that this package uses in MLflow."""
+
+PREFIX = "reporter_"
+# The folder of the latest report. It is written last.
+REPORT = "reporter_report"
+VERDICT = "reporter_verdict"
+ERROR = "reporter_error"
+SIGNOFF = "reporter_signoff"
+# The SHA-256 of what `log_predictions` stored.
+PREDICTIONS = "reporter_predictions"
+# The state of the predictions that the report or the error is about, so that a watcher sees when they change.
+EXAMINED = "reporter_examined"
+# A watcher's count of failed tries, and the time of the next.
+RETRY = "reporter_retry"
+# Followed by a report's id and a digest of its files, while they are being uploaded.
+UPLOAD = "reporter_upload."
+# On runs that this package made: the comparison's id, or the model whose reports the run holds.
+COMPARISON = "reporter_comparison"
+HOME_OF = "reporter_model"
+# On a comparison: the ids of the runs compared. On each of those: the latest comparison's run.
+COMPARED = "reporter_compared"
+COMPARED_IN = "reporter_compared_in"
+# On a model that has no run: the run that holds its reports.
+HOME = "reporter_run"
+
+METRICS = "reporter/"
+REPORTS_FOLDER = "reports"
+DATA_FOLDER = "reporter"
+PREDICTIONS_FILE = f"{DATA_FOLDER}/predictions.parquet"
