@@ -1,6 +1,7 @@
 """The Python calls. Each takes the command line's options as keywords."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,12 @@ def evaluate(table: Any, /, **options: Any) -> Report:
 def report(source: Any = None, /, **options: Any) -> Report:
     """Report on a run, a model or a file; by default the active or last run. The report is logged to its run."""
     if source is None:
-        from reporter.tracking.client import current_run
+        from reporter.tracking.predictions import destination
 
-        source, options = current_run(options)
+        run = destination(None, options.get("tracking_uri"))
+        source, options = f"runs:/{run.run_id}", options | {"tracking_uri": run.tracking_uri}
     with Job(options) as job:
-        sources = job.with_champion(source)
+        sources = job.with_champion(job.predictions(source))
         result = job.evaluate("report", sources)
         if is_in_mlflow(source) and not job.options.no_log:
             from reporter.tracking.publishing import publish_report
@@ -48,18 +50,21 @@ def compare(
     with Job(options) as job:
         if job.tables["against"] is not None:
             listed.insert(0, job.tables["against"])
-        if experiment is not None:
-            from reporter.tracking.experiments import runs_to_compare
-
-            listed += runs_to_compare(job.client(), experiment, filter, listed, MOST_MODELS)
-        elif filter is not None:
+        if experiment is None and filter is not None:
             raise InputError("--filter chooses among an experiment's runs. Add --experiment NAME.")
-        _check_models(len(listed), names)
+        _check_count(len(listed), experiment is not None)
         opened = [job.predictions(source) for source in listed]
+        if experiment is not None:
+            from reporter.tracking.comparisons import experiment_predictions
+
+            opened += islice(experiment_predictions(job, str(experiment), filter, opened), MOST_MODELS + 1)
+            _check_count(len(opened), False)
         if names is not None:
+            if not len(names) == len(set(names)) == len(opened):
+                raise InputError(f"There are {len(opened)} sources. Give each a different --name, in the same order.")
             opened = [renamed(source, str(name)) for source, name in zip(opened, names, strict=True)]
         result = job.evaluate("comparison", named_apart(opened, [f"model {n + 1}" for n in range(len(opened))]))
-        if any(map(is_in_mlflow, listed)) and not job.options.no_log:
+        if any(source.target for source in opened) and not job.options.no_log:
             from reporter.tracking.comparisons import publish_comparison
 
             return _logged(result, opened, job, publish_comparison)
@@ -72,7 +77,7 @@ def inspect(source: Any, /, **options: Any) -> str:
 
     with Job(options) as job:
         more = {name: job.table(name) for name in ("history", "actuals")}
-        return describe(open_dataset(job.with_champion(source), job.options, comparing=False, **more))
+        return describe(open_dataset(job.with_champion(job.predictions(source)), job.options, comparing=False, **more))
 
 
 def load(source: Any, /, **options: Any) -> Report:
@@ -98,13 +103,11 @@ def default_folder(result: Report) -> Path:
     return Path("reports", result.record.id)
 
 
-def _check_models(count: int, names: Sequence[str] | None) -> None:
-    if count == 0:
-        raise InputError("There is nothing to compare. Give sources, or --experiment NAME.")
+def _check_count(count: int, more_to_come: bool) -> None:
+    if count == 0 and not more_to_come:
+        raise InputError("There is nothing to compare. Give sources, or an --experiment whose runs have predictions.")
     if count > MOST_MODELS:
         raise InputError(f"A comparison takes at most {MOST_MODELS} models. Give fewer, or narrow --filter.")
-    if names is not None and not len(names) == len(set(names)) == count:
-        raise InputError(f"There are {count} sources to name. Give each a different --name, in the same order.")
 
 
 def _saved(result: Report, job: Job) -> Report:

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -81,12 +82,18 @@ class Job(ExitStack):
         target = self.resolve(source)
         return fetch_table(self.client(), target, option, self.options, self.scratch())
 
-    def with_champion(self, source: Any) -> list[Source]:
-        """The champion, if there is one, then the source."""
-        subject, champion = self.predictions(source), self.tables["against"]
-        if champion is None:
+    def with_champion(self, subject: Source) -> list[Source]:
+        """The champion, if there is one, then the subject."""
+        if (champion := self.tables["against"]) is None:
             return [subject]
         return named_apart([self.predictions(champion), subject], ["champion", "challenger"])
+
+    def beside(self, **tables: Any) -> "Job":
+        """A job with the same settings and connection, and downloads of its own."""
+        job = copy(self)
+        ExitStack.__init__(job)
+        job.tables = self.tables | tables
+        return job
 
     def evaluate(self, kind: Literal["report", "comparison"], sources: Sequence[Source]) -> Report:
         from reporter.pipeline import make_record

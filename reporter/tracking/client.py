@@ -6,7 +6,6 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import mlflow
@@ -16,7 +15,7 @@ from mlflow.utils.credentials import get_default_host_creds
 from mlflow.utils.file_utils import local_file_uri_to_path
 from mlflow.utils.rest_utils import http_request
 
-from reporter.errors import InputError, ServiceError
+from reporter.errors import InputError
 from reporter.options import Options
 from reporter.tracking.failures import explained, unreachable
 from reporter.tracking.patience import is_server, own_settings
@@ -38,10 +37,13 @@ def connect(options: Options, source: object = None) -> Iterator[MlflowClient]:
         yield MlflowClient(uri)
 
 
-def current_run(options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The id of this thread's active run, else of its last, and the options with that run's store."""
-    if run := mlflow.active_run() or mlflow.last_active_run():
-        return run.info.run_id, options | {"tracking_uri": options.get("tracking_uri") or mlflow.get_tracking_uri()}
+def current_run_id() -> str:
+    """This thread's active run, else its last."""
+    if run := mlflow.active_run():
+        return run.info.run_id
+    with own_settings(mlflow.get_tracking_uri()), explained(mlflow.get_tracking_uri()):
+        if run := mlflow.last_active_run():
+            return run.info.run_id
     raise InputError("No MLflow run is active or has just ended. Call this inside mlflow.start_run(), or name the run.")
 
 
@@ -74,11 +76,11 @@ def _check_server(uri: str) -> None:
     except MlflowException as error:
         if "timed out" in str(error):
             slow = f"It gave no answer in {seconds} seconds; MLFLOW_HTTP_REQUEST_TIMEOUT allows longer."
-            raise ServiceError(f"{unreachable(uri)} {slow}") from None
+            raise unreachable(uri, slow) from None
         return
     wait = reply.headers.get("Retry-After", "0")
     if reply.status_code == 503 and not (wait.isdigit() and int(wait) <= _LONGEST_RETRY_AFTER):
-        raise ServiceError(f"{unreachable(uri)} It is out of service (503), with Retry-After: {wait[:40]}.")
+        raise unreachable(uri, f"It is out of service (503), with Retry-After: {wait[:40]}.")
 
 
 def _check_database_file(path: Path) -> None:

@@ -1,20 +1,34 @@
 """Logs a comparison as a run of its own, linked both ways to the runs compared."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from mlflow import MlflowClient
 
+from reporter.job import Job
 from reporter.result import Report
 from reporter.source import Source
 from reporter.tracking import tags
 from reporter.tracking.client import check_store
-from reporter.tracking.failures import RefusedError, explained
+from reporter.tracking.experiments import FINISHED, each_run, find_experiment
+from reporter.tracking.failures import NoPredictionsError, RefusedError, explained
 from reporter.tracking.marks import tag_run
-from reporter.tracking.own_runs import experiment_for, own_run
+from reporter.tracking.own_runs import experiment_for, is_own, own_run
 from reporter.tracking.publishing import publish
+from reporter.tracking.targets import run_target
 
 log = logging.getLogger(__name__)
+
+
+def experiment_predictions(job: Job, name: str, run_filter: str | None, had: Sequence[Source]) -> Iterator[Source]:
+    """Those of the experiment's finished runs, oldest first, but for runs that are already among the sources."""
+    client, known = job.client(), {source.origin.run_id for source in had}
+    for run in each_run(client, [find_experiment(client, name).experiment_id], FINISHED, run_filter):
+        if run.info.run_id not in known and not is_own(run):
+            try:
+                yield job.fetch(run_target(client, run))
+            except NoPredictionsError:
+                log.info("Leaving out %s, which has no predictions", run.info.run_name)
 
 
 def publish_comparison(client: MlflowClient, report: Report, sources: Sequence[Source]) -> None:

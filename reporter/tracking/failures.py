@@ -15,6 +15,10 @@ class RefusedError(ServiceError):
     """The store denies access: trying again changes nothing."""
 
 
+class UnreachableError(ServiceError):
+    """The server is down, so that no other call would fare better."""
+
+
 class NoPredictionsError(InputError):
     """Nothing among a run's artifacts holds predictions."""
 
@@ -70,10 +74,9 @@ def explain(error: Exception, where: str) -> ReporterError:
     return kind(f"MLflow failed at {place}: {detail}")
 
 
-def unreachable(where: str) -> ServiceError:
-    return ServiceError(
-        f"Cannot reach {without_credentials(where)}. Check that the server is running and the address is right."
-    )
+def unreachable(where: str, sign: str = "") -> UnreachableError:
+    cure = "Check that the server is running and the address is right."
+    return UnreachableError(f"Cannot reach {without_credentials(where)}. {cure} {sign}".strip())
 
 
 def reason(error: BaseException) -> str:

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Collection, Mapping
+from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Run
+from mlflow.entities import Run, RunTag
 from mlflow.exceptions import MlflowException
 
 from reporter.errors import InputError
@@ -25,27 +26,35 @@ def drop_tags(client: MlflowClient, run: Run, keys: Collection[str]) -> None:
 
 
 def tag_run(client: MlflowClient, run: Run, wanted: Tags) -> None:
-    """Set those that differ, in order. None removes a tag."""
+    """Set those that differ, together and in order. None removes a tag."""
     drop_tags(client, run, [key for key, value in wanted.items() if value is None])
-    for key, value in wanted.items():
-        if value is not None and run.data.tags.get(key) != value:
-            client.set_tag(run.info.run_id, key, value, synchronous=True)
+    changed = [RunTag(key, value) for key, value in wanted.items() if value not in (None, run.data.tags.get(key))]
+    if changed:
+        client.log_batch(run.info.run_id, tags=changed, synchronous=True)
+
+
+def tag_version(client: MlflowClient, version: Any, wanted: Tags) -> None:
+    for key, value in _differing(version.tags, wanted):
+        if value is None:
+            client.delete_model_version_tag(version.name, version.version, key)
+        else:
+            client.set_model_version_tag(version.name, version.version, key, value)
 
 
 def tag_model(client: MlflowClient, target: Target, wanted: Tags) -> None:
     """As `tag_run`, on the model version or logged model that the source named, if it named one."""
-    version, logged = target.version, target.logged_model
-    for key, value in wanted.items():
-        if target.model_tags.get(key) == value:
-            continue
-        if version and value is None:
-            client.delete_model_version_tag(version.name, version.version, key)
-        elif version:
-            client.set_model_version_tag(version.name, version.version, key, value)
-        elif logged and value is None:
-            client.delete_logged_model_tag(logged.model_id, key)
-        elif logged:
-            client.set_logged_model_tags(logged.model_id, {key: value})
+    if target.version is not None:
+        tag_version(client, target.version, wanted)
+    elif target.logged_model is not None:
+        for key, value in _differing(target.logged_model.tags, wanted):
+            if value is None:
+                client.delete_logged_model_tag(target.logged_model.model_id, key)
+            else:
+                client.set_logged_model_tags(target.logged_model.model_id, {key: value})
+
+
+def _differing(present: Mapping[str, str], wanted: Tags) -> list[tuple[str, str | None]]:
+    return [(key, value) for key, value in wanted.items() if present.get(key) != value]
 
 
 def require_active(run: Run) -> None:

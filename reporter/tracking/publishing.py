@@ -1,7 +1,7 @@
 """Logs a report to its run: files, then metrics, then tags. A repeat writes nothing."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from mlflow import MlflowClient
@@ -31,7 +31,7 @@ def publish_report(client: MlflowClient, report: Report, sources: Sequence[Sourc
     require_active(run)
     log_scored(client, run, sources[-1])
     marks, failure = publish(client, run, report, {tags.EXAMINED: predictions_state(run)})
-    tag_model(client, target, marks)
+    tag_model(client, target, _unsigned(target.model_tags, marks))
     if failure:
         raise failure
 
@@ -51,10 +51,20 @@ def publish(client: MlflowClient, run: Run, report: Report, more: Tags) -> tuple
     run = client.get_run(run_id)
     if metrics := changed_metrics(run, report.record):
         client.log_batch(run_id, metrics=metrics, synchronous=True)
-    marks = {tags.ERROR: failure and reason(failure), tags.VERDICT: report.verdict, tags.REPORT: folder}
-    drop_tags(client, run, [*claims(run, report.record.id), tags.RETRY])
-    tag_run(client, run, {**more, **marks})
+    marks = {
+        tags.RETRY: None,
+        tags.ERROR: failure and reason(failure),
+        tags.VERDICT: report.verdict,
+        tags.REPORT: folder,
+    }
+    drop_tags(client, run, claims(run, report.record.id))
+    tag_run(client, run, {**more, **_unsigned(run.data.tags, marks)})
     return marks, failure
+
+
+def _unsigned(present: Mapping[str, str], marks: Tags) -> Tags:
+    """A sign-off was for the report before."""
+    return marks if present.get(tags.REPORT) == marks[tags.REPORT] else {tags.SIGNOFF: None, **marks}
 
 
 def log_scored(client: MlflowClient, run: Run, source: Source) -> None:

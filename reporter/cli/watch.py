@@ -1,0 +1,32 @@
+"""reporter watch EXPERIMENT..."""
+
+import argparse
+import signal
+from threading import Event, Thread
+
+from reporter.cli.flags import add_options, given_options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("watched", metavar="EXPERIMENT", nargs="+", help="a name or id, or models:/NAME")
+    parser.add_argument("--once", action="store_true", help="sweep once and stop, as from cron")
+    parser.add_argument("--filter", metavar="TEXT", help="an MLflow search filter for the runs")
+    parser.add_argument("--interval", metavar="SECONDS", type=float, default=60, help="between sweeps (default: 60)")
+    parser.add_argument("--champion", metavar="ALIAS", default="champion", help="of a model (default: champion)")
+    parser.add_argument("--rescan", action="store_true", help="first examine everything again, whatever was found")
+    add_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    stop = Event()
+    # The report in hand is finished first. The signal may come while this thread holds the event's lock.
+    before = signal.signal(signal.SIGTERM, lambda *_: Thread(target=stop.set).start())
+    try:
+        from reporter.tracking.watcher import watch
+
+        own = {name: getattr(arguments, name) for name in ("once", "filter", "interval", "champion", "rescan")}
+        tally = watch(*arguments.watched, stop=stop, **own, **given_options(arguments))
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    print(f"{tally.reported} reported, {tally.skipped} without predictions, {tally.bad} bad, {tally.failed} failed")
+    return 3 if arguments.once and tally.failed else 0
