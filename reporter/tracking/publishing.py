@@ -63,8 +63,9 @@ def publish(client: MlflowClient, run: Run, report: Report, more: Tags) -> tuple
 
 
 def _unsigned(present: Mapping[str, str], marks: Tags) -> Tags:
-    """A sign-off was for the report before."""
-    return marks if present.get(tags.REPORT) == marks[tags.REPORT] else {tags.SIGNOFF: None, **marks}
+    """Approvals were for the report before. A rejection holds for the whole run."""
+    stands = present.get(tags.REPORT) == marks[tags.REPORT] or present.get(tags.SIGNOFF) == "rejected"
+    return marks if stands else {tags.SIGNOFF: None, **marks}
 
 
 def log_scored(client: MlflowClient, run: Run, source: Source) -> None:

@@ -1,0 +1,155 @@
+"""The page of an experiment's reported runs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from reporter.config import Config
+from reporter.errors import InputError, suggest
+from reporter.language import Language
+from reporter.options import Options
+from reporter.record import Record
+from reporter.record.gates import Verdict
+from reporter.record.measure import Measures, MetricInfo
+from reporter.render.pages import to_html, to_pdf
+from reporter.render.settings import read_document, template_folder
+from reporter.render.words import SIGNS
+
+_SIGNOFFS = {"approved": "pass", "rejected": "fail", "invalid": "fail", "pending": "inconclusive"}
+# The plot's area, in a drawing of 720 by 250.
+_LEFT, _RIGHT, _TOP, _BOTTOM = 72, 712, 10, 222
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What the page needs of a run. `primary` is None where its record could not be read."""
+
+    name: str
+    run_id: str
+    # Seconds since 1970.
+    started: float
+    link: str | None
+    signoff: str | None
+    primary: str | None = None
+    unit: str | None = None
+    verdict: Verdict | None = None
+    rows: int = 0
+    warnings: int = 0
+    metrics: Measures = field(default_factory=dict)
+    glossary: dict[str, MetricInfo] = field(default_factory=dict)
+
+
+def entry_of(entry: Entry, record: Record) -> Entry:
+    serious = [each for each in record.findings if each.severity in ("warning", "critical") and not each.merged_into]
+    return replace(
+        entry,
+        primary=record.primary,
+        unit=record.settings.unit,
+        verdict=record.verdict,
+        rows=record.data.rows,
+        warnings=len(serious),
+        metrics=record.metrics,
+        glossary=record.glossary,
+    )
+
+
+def index_files(
+    experiment: str, entries: Sequence[Entry], total: int, options: Options, config: Config, *, pdf: bool
+) -> dict[str, bytes]:
+    """`entries` are the latest of `total` reported runs, oldest first."""
+    language, document = Language(options.lang or "en", template_folder(config)), read_document(config)
+    key = _main_metric(entries, options.primary)
+    today = datetime.now(UTC).date().isoformat()
+    values = {
+        "experiment": experiment,
+        "today": today,
+        "total": total,
+        "rows": [_row(entry, key, language) for entry in reversed(entries)],
+        "chart": key and _chart(entries, key, language),
+    }
+    files = {"index.html": to_html("index.html", language, document, **values)}
+    return files | {"index.pdf": to_pdf("index.html", language, document, created=today, **values)} if pdf else files
+
+
+def _main_metric(entries: Sequence[Entry], chosen: str | None) -> str | None:
+    known = {key for entry in entries for key in entry.metrics}
+    if chosen and chosen not in known:
+        raise InputError(f"No report of this experiment has the metric '{chosen}'.{suggest(chosen, known)}")
+    primaries = Counter(entry.primary for entry in reversed(entries) if entry.primary)
+    return chosen or max(primaries, key=primaries.__getitem__, default=None)
+
+
+def _row(entry: Entry, main: str | None, language: Language) -> dict[str, Any]:
+    key = main if main in entry.metrics else entry.primary
+    return {
+        "name": entry.name,
+        "run_id": entry.run_id,
+        "link": entry.link,
+        "day": _day(entry),
+        "rows": entry.rows,
+        "warnings": entry.warnings,
+        "measured": _measured(entry, key, language) if key else None,
+        "verdict": entry.verdict and (entry.verdict, SIGNS[entry.verdict]),
+        "signoff": entry.signoff in _SIGNOFFS and (entry.signoff, _SIGNOFFS[str(entry.signoff)]),
+    }
+
+
+def _measured(entry: Entry, key: str, language: Language) -> dict[str, str]:
+    measure, info = entry.metrics[key], entry.glossary[key]
+    low, high = (language.metric(end, info) for end in (measure.low, measure.high))
+    return {
+        "metric": _name(key, info, language),
+        "value": language.metric(measure.value, info, entry.unit),
+        "interval": "" if measure.low is None else language.text("document.between", low=low, high=high),
+    }
+
+
+def _name(key: str, info: MetricInfo, language: Language) -> str:
+    return language.text(f"metrics.{key}.name") if language.has(f"metrics.{key}.name") else info.name
+
+
+def _day(entry: Entry) -> str:
+    return datetime.fromtimestamp(entry.started, UTC).date().isoformat()
+
+
+def _chart(entries: Sequence[Entry], key: str, language: Language) -> dict[str, Any] | None:
+    """Runs stand at equal distances, since several often start within a minute. Only one unit can share an axis."""
+    from matplotlib.ticker import MaxNLocator
+
+    valued = [entry for entry in entries if key in entry.metrics and entry.metrics[key].value is not None]
+    if not valued:
+        return None
+    info = valued[-1].glossary[key]
+    unit = Counter(language.unit(info, entry.unit) for entry in reversed(valued)).most_common(1)[0][0]
+    shown = [entry for entry in valued if language.unit(info, entry.unit) == unit]
+    spans = [(each.value, each.low, each.high) for each in (entry.metrics[key] for entry in shown)]
+    ends = [end for span in spans for end in span if end is not None]
+    locator = MaxNLocator(4, steps=[1, 2, 5, 10])
+    ticks = locator.tick_values(*locator.nonsingular(min(ends), max(ends))).tolist()
+
+    def height(value: float | None) -> float | None:
+        return (
+            None
+            if value is None
+            else round(_BOTTOM - (value - ticks[0]) / (ticks[-1] - ticks[0]) * (_BOTTOM - _TOP), 1)
+        )
+
+    digits = next(
+        (n for n in range(3, 12) if len({language.metric(t, info, digits=n) for t in ticks}) == len(ticks)), 3
+    )
+    across = [round(_LEFT + (n + 0.5) / len(shown) * (_RIGHT - _LEFT), 1) for n in range(len(shown))]
+    return {
+        "metric": _name(key, info, language),
+        "unit": unit,
+        "direction": info.direction,
+        "left_out": len(entries) - len(shown),
+        "left": _LEFT,
+        "right": _RIGHT,
+        "radius": 4 if len(shown) <= 60 else 1.8,
+        "ticks": [(height(tick), language.metric(tick, info, digits=digits)) for tick in ticks],
+        "points": [(x, *map(height, span), entry.name) for x, span, entry in zip(across, spans, shown, strict=True)],
+        "first": _day(shown[0]),
+        "last": _day(shown[-1]),
+    }
