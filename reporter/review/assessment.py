@@ -7,6 +7,8 @@ from typing import Literal
 
 from reporter.errors import InputError, NotPassedError
 from reporter.record import Record, decode
+from reporter.record.provenance import ModelVersion, Origin
+from reporter.result import RECORD_FILE
 from reporter.review.chain import Chain, Stored
 from reporter.review.conformity import authors_choices, departures
 from reporter.review.decisions import Entry, missing_roles, standing, weigh
@@ -14,7 +16,6 @@ from reporter.review.policy import Policy, gates_digest
 from reporter.review.statement import Model, Statement, Subject, digest
 from reporter.review.text import printable
 
-RECORD = "report.json"
 Status = Literal["approved", "pending", "rejected", "invalid"]
 
 
@@ -23,6 +24,7 @@ class LoggedReport:
     """A report's folder as the run holds it, not yet trusted."""
 
     run_id: str
+    # The folder's name: the record's id, and a suffix where the run holds the report twice.
     id: str
     # The version or logged model that the user named, if any.
     model: Model | None
@@ -31,7 +33,7 @@ class LoggedReport:
     @cached_property
     def record(self) -> Record:
         try:
-            return decode(self.files.get(RECORD, b""), RECORD)
+            return decode(self.files.get(RECORD_FILE, b""), RECORD_FILE)
         except InputError as error:
             raise NotPassedError(printable(f"Report {self.id} is missing or was changed. {error}")) from None
 
@@ -50,6 +52,8 @@ class Verification:
     status: Status
     # Why it did not pass.
     problems: list[str]
+    # Those of the problems that are neither a rejection nor a missing approval.
+    faults: list[str]
     subject: Subject
     record: Record
     # Every readable statement of the run, earliest first.
@@ -66,17 +70,25 @@ class Verification:
         return self.passed
 
 
-def report_problems(report: LoggedReport, present: Mapping[str, str | None], policy: Policy) -> list[str]:
-    """What no signature can cure. `present` has the digests of the inputs as the run holds them now."""
+def report_problems(report: LoggedReport, policy: Policy) -> list[str]:
+    """What no signature can cure."""
     record = report.record
-    made_for = next((origin.run_id for origin in record.provenance.origins), None)
-    if (record.kind, record.id, made_for) != ("report", report.id, report.run_id):
-        return [f"The record does not belong here: it is {record.kind} {record.id} of run {made_for}."]
-    changed = [part for part, found in present.items() if found != record.data.digests.get(part)]
-    return [
-        *(f"The run's {part} changed after the report was made. Make a new report, and sign that." for part in changed),
-        *departures(record, policy.config),
-    ]
+    origin = next(iter(record.provenance.origins), Origin(name=""))
+    # A model logged outside a run has its reports in a run made for them, which the record cannot name.
+    run_id = origin.run_id or (origin.model and report.run_id)
+    if (record.kind, record.id, run_id) != ("report", report.id.partition("-")[0], report.run_id):
+        return [f"The record does not belong here: it is {record.kind} {record.id} of run {origin.run_id}."]
+    if report.model and _is_another_model(report.model, origin):
+        return [f"The report was not made for {report.model.title}. Run `reporter report {report.model.uri}` first."]
+    return departures(record, policy.config)
+
+
+def _is_another_model(model: Model, origin: Origin) -> bool:
+    """A run may log several models, and its report speaks for one."""
+    described = origin.model or ModelVersion()
+    if model.model_id:
+        return model.model_id != described.model_id
+    return described.source not in (None, model.source)
 
 
 def assess(report: LoggedReport, faults: list[str], statements: list[Stored], policy: Policy) -> Verification:
@@ -96,6 +108,7 @@ def assess(report: LoggedReport, faults: list[str], statements: list[Stored], po
     return Verification(
         status="rejected" if rejections else "invalid" if broken else "pending" if missing else "approved",
         problems=[printable(problem) for problem in (*rejections, *broken, *missing)],
+        faults=[printable(problem) for problem in broken],
         subject=report.subject,
         record=report.record,
         entries=entries,

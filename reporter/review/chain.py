@@ -6,16 +6,19 @@ from graphlib import TopologicalSorter
 
 from reporter.review.statement import Statement, decode, digest
 
+STATEMENT, SIGNATURE = ".json", ".json.sig"
+
 
 @dataclass(frozen=True)
 class Stored:
-    """A statement's files as the run holds them, not yet trusted. Either may be missing."""
+    """A statement's files as the run holds them, not yet trusted."""
 
     report: str
     # The file's name without its suffix, which should be the content's digest.
     name: str
-    content: bytes | None
-    signature: bytes | None
+    content: bytes
+    # Empty where it is missing.
+    signature: bytes
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,7 @@ class Chain:
         self.problems: list[str] = []
         found: dict[str, Link] = {}
         for stored in files:
-            # The signature is uploaded first, so one that is alone is from a sign-off that is not complete.
-            if stored.content is None:
-                continue
-            link = _read(run_id, stored, stored.content)
+            link = _read(run_id, stored)
             if isinstance(link, Link):
                 found[link.digest] = link
             elif stored.name not in disregard:
@@ -66,16 +66,16 @@ class Chain:
         return sorted(self._earlier.keys() - set().union(*self._earlier.values()))
 
 
-def _read(run_id: str, stored: Stored, content: bytes) -> Link | str:
+def _read(run_id: str, stored: Stored) -> Link | str:
     """The link, or what is wrong with it."""
-    if digest(content) != stored.name:
+    if digest(stored.content) != stored.name:
         return "was changed: its digest is not its name"
     try:
-        statement = decode(content)
+        statement = decode(stored.content)
     except ValueError as error:
         return f"cannot be read: {error}"
     if (statement.subject.run_id, statement.subject.report) != (run_id, stored.report):
         return f"was copied from report {statement.subject.report} of run {statement.subject.run_id}"
-    if stored.signature is None:
+    if not stored.signature:
         return "has no signature"
-    return Link(stored.name, statement, content, stored.signature)
+    return Link(stored.name, statement, stored.content, stored.signature)

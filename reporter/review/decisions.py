@@ -23,12 +23,15 @@ Standing = Literal[
 class Entry:
     """A statement, and what became of it."""
 
-    digest: str
-    statement: Statement
+    link: Link
     standing: Standing = "stands"
     # The fingerprint of the key that signed, once it is found in the allowed signers.
     key: str | None = None
     problem: str | None = None
+
+    @property
+    def statement(self) -> Statement:
+        return self.link.statement
 
 
 def weigh(chain: Chain, subject: Subject, policy: Policy) -> list[Entry]:
@@ -52,16 +55,16 @@ def standing(entries: Sequence[Entry], decision: Decision) -> list[Entry]:
 def _authenticated(link: Link, policy: Policy) -> Entry:
     statement = link.statement
     if link.digest in policy.disregard:
-        return Entry(link.digest, statement, "disregarded")
+        return Entry(link, "disregarded")
     if statement.identity not in policy.roles.get(statement.role, ()):
         problem = f"the policy does not give {statement.identity} the role '{statement.role}'"
     elif key := listed_key(link.content, link.signature, statement.identity, policy.allowed_signers):
-        return Entry(link.digest, statement, key=key)
+        return Entry(link, key=key)
     elif key := any_key(link.content, link.signature):
         problem = f"{policy.allowed_signers.name} does not list the key {key} for {statement.identity}"
     else:
         problem = "its signature does not match it"
-    return Entry(link.digest, statement, "invalid", problem=f"Statement {link.digest} is not accepted: {problem}.")
+    return Entry(link, "invalid", problem=f"Statement {link.digest} is not accepted: {problem}.")
 
 
 def _bears_on(statement: Statement, subject: Subject) -> bool:
@@ -73,7 +76,7 @@ def _replaces(later: Entry, earlier: Entry, subject: Subject, chain: Chain) -> b
     """The same reviewer decided again, on the subject in question or on the earlier statement's own."""
     return (
         later.statement.identity == earlier.statement.identity
-        and chain.follows(later.digest, earlier.digest)
+        and chain.follows(later.link.digest, earlier.link.digest)
         and (
             _bears_on(later.statement, subject)
             or (earlier.statement.decision == "reject" and _covers(later.statement.subject, earlier.statement.subject))

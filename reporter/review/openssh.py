@@ -14,8 +14,6 @@ NAMESPACE = "mlflow-reporter"
 
 def make_signature(content: bytes, key: Path) -> bytes:
     """`key` is a private key, or the public half of a key in the agent."""
-    if not key.is_file():
-        raise InputError(f"There is no key file {key}. Give --key a private key, or a public key that the agent holds.")
     with TemporaryDirectory() as folder:
         # From a file, so that standard input stays free for the passphrase.
         message = Path(folder, "statement")

@@ -23,6 +23,10 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
     def title(self) -> str:
         return f"{self.name} version {self.version}" if self.version else f"model {self.model_id}"
 
+    @property
+    def uri(self) -> str:
+        return f"models:/{self.name}/{self.version}" if self.version else f"models:/{self.model_id}"
+
 
 class Subject(msgspec.Struct, frozen=True, kw_only=True):
     """What a decision is about. Every digest is SHA-256."""
@@ -57,7 +61,8 @@ class Statement(msgspec.Struct, frozen=True, kw_only=True):
     waivers: dict[str, str]
     subject: Subject
     policy: PolicyDigests
-    # What the signer's machine made again from the inputs and found equal: "numbers", and documents by name.
+    # What the signer's machine made again from the inputs and found equal: "numbers" (or only the metrics'
+    # "values", for a report of another release), and documents by name.
     reproduced: list[str]
     # The run's latest statements when this one was made: several, after people signed at once.
     previous: list[Digest]

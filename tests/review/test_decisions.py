@@ -47,7 +47,7 @@ class Review:
 
     def state(self, report=None, **which):
         report = report or self.report(**which)
-        return assess(report, report_problems(report, {}, self.policy), self.stored, self.policy)
+        return assess(report, report_problems(report, self.policy), self.stored, self.policy)
 
     def sign(self, identity, role, decision="approve", *, key=None, waivers=None, **which):
         intent, state = Intent(decision, identity, role, waivers=waivers or {}), self.state(**which)
@@ -203,12 +203,6 @@ def test_a_role_is_the_policys_to_give(review):
     review.sign(ANA, "validator")
     review.force(CAM, "owner")
     says(review.state(), "invalid", f"does not give {CAM} the role 'owner'")
-
-
-def test_a_signature_alone_is_a_sign_off_that_did_not_finish(review):
-    review.approve()
-    review.stored.append(Stored("1" * 16, "f" * 64, None, b"partial"))
-    assert review.state()
 
 
 def test_a_statement_of_a_later_format_is_named_as_such(review):

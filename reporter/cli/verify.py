@@ -1,0 +1,23 @@
+"""reporter verify SOURCE"""
+
+import argparse
+
+from reporter.cli.flags import add_options, given_options
+
+SOURCE_FORMS = "a run id or URL, models:/NAME/VERSION, models:/NAME@ALIAS or models:/m-ID"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help=SOURCE_FORMS)
+    parser.add_argument("--out", metavar="DIR", help="also write certificate.pdf to this folder")
+    add_options(parser, only=("tracking_uri", "config", "lang"))
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from reporter.review.telling import how_it_stands
+    from reporter.review.verifying import require, verify
+
+    result = verify(arguments.source, check=False, **given_options(arguments))
+    print(how_it_stands(result), flush=True)
+    require(result.problems, "Not verified")
+    return 0

@@ -1,0 +1,56 @@
+"""The sign-off certificate: how a review stood at one time. The signed statements are the proof, and are attached."""
+
+from datetime import UTC, datetime
+
+from reporter.config import Config
+from reporter.language import Language
+from reporter.render.gate_words import describe_gate, verdict_sentence
+from reporter.render.pages import to_pdf
+from reporter.render.settings import template_folder
+from reporter.render.words import SIGNS, Words
+from reporter.review.assessment import Verification
+from reporter.review.chain import SIGNATURE, STATEMENT
+from reporter.review.decisions import standing
+from reporter.review.openssh import NAMESPACE
+from reporter.review.policy import gates_digest
+
+CERTIFICATE_FILE = "certificate.pdf"
+_TONES = {"approved": "pass", "pending": "inconclusive", "rejected": "fail", "invalid": "fail"}
+
+
+def certificate(state: Verification, lang: str | None, config: Config) -> bytes:
+    """In the report's language unless another is named."""
+    record = state.record
+    language = Language(lang or record.settings.lang or "en", template_folder(config))
+    words = Words(record, language)
+    approvals = [entry.statement for entry in standing(state.entries, "approve")]
+    attachments: dict[str, bytes] = {}
+    for link in (entry.link for entry in state.entries):
+        attachments |= {link.digest + STATEMENT: link.content, link.digest + SIGNATURE: link.signature}
+    return to_pdf(
+        "certificate.html",
+        language,
+        record.document,
+        created=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        attachments=attachments,
+        name=state.subject.model.uri.removeprefix("models:/") if state.subject.model else _run_name(state),
+        status=state.status,
+        tone=_TONES[state.status],
+        signs=SIGNS,
+        faults=state.faults,
+        subject=state.subject,
+        gates_digest=gates_digest(record.gates),
+        champion=record.comparison and record.comparison.reference,
+        choices=state.choices,
+        roles={role: sorted({each.identity for each in approvals if each.role == role}) for role in state.roles},
+        waived=len({name for each in approvals for name in each.waivers}),
+        conditions=sum(len(each.conditions) for each in approvals),
+        verdict=record.verdict and verdict_sentence(words),
+        gates=[(gate, describe_gate(gate, words)) for gate in record.gates],
+        entries=[(entry.link.digest, entry.statement, entry.standing, entry.key) for entry in state.entries],
+        namespace=NAMESPACE,
+    )
+
+
+def _run_name(state: Verification) -> str:
+    return next((origin.name for origin in state.record.provenance.origins), state.subject.run_id)

@@ -1,0 +1,31 @@
+"""reporter.promote"""
+
+import logging
+from typing import Any
+
+from reporter.errors import InputError
+from reporter.job import Job
+from reporter.review.assessment import Verification
+from reporter.review.policy import read_policy
+from reporter.review.text import printable
+from reporter.review.verifying import require, verification_of
+
+log = logging.getLogger(__name__)
+
+
+def promote(source: str, /, *, alias: str, **options: Any) -> Verification:
+    """Verify a model version, then move the alias to it. Raises NotPassedError, and moves nothing, if it fails."""
+    with Job(options) as job:
+        policy = read_policy(job.config)
+        # Resolved once: a source that is itself an alias may move while this runs.
+        target = job.resolve(source)
+        if target.version is None:
+            raise InputError("Only a registered version can have an alias. Give models:/NAME/VERSION.")
+        result = verification_of(job, target, policy)
+        require(result.problems, "Not verified, so the alias was not moved")
+
+        from reporter.tracking.signoffs import move_alias
+
+        if before := move_alias(job.client(), target, alias):
+            log.info(printable(f"@{alias} was on version {before}"))
+        return result

@@ -1,0 +1,79 @@
+"""Reads and stores a run's sign-offs, which lie in reports/ID/signoffs/."""
+
+import posixpath
+
+import msgspec
+from mlflow import MlflowClient
+from mlflow.entities import FileInfo
+
+from reporter.review.assessment import LoggedReport, Status
+from reporter.review.chain import SIGNATURE, STATEMENT, Stored
+from reporter.review.statement import Model
+from reporter.tracking import tags
+from reporter.tracking.artifacts import Artifacts
+from reporter.tracking.marks import tag_model, tag_run
+from reporter.tracking.reports import latest_folder, read_files
+from reporter.tracking.targets import Target
+
+# Far above any statement that `sign` makes.
+_MOST_BYTES = 1_000_000
+
+
+def read_report(client: MlflowClient, target: Target) -> LoggedReport:
+    folder = latest_folder(target)
+    assert target.run is not None
+    model = Model(**msgspec.structs.asdict(target.origin.model)) if target.model_uri and target.origin.model else None
+    files = read_files(_artifacts(client, target), folder)
+    return LoggedReport(target.run.info.run_id, posixpath.basename(folder), model, files)
+
+
+def read_statements(client: MlflowClient, target: Target) -> list[Stored]:
+    """Those of every report of the run, wherever its tags point."""
+    artifacts, found = _artifacts(client, target), []
+    for report in sorted(posixpath.basename(each.path) for each in artifacts.list(tags.REPORTS_FOLDER) if each.is_dir):
+        entries = {posixpath.basename(each.path): each for each in artifacts.list(_folder(report)) if not each.is_dir}
+        for file in sorted(name for name in entries if name.endswith(STATEMENT) and not name.startswith(".")):
+            name = file.removesuffix(STATEMENT)
+            # A listing is no snapshot: it may show a statement and miss the signature stored just before it.
+            signature = entries.get(name + SIGNATURE) or artifacts.entry(f"{_folder(report)}/{name}{SIGNATURE}")
+            found.append(Stored(report, name, _read(artifacts, entries[file]), _read(artifacts, signature)))
+    return found
+
+
+def store_statement(client: MlflowClient, target: Target, stored: Stored) -> None:
+    """The signature goes first, so that a sign-off that is cut short leaves no unsigned statement."""
+    store_file(client, target, stored.report, stored.name + SIGNATURE, stored.signature)
+    store_file(client, target, stored.report, stored.name + STATEMENT, stored.content)
+
+
+def store_file(client: MlflowClient, target: Target, report: str, name: str, content: bytes) -> None:
+    _artifacts(client, target).write(f"{_folder(report)}/{name}", content)
+
+
+def show_status(client: MlflowClient, target: Target, status: Status) -> None:
+    """On the model that the target names, or else on its run."""
+    if target.model_uri:
+        tag_model(client, target, {tags.SIGNOFF: status})
+    elif target.run:
+        tag_run(client, target.run, {tags.SIGNOFF: status})
+
+
+def move_alias(client: MlflowClient, target: Target, alias: str) -> str | None:
+    """Returns the version that had the alias."""
+    name = target.version.name
+    before = client.get_registered_model(name).aliases.get(alias)
+    client.set_registered_model_alias(name, alias, target.version.version)
+    return None if before is None else str(before)
+
+
+def _artifacts(client: MlflowClient, target: Target) -> Artifacts:
+    assert target.run is not None
+    return Artifacts.of(client, target.run)
+
+
+def _folder(report: str) -> str:
+    return f"{tags.REPORTS_FOLDER}/{report}/signoffs"
+
+
+def _read(artifacts: Artifacts, entry: FileInfo | None) -> bytes:
+    return artifacts.read(entry.path) if entry and (entry.file_size or 0) <= _MOST_BYTES else b""
