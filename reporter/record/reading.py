@@ -13,6 +13,7 @@ LeftOut = Literal[
     "infinite",
     "unmatched",  # no row in --actuals
     "zero-weight",
+    "other-split",  # marked as neither training nor test rows
 ]
 Skipped = Literal["id-like", "free-text", "restates", "constant", "unsupported"]
 
@@ -44,6 +45,10 @@ class Reading(Part, kw_only=True):
     positive: str | None = None
     # Set where decisions were made from the score.
     threshold: float | None = None
+    # The score column held the confidence in the predicted class, and was turned into the positive class's.
+    confidence: bool = False
+    # The table does not say how wide its prediction interval is, so its framework's default was taken.
+    interval_assumed: bool = False
 
     series: int | None = None
     time_kind: Literal["date", "datetime", "number", "position"] | None = None

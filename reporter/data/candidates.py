@@ -1,0 +1,96 @@
+"""The columns that the search for weak groups may try."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from reporter.data import names
+from reporter.data.cells import Place, is_text
+from reporter.data.dates import date_reader, holds_dates, to_seconds
+from reporter.data.groupings import FEW_NUMBERS, Divider, by_ranges, by_values, is_quantity, period_divider
+from reporter.data.numbers import Decimal, DecimalMarks, to_numbers
+from reporter.data.restating import Results
+from reporter.data.table import ROW, Table
+from reporter.errors import InputError
+from reporter.options import Options
+from reporter.record.reading import Skipped
+
+# The search reports no smaller group.
+SMALLEST_GROUP = 30
+MOST_VALUES = 100
+
+
+@dataclass(frozen=True)
+class _Lenient:
+    """A column that nobody asked for must not stop the report."""
+
+    decimal: Decimal
+
+    def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
+        return to_numbers(values, self.decimal)
+
+
+@dataclass(frozen=True)
+class Finder:
+    table: Table
+    # Of usable rows.
+    sample: pl.DataFrame
+    results: Results
+    options: Options
+    marks: DecimalMarks
+
+    def find(self, columns: Sequence[str], known_results: set[str]) -> tuple[list[Divider], dict[str, Skipped]]:
+        dividers, skipped = [], dict[str, Skipped]()
+        for column in columns:
+            try:
+                is_result = column in known_results or names.is_about_results(column)
+                found = "restates" if is_result else self._judge(self.sample[column])
+            except InputError:
+                found = "unsupported"
+            if isinstance(found, Divider):
+                dividers.append(found)
+            else:
+                skipped[column] = found
+        return dividers, skipped
+
+    def _judge(self, values: pl.Series) -> Divider | Skipped:
+        if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary, pl.Duration, pl.Time):
+            return "unsupported"
+        distinct = values.n_unique()
+        if distinct == 1:
+            return "constant"
+        if holds_dates(values):
+            order = date_reader(values, Place(self.table.name, values.name), self.options.date_order).order
+            return period_divider(self.table, values, lambda dates, rows: to_seconds(dates, order))
+        if distinct > FEW_NUMBERS and is_quantity(values):
+            return self._ranges(values, distinct)
+        return self._values(values, distinct)
+
+    def _ranges(self, values: pl.Series, distinct: int) -> Divider | Skipped:
+        decimal = self.marks.reader(values.name).decimal
+        numbers = to_numbers(values, decimal).to_numpy()
+        if distinct == len(numbers) and np.isfinite(numbers).all() and not np.any(numbers % 1):
+            is_dense = np.ptp(numbers) < 1.05 * self.table.height
+            if is_dense or (np.diff(numbers) > 0).all():
+                return "id-like"
+        if self.results.restated_by_numbers(numbers):
+            return "restates"
+        return by_ranges(values.name, numbers, _Lenient(decimal))
+
+    def _values(self, values: pl.Series, distinct: int) -> Divider | Skipped:
+        if is_text(values):
+            text = values.drop_nulls().head(500).cast(pl.String)
+            wordy = np.mean(text.str.count_matches(" ").to_numpy()) > 3 and distinct > len(values) / 10
+            if wordy or np.max(text.str.len_chars().to_numpy()) > 200:
+                return "free-text"
+        counts = values.drop_nulls().alias("value").value_counts().sort(["count", "value"], descending=[True, False])
+        # Half the smallest group, since a sample's counts are rough.
+        enough = max(2, SMALLEST_GROUP / 2 * len(values) / self.table.height)
+        common = counts.filter(pl.col("count") >= enough).head(MOST_VALUES)["value"]
+        if distinct > len(values) / 2 or common.is_empty():
+            return "id-like"
+        divider = by_values(values.name, common, pooled=True)
+        codes = divider.read(values, self.sample[ROW]).to_numpy()
+        return "restates" if self.results.restated_by_groups(codes) else divider

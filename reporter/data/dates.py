@@ -1,0 +1,98 @@
+"""Dates and times as people write them, read as seconds since 1970."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Literal
+
+import polars as pl
+
+from reporter.data.cells import Place, is_text, per_value, shown, tidy
+from reporter.data.numbers import NumberReader, numeric_share
+from reporter.errors import InputError
+
+DAY = 86_400
+Order = Literal["day-first", "month-first"]
+
+_CLOCKS = ("", " %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %H:%M", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
+_PLAIN = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %B %Y", "%B %d %Y", "%d-%B-%Y", "%d-%B-%y")
+_MONTHS = ("%Y-%m", "%Y/%m", "%m/%Y", "%B %Y", "%B-%Y")
+_DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", "%d.%m.%y")
+_DAYS = {
+    "day-first": (*_PLAIN, *_DAY_FIRST),
+    "month-first": (*_PLAIN, *(form.replace("%d", "_").replace("%m", "%d").replace("_", "%m") for form in _DAY_FIRST)),
+}
+# Anything earlier is a two-digit year read as a whole one.
+_YEAR_1000 = -30_610_224_000
+
+
+def _seconds(moments: pl.Series) -> pl.Series:
+    return moments.dt.epoch("us") / 1e6
+
+
+def _prepared(values: pl.Series) -> pl.Series:
+    text = tidy(values).str.replace(r"(\d)T(\d)", "${1} ${2}").str.replace(r" ?(UTC|Z)$", "+00:00")
+    text = text.str.replace(r" ([-+]\d\d:?\d\d)$", "${1}").str.replace_all(", ", " ", literal=True)
+    quarters = {f"Q{number}": f"-{number * 3 - 2:02}" for number in range(1, 5)}
+    return text.str.replace(r"^(\d{4})[- ]?(Q[1-4])$", "${1}${2}").str.replace_many(quarters)
+
+
+def _from_text(values: pl.Series, order: Order) -> pl.Series:
+    text = _prepared(values)
+    seconds = pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
+    rest = text.str.contains(r"\d").arg_true()
+    for form in (*(day + clock for day, clock in product(_DAYS[order], _CLOCKS)), *_MONTHS):
+        if rest.is_empty():
+            break
+        read = _seconds(text.gather(rest).str.to_datetime(form, strict=False, time_unit="us", cache=False))
+        fits = (read > _YEAR_1000).fill_null(False)
+        seconds, rest = seconds.scatter(rest.filter(fits), read.filter(fits)), rest.filter(~fits)
+    return seconds
+
+
+def to_seconds(values: pl.Series, order: Order) -> pl.Series:
+    """Null for whatever is not a date."""
+    if values.dtype in (pl.Date, pl.Datetime):
+        return _seconds(values)
+    return per_value(values.cast(pl.String), lambda distinct: _from_text(distinct, order))
+
+
+def holds_dates(values: pl.Series) -> bool:
+    if not is_text(values):
+        return values.dtype in (pl.Date, pl.Datetime)
+    few = tidy(values.drop_nulls().head(20)).drop_nulls()
+    if few.is_empty() or few.str.contains(r"\d[-/. ]\w+[-/., ]+\d|\d{4}[-/ Q]|[-/ ]\d{4}").sum() * 2 <= len(few):
+        return False
+    return any(_from_text(few, order).count() * 2 > len(few) for order in ("day-first", "month-first"))
+
+
+@dataclass(frozen=True)
+class DateReader:
+    place: Place
+    order: Order
+
+    def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
+        seconds = to_seconds(values, self.order)
+        if seconds.null_count() > values.null_count() and (bad := seconds.is_null() & tidy(values).is_not_null()).any():
+            raise self.place.refusal(values, rows, bad, "is not a date. Write dates as 2024-12-31.")
+        return seconds
+
+
+def date_reader(values: pl.Series, place: Place, chosen: Order | None) -> DateReader:
+    if chosen or not is_text(values):
+        return DateReader(place, chosen or "day-first")
+    text = values.cast(pl.String)
+    distinct = text.filter(text.str.contains(r"^\s*\d\d?[-/]\d\d?[-/]")).unique(maintain_order=True)
+    day_first, month_first = _from_text(distinct, "day-first"), _from_text(distinct, "month-first")
+    if day_first.count() == month_first.count() and (differs := day_first != month_first).any():
+        raise InputError(
+            f"Column {place} has dates such as {shown(distinct.filter(differs)[0])}, which could be read both ways. "
+            "Say which is meant: --date-order day-first or --date-order month-first."
+        )
+    return DateReader(place, "month-first" if month_first.count() > day_first.count() else "day-first")
+
+
+def time_reader(values: pl.Series, place: Place, chosen: Order | None) -> DateReader | NumberReader:
+    """Times are dates, or numbers that count steps."""
+    if not holds_dates(values) and numeric_share(values) > 0.5:
+        return NumberReader(place)
+    return date_reader(values, place, chosen)

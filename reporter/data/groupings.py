@@ -1,0 +1,174 @@
+"""Divides rows by a column: by its values, by ranges of numbers, or by periods."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from reporter.data import limits, names
+from reporter.data.cells import Place, as_key, is_text, single
+from reporter.data.dates import date_reader, holds_dates
+from reporter.data.labels import natural
+from reporter.data.numbers import DecimalMarks, numeric_share
+from reporter.data.parsing import Reader
+from reporter.data.table import ROW, Table, distinct_values
+from reporter.options import Options
+from reporter.rows import Floats
+
+MISSING_LABEL, OTHER_LABEL = "∅", "…"
+# Numbers with more values than this are binned.
+FEW_NUMBERS = 24
+_BINS = 5
+_MOST_PERIODS = 24
+
+
+@dataclass(frozen=True)
+class Divider:
+    column: str
+    labels: tuple[str, ...]
+    # A chunk's values and row numbers to indexes into the labels.
+    read: Reader
+
+
+@dataclass(frozen=True)
+class _Values:
+    # As the column holds them, for the quick way, and as labels.
+    known: pl.Series
+    codes: pl.Series
+    labels: tuple[str, ...]
+
+    def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
+        values = values.cast(self.known.dtype)
+        codes = values.replace_strict(self.known, self.codes, default=None)
+        if codes.has_nulls():
+            rest = codes.is_null().arg_true()
+            by_label = {label: code for code, label in enumerate(self.labels)}
+            spelt = value_labels(values.gather(rest)).fill_null(MISSING_LABEL)
+            codes = codes.scatter(
+                rest, spelt.replace_strict(by_label, default=len(self.labels) - 2, return_dtype=pl.UInt16)
+            )
+        return codes
+
+
+@dataclass(frozen=True)
+class _Ranges:
+    read: Reader
+    edges: Floats
+
+    def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
+        numbers = self.read(values, rows).to_numpy()
+        # For a few edges this is several times quicker than a search.
+        codes = np.zeros(len(numbers), np.uint8)
+        for edge in self.edges:
+            codes += numbers >= edge
+        codes[np.isnan(numbers)] = len(self.edges) + 1
+        return pl.Series(codes)
+
+
+def value_labels(values: pl.Series) -> pl.Series:
+    if values.dtype == pl.Boolean:
+        return values.cast(pl.String).str.to_titlecase()
+    labels = as_key(values).str.replace(r" 00:00:00(\.0+)?$", "")
+    return labels.replace(
+        {"true": "True", "TRUE": "True", "false": "False", "FALSE": "False", "NaN": None, "nan": None}
+    )
+
+
+def by_values(column: str, values: pl.Series, *, pooled: bool) -> Divider:
+    """`pooled` gathers any other value under one label."""
+    values = values.drop_nulls()
+    values = values.cast(pl.String) if is_text(values) else values
+    spelt = value_labels(values).fill_null(MISSING_LABEL).to_list()
+    own = sorted(set(spelt) - {MISSING_LABEL, *([OTHER_LABEL] if pooled else [])}, key=natural)
+    labels = (*own, *([OTHER_LABEL] if pooled else []), MISSING_LABEL)
+    code = {label: at for at, label in enumerate(labels)}
+    return Divider(column, labels, _Values(values, pl.Series([code[each] for each in spelt], dtype=pl.UInt16), labels))
+
+
+def by_ranges(column: str, numbers: Floats, read: Reader) -> Divider:
+    edges = _edges(np.sort(numbers[np.isfinite(numbers)]))
+    shown = [f"{edge:.12g}".replace("-", "−", edge < 0) for edge in edges]
+    middle = (f"{low}{' – ' if low[0] == '−' else '–'}{high}" for low, high in pairwise(shown))
+    return Divider(column, (f"< {shown[0]}", *middle, f"≥ {shown[-1]}", MISSING_LABEL), _Ranges(read, np.array(edges)))
+
+
+def _edges(ordered: Floats) -> list[float]:
+    """Quantiles, each with as few digits as leave the groups' sizes nearly as they are."""
+    if not len(ordered):
+        return [0.0]
+    above = ordered[np.searchsorted(ordered, ordered[0], "right") :]
+    cuts = np.maximum(ordered[len(ordered) * np.arange(1, _BINS) // _BINS], above[0] if len(above) else ordered[0])
+    edges = {}
+    for cut in np.unique(cuts).tolist():
+        choices = [*([0.0] if ordered[0] < 0 else []), *(float(f"{cut:.{digits}g}") for digits in range(1, 13))]
+        below = np.searchsorted(ordered, [*choices, cut])
+        close = np.flatnonzero((np.abs(below[:-1] - below[-1]) <= 0.04 * len(ordered)) & (below[:-1] > 0))
+        best = close[0] if len(close) else len(choices) - 1
+        edges[below[best]] = choices[best]
+    return sorted(set(edges.values()))
+
+
+def by_periods(column: str, first: float, last: float, read: Reader) -> Divider:
+    """The shortest of hours, days, weeks, months, quarters, years and decades that gives few enough groups."""
+    ends = (pl.Series([first, last]) * 1e6).cast(pl.Int64).cast(pl.Datetime("us"))
+    periods = (("1h", 3_600), ("1d", 86_400), ("1w", 6e5), ("1mo", 2.6e6), ("1q", 7.8e6), ("1y", 3.1e7), ("10y", 3.1e8))
+    every = next((every for every, seconds in periods if (last - first) / seconds < _MOST_PERIODS), "100y")
+    start, stop = ends.dt.truncate(every)
+    starts = pl.datetime_range(start, stop, every, time_unit="us", eager=True)
+    forms = {"1h": "%Y-%m-%d %H:00", "1d": "%Y-%m-%d", "1w": "%G-W%V", "1mo": "%Y-%m", "1q": "%Y-Q%q", "1y": "%Y"}
+    labels = starts.dt.strftime(forms.get(every, "%Y–"))
+    return Divider(column, (*labels, MISSING_LABEL), _Ranges(read, (starts.dt.epoch("us") / 1e6).to_numpy()[1:]))
+
+
+def is_quantity(values: pl.Series) -> bool:
+    """Numbers that are many, and not codes such as 007 or a store's id."""
+    if names.is_identifier(values.name) or numeric_share(values) < 0.95:
+        return False
+    return not (is_text(values) and values.head(2_000).cast(pl.String).str.contains(r"^0\d+$").any())
+
+
+def period_divider(table: Table, values: pl.Series, read: Reader) -> Divider:
+    column = values.name
+
+    def span(chunk: pl.DataFrame) -> tuple[float, float]:
+        seconds = read(chunk[column], chunk[ROW]).drop_nulls().to_numpy()
+        return seconds.min(initial=np.inf), seconds.max(initial=-np.inf)
+
+    first, last = table.fold([ROW, column], span, lambda one, other: (min(one[0], other[0]), max(one[1], other[1])))
+    return by_periods(column, first, last, read)
+
+
+def declared_divider(table: Table, sample: pl.DataFrame, column: str, options: Options, marks: DecimalMarks) -> Divider:
+    """It covers every row of the table, not only the sample's."""
+    place, values = Place(table.name, column), sample[column]
+    if values.dtype.is_nested():
+        single(values, place)
+    if holds_dates(values) and values.count():
+        return period_divider(table, values, date_reader(values, place, options.date_order))
+    quantity = is_quantity(values)
+    if not (quantity and values.n_unique() > FEW_NUMBERS + 1):
+        every = distinct_values(table, column, limits.SLICE_VALUES, partial(_plain, place=place))
+        if not quantity or len(every) <= FEW_NUMBERS:
+            limits.check_limit(len(every), limits.SLICE_VALUES, f"values in the slice {place}", "Group them first.")
+            longest = max(map(len, filter(None, value_labels(every))), default=0)
+            limits.check_limit(longest, limits.TEXT, f"characters in a value of {place}", "Slice by another column.")
+            return by_values(column, every, pooled=False)
+    read = marks.reader(column)
+    return by_ranges(column, read(values, sample[ROW]).to_numpy(), read)
+
+
+def _plain(values: pl.Series, place: Place) -> pl.Series:
+    return single(values, place) if values.dtype.is_nested() else values
+
+
+def coding(dividers: Sequence[tuple[str, Divider]]) -> Callable[[pl.DataFrame], pl.DataFrame]:
+    """Work for Table.derive, which makes a column of codes under each name."""
+
+    def work(chunk: pl.DataFrame) -> pl.DataFrame:
+        rows = chunk[ROW]
+        return pl.DataFrame([divider.read(chunk[divider.column], rows).alias(name) for name, divider in dividers])
+
+    return work

@@ -1,0 +1,259 @@
+"""Tables on this machine: in memory where they fit, and read from disk in stretches where they do not."""
+
+import os
+import shutil
+import tempfile
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import numpy as np
+import polars as pl
+
+from reporter.data.series import grouped, series_codes
+from reporter.data.table import ROW, SERIES, Merge, Result, SeriesWork, Table, Work, own, sample_size
+
+CHUNK_ROWS = 200_000
+CHUNK_CELLS = 10_000_000
+# Tables up to this size stay in memory.
+MEMORY_CELLS = 40_000_000
+SAMPLED_CHUNKS = 24
+
+Item = TypeVar("Item")
+Read = Callable[[Sequence[str], int, int], pl.DataFrame]
+
+
+def in_order(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """`map` on a few threads, which never run far ahead of the consumer."""
+    if len(items) == 1:
+        yield work(items[0])
+        return
+    threads = min(4, pl.thread_pool_size(), os.cpu_count() or 1)
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+@dataclass(frozen=True)
+class LocalTable(Table):
+    # Columns, start and stop to those rows.
+    read: Read
+    # Where a chunk may start, if not anywhere.
+    starts: np.ndarray | None = None
+
+    def whole(self, columns: Sequence[str]) -> pl.DataFrame:
+        return pl.concat(self._chunks(columns, lambda chunk: chunk))
+
+    def sample(self, columns: Sequence[str]) -> pl.DataFrame:
+        size = sample_size(len(columns))
+        if self.height <= size:
+            return self.whole(columns)
+        spans, random = self._spans(len(columns)), np.random.default_rng(0)
+        spans = [spans[at] for at in np.unique(np.linspace(0, len(spans) - 1, SAMPLED_CHUNKS).round().astype(int))]
+        share = min(1, size / sum(stop - start for start, stop in spans))
+        picks = [
+            (start, stop, np.sort(random.choice(stop - start, round((stop - start) * share), replace=False)))
+            for start, stop in spans
+        ]
+        return pl.concat(in_order(lambda pick: self.read(columns, pick[0], pick[1])[pick[2]], picks), rechunk=True)
+
+    def fold(self, columns: Sequence[str], work: Work[Result], merge: Merge[Result]) -> Result:
+        return reduce(merge, self._chunks(columns, work))
+
+    def derive(self, inputs: Sequence[str], outputs: Sequence[str], work: Work[pl.DataFrame]) -> "LocalTable":
+        made, parent = set(outputs), self.read
+
+        def read(columns: Sequence[str], start: int, stop: int) -> pl.DataFrame:
+            if made.isdisjoint(columns):
+                return parent(columns, start, stop)
+            passed = [name for name in columns if name not in made]
+            chunk = parent(list(dict.fromkeys([*inputs, *passed])), start, stop)
+            return _pick(_pick(chunk, passed).hstack(work(chunk)) if passed else work(chunk), columns)
+
+        return replace(self, columns=(*self.columns, *outputs), read=read)
+
+    def kept(self, columns: Sequence[str]) -> "LocalTable":
+        if not columns or self.height * len(columns) > 3 * MEMORY_CELLS:
+            return self
+        held, parent = {column.name: column for column in self.whole(columns)}, self.read
+
+        def read(columns: Sequence[str], start: int, stop: int) -> pl.DataFrame:
+            others = [name for name in columns if name not in held]
+            rest = {column.name: column for column in parent(others, start, stop)} if others else {}
+            return pl.DataFrame(
+                [rest[name] if name in rest else held[name].slice(start, stop - start) for name in columns]
+            )
+
+        return replace(self, read=read)
+
+    def count_distinct(self, column: str) -> int:
+        return self.whole([column])[column].drop_nulls().n_unique()
+
+    def where(self, column: str, value: int) -> "LocalTable":
+        return stored(self.name, self._chunks(self.columns, lambda chunk: chunk.filter(chunk[column] == value)))
+
+    def join(self, other: Table, on: Sequence[str], columns: dict[str, str], how: Literal["left", "inner"]) -> Table:
+        assert isinstance(other, LocalTable)
+        right = other.whole(list(dict.fromkeys([*on, *columns])))
+        at = own("partner")
+        partners = self.whole(on).join(right.select(on).with_row_index(at), on=on, how="left", maintain_order="left")[
+            at
+        ]
+        right = _pick(right, list(columns)).rename(columns).rechunk()
+
+        def joined(span: tuple[int, int]) -> pl.DataFrame:
+            found = partners[span[0] : span[1]]
+            chunk = self.read(self.columns, *span).hstack(right.select(pl.all().gather(found)))
+            return chunk.filter(found.is_not_null()) if how == "inner" else chunk
+
+        return stored(self.name, in_order(joined, self._spans(len(self.columns) + len(columns))))
+
+    def renumbered(self, column: str) -> "LocalTable":
+        return replace(self, columns=(*self.columns, column), read=_counting(self.read, column, ROW))
+
+    def repeated(self, keys: Sequence[str]) -> list[int]:
+        rows = self.whole([ROW, *keys]).drop_nulls()
+        twins = rows.filter(rows.select(keys).is_duplicated())
+        return twins.join(twins.select(keys).head(1), on=keys, maintain_order="left")[ROW].head(2).to_list()
+
+    def by_series(self, history: Table | None, outputs: Sequence[str], work: SeriesWork) -> "LocalTable":
+        assert history is None or isinstance(history, LocalTable)
+        lengths = []
+
+        def worked() -> Iterator[pl.DataFrame]:
+            shares = 1 + self.height * len(self.columns) // MEMORY_CELLS if SERIES in self.columns else 1
+            pasts = history._shares(shares) if history else (None for _ in range(shares))
+            for rows, past in zip(self._shares(shares), pasts, strict=True):
+                for chunk in _series_chunks(rows, past, work):
+                    single = SERIES not in chunk.columns
+                    lengths.append([chunk.height] if single else chunk[SERIES].rle().struct.field("len").to_numpy())
+                    yield chunk
+
+        table = stored(self.name, worked())
+        return replace(table, starts=np.cumsum(np.concatenate([[0], *lengths]), dtype=np.int64))
+
+    def _shares(self, count: int) -> Iterator[pl.DataFrame]:
+        """The table in parts that each hold whole series, by way of the disk if there are several."""
+        if count == 1:
+            yield self.whole(self.columns)
+            return
+        share = own("share")
+
+        def divide(chunk: pl.DataFrame) -> dict[tuple[int, ...], pl.DataFrame]:
+            marked = chunk.with_columns((chunk[SERIES].cast(pl.String).hash() % count).alias(share))
+            return marked.partition_by(share, include_key=False, as_dict=True)
+
+        with tempfile.TemporaryDirectory(prefix="reporter-") as folder:
+            files: list[list[Path]] = [[] for _ in range(count)]
+            for number, parts in enumerate(self._chunks(self.columns, divide)):
+                for (index,), part in parts.items():
+                    files[index].append(Path(folder, f"{index}-{number}"))
+                    part.write_ipc(files[index][-1], compression="lz4")
+            empty = self.read(self.columns, 0, 1).clear()
+            for paths in files:
+                yield pl.concat([empty, *(pl.read_ipc(path.read_bytes()) for path in paths)])
+
+    def _chunks(self, columns: Sequence[str], work: Work[Result]) -> Iterator[Result]:
+        return in_order(lambda span: work(self.read(columns, *span)), self._spans(len(columns)))
+
+    def _spans(self, width: int) -> list[tuple[int, int]]:
+        count = -(-self.height // max(1, min(CHUNK_ROWS, CHUNK_CELLS // width)))
+        cuts = np.linspace(0, self.height, count + 1).astype(np.int64)
+        if self.starts is not None:
+            cuts = np.unique(self.starts[np.searchsorted(self.starts, cuts)])
+        return list(pairwise(cuts.tolist())) or [(0, 0)]
+
+
+def from_frame(name: str, frame: pl.DataFrame) -> LocalTable:
+    by_name = {column.name: column for column in frame.get_columns()}
+
+    def read(columns: Sequence[str], start: int, stop: int) -> pl.DataFrame:
+        return pl.DataFrame([by_name[column] for column in columns]).slice(start, stop - start)
+
+    return _numbered(name, frame.columns, frame.height, read)
+
+
+def from_scan(name: str, scan: pl.LazyFrame, owner: object = None) -> LocalTable:
+    """`owner` lives for as long as the table does."""
+    columns, height = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
+    if owner is None and height * len(columns) <= MEMORY_CELLS:
+        return from_frame(name, scan.collect())
+
+    def read(columns: Sequence[str], start: int, stop: int, _owner: object = owner) -> pl.DataFrame:
+        return scan.select(pl.selectors.by_name(columns)).slice(start, stop - start).collect()
+
+    return _numbered(name, columns, height, read)
+
+
+class _Scratch:
+    """A temporary folder that goes when nothing refers to it."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="reporter-"))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+
+def stored(name: str, chunks: Iterable[pl.DataFrame]) -> LocalTable:
+    """A table of at least one chunk, moved to disk if it outgrows memory."""
+    held: list[pl.DataFrame] = []
+    files: list[Path] = []
+    cells, scratch = 0, None
+    for chunk in chunks:
+        held.append(chunk)
+        # Text takes several times the room of a number.
+        cells += chunk.height * sum(3 if kind == pl.String else 1 for kind in chunk.dtypes)
+        if cells > MEMORY_CELLS:
+            scratch = scratch or _Scratch()
+            while held:
+                files.append(scratch.path / f"{len(files)}.arrow")
+                held.pop(0).write_ipc(files[-1], compression="lz4")
+    return from_scan(name, pl.scan_ipc(files, glob=False), scratch) if files else from_frame(name, pl.concat(held))
+
+
+def _numbered(name: str, columns: Sequence[str], height: int, read: Read) -> LocalTable:
+    if ROW in columns:
+        return LocalTable(name, tuple(columns), height, read)
+    return LocalTable(name, (ROW, *columns), height, _counting(read, ROW, next(iter(columns), ROW)))
+
+
+def _counting(parent: Read, counter: str, any_column: str) -> Read:
+    def read(columns: Sequence[str], start: int, stop: int) -> pl.DataFrame:
+        if counter not in columns:
+            return parent(columns, start, stop)
+        chunk = parent([name for name in columns if name != counter] or [any_column], start, stop)
+        return _pick(chunk.hstack([pl.Series(counter, np.arange(start + 1, start + chunk.height + 1))]), columns)
+
+    return read
+
+
+def _pick(frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+    # Unlike `select`, this takes no name for a pattern.
+    return pl.DataFrame([frame.get_column(name) for name in columns])
+
+
+def _series_chunks(rows: pl.DataFrame, past: pl.DataFrame | None, work: SeriesWork) -> Iterator[pl.DataFrame]:
+    if rows.is_empty():
+        return iter(())
+    codes, past_codes, count = series_codes(rows, past)
+    rows, starts = grouped(rows, codes, count)
+    past, past_starts = (None, np.zeros_like(starts)) if past is None else grouped(past, past_codes, count)
+    load = starts + past_starts
+    cuts = np.unique(np.searchsorted(load, [*range(0, load[-1], CHUNK_ROWS), load[-1]]))
+
+    def one(span: tuple[int, int]) -> pl.DataFrame:
+        first, end = span
+        before = None if past is None else past[int(past_starts[first]) : int(past_starts[end])]
+        return work(rows[int(starts[first]) : int(starts[end])], before)
+
+    return in_order(one, list(pairwise(cuts.tolist())))

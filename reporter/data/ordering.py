@@ -1,0 +1,134 @@
+"""Decides whether the rows have an order, whether they are a forecast, and where their scales come from."""
+
+import operator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from reporter.data.dates import DAY
+from reporter.data.forecast import HAS_PAST, OUTPUTS, RepeatedTimeError, Scaler
+from reporter.data.parsing import Parser
+from reporter.data.roles import Roles
+from reporter.data.steps import regular_gaps
+from reporter.data.table import ACTUAL, CUTOFF, ROW, SERIES, TIME, Table, count_missing
+from reporter.data.tasks import expects_forecast
+from reporter.errors import InputError
+
+# Scales need a series in memory at once. A regression with more rows in one series goes without them.
+LONGEST_REGRESSION = 10_000_000
+
+
+@dataclass(frozen=True)
+class Order:
+    table: Table
+    is_forecast: bool = False
+    time_kind: Literal["date", "datetime", "number", "position"] | None = None
+    scale_from: Literal["history", "actuals"] | None = None
+
+    @property
+    def has_horizon(self) -> bool:
+        return self.scale_from == "history" or (self.scale_from is not None and CUTOFF in self.table.columns)
+
+
+def history_table(history: Roles, main: Parser) -> Table:
+    roles = main.roles
+    if "series" in roles.columns and "series" not in history.columns:
+        if roles.sample[roles.columns["series"]].drop_nulls().n_unique() > 1:
+            raise InputError(f"{history.name} (--history) lacks the series column '{roles.columns['series']}'. Add it.")
+    elif "series" in history.columns and "series" not in roles.columns:
+        names = history.sample[history.columns.pop("series")]
+        if names.n_unique() > 1:
+            raise InputError(f"{history.name} (--history) has several series. Name the predictions' with --series.")
+    parser = Parser(history)
+    parser.add(ACTUAL, history.columns["actual"])
+    parser.add_keys("series", "time")
+    if "time" in history.columns and "time" in roles.columns and parser.has_dates != main.has_dates:
+        raise InputError(f"The times of {history.name} and {roles.name} must both be dates, or both numbers.")
+    if "time" not in history.columns and "cutoff" in roles.columns:
+        raise InputError(f"{history.name} (--history) needs the time column, to tell what was known at each cutoff.")
+    return _bare(parser.parsed())
+
+
+def put_in_order(
+    table: Table, parser: Parser, *, numeric: bool, history: Table | None, training: Table | None
+) -> Order:
+    roles = parser.roles
+    expected = numeric and expects_forecast(roles)
+    if CUTOFF in table.columns and TIME not in table.columns:
+        raise InputError("--cutoff needs the time of each row. Add --time COLUMN.")
+    if history and not numeric:
+        raise InputError("--history gives MASE its scale, and these predictions are classes. Leave it out.")
+    if history and SERIES in table.columns and SERIES not in history.columns:
+        table = table.without([SERIES])
+    ordered = expected or bool(history) or (numeric and _may_be_ordered(table))
+    is_forecast = expected or (ordered and not roles.options.task and _looks_like_forecast(table, roles))
+    if is_forecast and not history and training and TIME in table.columns and not training.repeated(_keys(training)):
+        history = _bare(training)
+    if ordered and (is_forecast or history or _optional_keys(table, roles) is table):
+        try:
+            return _scaled(table, parser, history, is_forecast)
+        except RepeatedTimeError:
+            if expected or history:
+                raise
+    table = _optional_keys(table, roles)
+    return Order(table, time_kind=_time_kind(table, parser))
+
+
+def _keys(table: Table) -> list[str]:
+    return [key for key in (SERIES, TIME) if key in table.columns]
+
+
+def _bare(table: Table) -> Table:
+    return table.without(set(table.columns) - {ROW, ACTUAL, SERIES, TIME})
+
+
+def _may_be_ordered(table: Table) -> bool:
+    if TIME not in table.columns or (SERIES not in table.columns and table.height > LONGEST_REGRESSION):
+        return False
+    keys = [*_keys(table), *([CUTOFF] if CUTOFF in table.columns else [])]
+    return not table.sample(keys).drop_nulls().is_duplicated().any()
+
+
+def _looks_like_forecast(table: Table, roles: Roles) -> bool:
+    """A date that is merely one of the columns makes a forecast only where it moves in even steps."""
+    if roles.chosen("time"):
+        return True
+    if SERIES in table.columns:
+        sample = table.sample([SERIES])
+        return table.height > sample.height or sample[SERIES].n_unique() * 2 <= sample.height
+    usual, gaps = table.fold([TIME], lambda chunk: regular_gaps(chunk[TIME]), operator.add)
+    return bool(gaps and usual >= 0.7 * gaps)
+
+
+def _optional_keys(table: Table, roles: Roles) -> Table:
+    """Outside forecasts, a key that was only detected must not cost rows or change the intervals."""
+    unwanted = [
+        key for key, role in ((SERIES, "series"), (CUTOFF, "cutoff")) if key in table.columns and not roles.chosen(role)
+    ]
+    if TIME in table.columns and not roles.chosen("time") and count_missing(table, [TIME]):
+        unwanted.append(TIME)
+    return table.without(unwanted) if unwanted else table
+
+
+def _scaled(table: Table, parser: Parser, history: Table | None, is_forecast: bool) -> Order:
+    roles = parser.roles
+    scaler = Scaler(roles.options.season or 1, parser.has_dates, table.name, history.name if history else "")
+    scaled = table.by_series(history, OUTPUTS, scaler)
+    order = Order(scaled, is_forecast, _time_kind(scaled, parser) or "position", "actuals")
+    if history is None:
+        return order
+    if scaled.fold([HAS_PAST], lambda chunk: bool(chunk[HAS_PAST].any()), operator.or_):
+        return replace(order, scale_from="history")
+    if history.name == table.name and not roles.options.history:
+        return _scaled(table, parser, None, is_forecast)
+    raise InputError(
+        f"No row of {history.name} (--history) comes before a prediction of the same series. "
+        "Check that it holds the earlier actuals, and names the series and writes the times as the predictions do."
+    )
+
+
+def _time_kind(table: Table, parser: Parser) -> Literal["date", "datetime", "number"] | None:
+    if TIME not in table.columns:
+        return None
+    if not parser.has_dates:
+        return "number"
+    return "datetime" if (table.sample([TIME])[TIME] % DAY != 0).any() else "date"

@@ -1,0 +1,154 @@
+"""Finds the columns of actuals and predictions, and refuses where there are two readings."""
+
+from collections.abc import Sequence
+
+from reporter.data import layouts, names
+from reporter.data.cells import listed, typed
+from reporter.data.files import Opened
+from reporter.data.probabilities import might_have_scores
+from reporter.data.quantiles import chosen_quantiles, find_quantiles, median_column
+from reporter.data.roles import NoPredictionsError, Output, Roles, chosen_roles, detect_keys
+from reporter.data.table import is_own
+from reporter.errors import InputError
+from reporter.options import Options
+
+
+def assign_roles(opened: Opened, options: Options, *, several: bool, own_actuals: bool = True) -> Roles:
+    """`several` allows more than one model. Without `own_actuals`, another table holds them."""
+    roles = chosen_roles(opened, options, own_actuals=own_actuals)
+    roles.outputs = _chosen_outputs(roles)
+    detect_keys(roles)
+    found = layouts.recognise(roles)
+    actuals = [roles.columns["actual"]] if "actual" in roles.columns else []
+    predictions = found.predictions or _predictions(roles)
+    if own_actuals and not actuals:
+        chosen = [output.predicted for output in roles.outputs if output.predicted]
+        actuals = found.actuals or actual_candidates(roles, chosen or predictions)
+    if len(actuals) > 1:
+        raise _ambiguous(roles, actuals, predictions)
+    if actuals:
+        roles.columns["actual"] = actuals[0]
+    _complete_outputs(roles, [name for name in predictions if name not in actuals], several)
+    if own_actuals and not actuals:
+        raise missing(roles, "actual values", "--actual COLUMN, or join them from another table with --actuals FILE")
+    if len(roles.outputs) > 1 and not several:
+        raise InputError("A report is about one model. Name one, or give several to `reporter compare`.")
+    if any(output.predicted in actuals or output.score in actuals for output in roles.outputs):
+        raise InputError(f"'{actuals[0]}' is named as both the actual and the prediction. Choose two columns.")
+    roles.layout = found.name
+    roles.results.update(predictions)
+    find_quantiles(roles)
+    roles.refuse_twins()
+    return roles
+
+
+def missing(roles: Roles, what: str, cure: str) -> NoPredictionsError:
+    present = listed((name for name in roles.sample.columns if not is_own(name)), 20)
+    return NoPredictionsError(
+        f"No column of {roles.name} is recognised as the {what}. Its columns are {present}.\nName them with {cure}."
+    )
+
+
+def no_predictions(roles: Roles) -> NoPredictionsError:
+    return missing(roles, "predictions", "--actual COLUMN and --predicted COLUMN, or --score COLUMN")
+
+
+def actual_candidates(roles: Roles, predictions: Sequence[str]) -> list[str]:
+    """The plainest names, and any that pair with a prediction, as y_true_log does with y_pred_log."""
+    free = [name for name in roles.free() if name not in predictions]
+    marked = {name: about for name in free if (about := names.subject(name, names.ACTUAL_WORDS)) is not None}
+    topics = {about for name in predictions if (about := names.subject(name, names.PREDICTED_WORDS))}
+    paired = [name for name, about in marked.items() if about in topics]
+    paired = paired or [name for name in free if names.topic(names.words(name)) in topics]
+    plain = [name for name, about in marked.items() if not about]
+    weak = [name for name in free if names.squashed(name) in names.PLAIN_ACTUAL]
+    stems = {_without_marks(name) for name in predictions}
+    plain = plain or [name for name in weak if names.words(name) in stems] or weak
+    has_plain_prediction = any(not names.subject(name, names.PREDICTED_WORDS) for name in predictions)
+    if paired and not has_plain_prediction:
+        return _different(roles, paired)
+    return _different(roles, [*plain, *paired] or list(marked))
+
+
+def _without_marks(name: str) -> tuple[str, ...]:
+    return tuple(word for word in names.words(name) if word not in names.PREDICTED_WORDS)
+
+
+def _different(roles: Roles, columns: Sequence[str]) -> list[str]:
+    """Copies of a column are one reading."""
+    sample, kept = roles.sample, list[str]()
+    for name in dict.fromkeys(columns):
+        if len(kept) > 60 or not any(sample[name].equals(sample[other]) for other in kept):
+            kept.append(name)
+    return kept
+
+
+def _predictions(roles: Roles) -> list[str]:
+    free = roles.free()
+    marked = [name for name in free if names.subject(name, names.PREDICTED_WORDS) is not None]
+    marked = [name for name in marked if not name.startswith(".pred_") or name == ".pred_class"]
+    return marked or [name for name in free if names.squashed(name) in names.PLAIN_PREDICTED] or median_column(roles)
+
+
+def _chosen_outputs(roles: Roles) -> list[Output]:
+    options = roles.options
+    predicted = [roles.find(name, "predicted") for name in options.predicted or () if name]
+    scores = [roles.find(name, "score") for name in options.score or () if name]
+    count = max(len(predicted), len(scores), 1)
+    if predicted and scores and len(predicted) != len(scores):
+        raise InputError("Each --predicted pairs with one --score. Give as many of each, or only one kind.")
+    if count > 1 and (options.proba or options.quantile):
+        raise InputError("--proba and --quantile describe one model. Put each model in a table of its own.")
+    if scores and options.proba:
+        raise InputError("--score and --proba both give the model's scores. Use one of them.")
+    proba = {label: roles.find(name, "proba") for label, name in (options.proba or {}).items()}
+    return [
+        Output(predicted[at] if predicted else None, scores[at] if scores else None, proba, chosen_quantiles(roles))
+        for at in range(count)
+    ]
+
+
+def _complete_outputs(roles: Roles, predictions: list[str], several: bool) -> None:
+    """Adds what was not chosen, unless it may belong to another model."""
+    first, options = roles.outputs[0], roles.options
+    likeliest = _likeliest(roles, predictions)
+    if first.predicted or len(roles.outputs) > 1:
+        alone = len(roles.outputs) == 1 and (not likeliest or _is_plain(first.predicted))
+        first.open = alone and options.score is None and not first.proba
+    elif first.score or first.proba:
+        if options.predicted is None and len(likeliest) == 1 and not (first.score and might_have_scores(roles)):
+            first.predicted = likeliest[0]
+    elif several and len(predictions) > 1 and not might_have_scores(roles):
+        roles.outputs = [Output(name) for name in predictions]
+    elif len(likeliest) > 1:
+        raise _ambiguous(roles, [roles.columns.get("actual")], likeliest)
+    elif likeliest or might_have_scores(roles):
+        first.predicted = likeliest[0] if likeliest and options.predicted is None else None
+        first.open = options.score is None
+    else:
+        raise no_predictions(roles)
+
+
+def _is_plain(name: str | None) -> bool:
+    return name is not None and names.subject(name, names.PREDICTED_WORDS) == ()
+
+
+def _likeliest(roles: Roles, predictions: Sequence[str]) -> list[str]:
+    """Those about the same quantity as the actuals, else those with plain names, else all."""
+    actual = roles.columns.get("actual", "")
+    about = names.subject(actual, names.ACTUAL_WORDS) or names.topic(names.words(actual))
+    same = [name for name in predictions if about and names.subject(name, names.PREDICTED_WORDS) == about]
+    return _different(roles, same or list(filter(_is_plain, predictions)) or predictions)
+
+
+def _ambiguous(roles: Roles, actuals: Sequence[str | None], predictions: Sequence[str]) -> InputError:
+    readings = []
+    for actual in actuals:
+        roles.columns["actual"] = actual or ""
+        start = f"{typed('--actual', actual)} " if actual else ""
+        readings += [start + typed("--predicted", name) for name in _likeliest(roles, predictions)] or [start]
+    note = "To set several models side by side, use `reporter compare`."
+    if len(actuals) > 1:
+        note = "A report is about one output: multi-output and multi-label tables are not evaluated as a whole."
+    choices = "".join(f"\n  {reading}" for reading in readings[:12])
+    return InputError(f"There are {len(readings)} ways to read {roles.name}. Choose one:{choices}\n{note}")

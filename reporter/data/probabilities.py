@@ -1,0 +1,118 @@
+"""Finds a classifier's score or probability columns, and binds them to classes by label."""
+
+import re
+from collections import defaultdict
+
+import polars as pl
+
+from reporter.data import names
+from reporter.data.cells import as_key, listed, typed
+from reporter.data.labels import Classes, label_key
+from reporter.data.numbers import numeric_share, to_numbers
+from reporter.data.roles import Output, Roles
+from reporter.errors import InputError
+
+_WORD = r"(?:probabilities|probability|probas?|probs?|scores?|confidence|conf|pred|p)"
+_GAP = r"[-_ .:(\[=]"
+_BEFORE = re.compile(
+    rf"((?:.*{_GAP})??{_WORD}(?:{_GAP}+class)?(?:{_GAP}|(?=\d))|class{_GAP}?)(.+?)([)\]]?)", re.IGNORECASE
+)
+_AFTER = re.compile(rf"((?:class{_GAP}?)?)(.+?)({_GAP}{_WORD})", re.IGNORECASE)
+
+
+def lone_scores(roles: Roles) -> list[str]:
+    """Columns that could be the one score of a binary classifier, the most telling kind only."""
+    free = roles.free()
+    vectors = {name for name in free if f"{name}_1" in roles.sample.columns}
+    probable = [name for name in free if names.is_probability(name) and name not in vectors]
+    plain = [name for name in probable if set(names.topic(names.words(name))) <= names.PLAIN_SCORE_WORDS]
+    scores = [name for name in free if names.squashed(name) in names.SCORE | names.CONFIDENCE]
+    kinds = ([name for name in kind if _is_number(roles.sample[name])] for kind in (plain, scores, probable))
+    return next(filter(None, kinds), [])
+
+
+def might_have_scores(roles: Roles) -> bool:
+    if lone_scores(roles):
+        return True
+    actual = roles.sample[roles.columns["actual"]] if "actual" in roles.columns else None
+    if actual is None or actual.dtype.is_nested() or actual.n_unique() > len(roles.sample.columns):
+        return False
+    return bool(_families(roles, Classes.of(as_key(actual).drop_nulls().unique().sort())))
+
+
+def find_scores(roles: Roles, output: Output, classes: Classes) -> None:
+    families = _families(roles, classes)
+    roles.results.update(name for family in families for name in family.values())
+    roles.results.update(name for name in roles.free() if names.squashed(name) in names.CONFIDENCE)
+    if not output.open:
+        return
+    if len(families) > 1:
+        choices = (
+            " ".join(typed("--proba", f"{label}={name}") for label, name in list(each.items())[:4]) for each in families
+        )
+        raise InputError(f"{roles.name} has several sets of probabilities. Choose one:\n  " + "\n  ".join(choices))
+    output.detected = True
+    if families:
+        output.proba = families[0]
+    elif len(classes.keys) <= 2 and (scores := lone_scores(roles)):
+        if len(scores) > 1:
+            choices = (typed("--score", name) for name in scores[:8])
+            raise InputError(
+                f"Several columns of {roles.name} could be the score, and their names match no class "
+                f"({listed(classes.names)}). Choose one: {' or '.join(choices)}, or use --proba LABEL=COLUMN."
+            )
+        output.score = scores[0]
+
+
+def _families(roles: Roles, classes: Classes) -> list[dict[str, str]]:
+    """Sets of columns whose names differ only in a class's label: those that cover most classes."""
+    by_form: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for name in roles.free():
+        for start, label, end in _readings(name):
+            by_form[start.casefold(), end.casefold()][label] = name
+    found = []
+    for form, family in by_form.items():
+        known = {label: name for label, name in family.items() if classes.code(label) is not None}
+        is_certain = names.is_probability(" ".join(form))
+        if not known or not (is_certain or (len(known) >= len(classes.keys) - 1 and _are_fractions(roles, known))):
+            continue
+        # A class may have a column and no rows.
+        alike = all(label_key(label).isdigit() for label in known) == all(
+            label_key(label).isdigit() for label in family
+        )
+        whole = form != ("", "") and alike and _sum_to_one(roles, family) and not _sum_to_one(roles, known)
+        found.append(((len(known), is_certain), family if whole else known))
+    best = max((rank for rank, _ in found), default=None)
+    families = [family for rank, family in found if rank == best]
+    return [
+        family
+        for at, family in enumerate(families)
+        if not any({*family.values()} == {*earlier.values()} for earlier in families[:at])
+    ]
+
+
+def _readings(name: str) -> list[tuple[str, str, str]]:
+    matches = filter(None, (pattern.fullmatch(name) for pattern in (_BEFORE, _AFTER)))
+    return [("", name, ""), *((each[1], each[2], each[3]) for each in matches)]
+
+
+def _is_number(values: pl.Series) -> bool:
+    return numeric_share(values) > 0.5 or (values.dtype.is_nested() and names.is_probability(values.name))
+
+
+def _numbers(roles: Roles, family: dict[str, str]) -> pl.DataFrame:
+    few = (roles.sample[name].head(500) for name in family.values())
+    return pl.DataFrame(
+        [to_numbers(each).fill_null(to_numbers(each, "comma")).fill_nan(None).alias(each.name) for each in few]
+    )
+
+
+def _are_fractions(roles: Roles, family: dict[str, str]) -> bool:
+    """As opposed to features, or to the actual class as zeros and ones."""
+    values = pl.concat(_numbers(roles, family).get_columns()).drop_nulls()
+    return len(values) > 0 and bool(values.is_between(0, 1).mean() > 0.9) and not values.is_in([0.0, 1.0]).all()  # type: ignore[operator]
+
+
+def _sum_to_one(roles: Roles, family: dict[str, str]) -> bool:
+    totals = _numbers(roles, family).drop_nulls().sum_horizontal()
+    return len(totals) > 0 and bool(((totals - 1).abs() < 0.02).all())

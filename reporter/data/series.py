@@ -1,0 +1,36 @@
+"""Brings the rows of each series together."""
+
+import numpy as np
+import polars as pl
+
+from reporter.data.table import SERIES
+from reporter.rows import Array
+
+
+def series_codes(rows: pl.DataFrame, history: pl.DataFrame | None = None) -> tuple[Array, Array, int]:
+    """Each row's and each past row's series, numbered by first appearance, and their count.
+
+    Past rows of a series that is not evaluated get -1.
+    """
+    if SERIES not in rows.columns:
+        return np.zeros(rows.height, np.int32), np.zeros(0 if history is None else history.height, np.int32), 1
+    present = _physical(rows)
+    past = present[:0] if history is None else _physical(history)
+    order = pl.Series(present).unique(maintain_order=True).to_numpy()
+    code = np.full(int(max(order.max(), past.max(initial=0))) + 1, -1, np.int32)
+    code[order] = np.arange(len(order))
+    return code.take(present), code.take(past), len(order)
+
+
+def grouped(frame: pl.DataFrame, codes: Array, count: int) -> tuple[pl.DataFrame, Array]:
+    """The frame in the order of its codes, and where each code starts and the last one ends."""
+    if (codes[1:] < codes[:-1]).any():
+        order = np.argsort(codes, kind="stable")
+        frame, codes = frame[order], codes[order]
+    starts = np.searchsorted(codes, np.arange(count + 1, dtype=codes.dtype))
+    return frame[int(starts[0]) :], starts - starts[0]
+
+
+def _physical(frame: pl.DataFrame) -> Array:
+    """The categories' own numbers, with 0 for a missing name."""
+    return (frame[SERIES].to_physical() + 1).fill_null(0).to_numpy()

@@ -1,0 +1,55 @@
+"""Looks at a table as a whole, outside any evaluation."""
+
+from typing import Any
+
+import polars as pl
+
+from reporter.data.cells import is_text, tidy
+from reporter.data.files import open_table
+from reporter.data.numbers import DecimalMarks, to_numbers
+from reporter.data.outputs import assign_roles
+from reporter.data.roles import NoPredictionsError, applicable
+from reporter.data.table import ROW
+from reporter.errors import InputError
+from reporter.options import Options
+
+
+def read_frame(table: Any, options: Options) -> pl.DataFrame:
+    """Any file or frame, in memory. Columns of text that are all numbers or truths get that type."""
+    opened = open_table(table, options, spread=False)
+    columns = [name for name in opened.table.columns if name != ROW]
+    frame = pl.concat(opened.table.fold(columns, lambda chunk: [chunk], list.__add__))
+    if not opened.untyped:
+        return frame
+    marks = DecimalMarks(opened.sample.to_dict(), opened.table.name, options.decimal, opened.semicolons)
+    return pl.DataFrame([_typed(values, marks) if is_text(values) else values for values in frame])
+
+
+def _typed(values: pl.Series, marks: DecimalMarks) -> pl.Series:
+    text = tidy(values)
+    if not text.count() or text.str.contains(r"^0\d").any():
+        return values
+    if text.str.to_lowercase().is_in(["true", "false"]).all():
+        return text.str.to_lowercase() == "true"
+    if (whole := text.cast(pl.Int64, strict=False)).count() == text.count():
+        return whole
+    if to_numbers(text).fill_null(to_numbers(text, "comma")).count() < text.count():
+        return values
+    return marks.reader(values.name)(values, pl.int_range(1, len(values) + 1, eager=True)).alias(values.name)
+
+
+def looks_like_predictions(table: Any, options: Options) -> bool:
+    """Also true of a table with several readings, so that its user is asked to choose."""
+    try:
+        opened = open_table(table, options)
+    except InputError:
+        return False
+    own = applicable(options, opened.sample.columns)
+    named = ("predicted", "score", "proba", *(() if options.actuals else ("actual",)))
+    if any(getattr(options, role) and not getattr(own, role) for role in named):
+        return False
+    try:
+        assign_roles(opened, own, several=True, own_actuals=not options.actuals)
+    except InputError as error:
+        return not isinstance(error, NoPredictionsError)
+    return True
