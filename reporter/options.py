@@ -57,12 +57,18 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     history: Annotated[str | None, _option("More data", "SOURCE", "training actuals, for MASE's scale")] = None
     actuals: Annotated[str | None, _option("More data", "SOURCE", "actuals, joined by id, or series and time")] = None
     against: Annotated[str | None, _option("More data", "SOURCE", "the champion to compare with")] = None
+    artifact: Annotated[
+        str | None, _option("More data", "PATH", "the table among the run's artifacts (default: searched for)")
+    ] = None
     child_runs: Annotated[bool | None, _option("More data", "", "gather folds from the run's child runs")] = None
     predict_on: Annotated[
-        str | None, _option("More data", "DATA", "load the run's model, which runs its code, and score this table")
+        str | None, _option("More data", "DATA", "load the model, which runs its code, and score this table")
     ] = None
 
     sheet: Annotated[str | None, _option("Reading", "NAME", "the worksheet of an Excel file")] = None
+    encoding: Annotated[
+        str | None, _option("Reading", "NAME", "of a text file with no byte-order mark (default: utf-8)")
+    ] = None
     decimal: Annotated[
         Literal["point", "comma"] | None, _option("Reading", "", "decimal mark, where 1,234 could be read both ways")
     ] = None

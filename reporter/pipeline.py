@@ -1,6 +1,5 @@
 """The one way through: sources to dataset to numbers to words to record."""
 
-import hashlib
 import logging
 import platform
 from collections.abc import Sequence
@@ -12,10 +11,10 @@ import msgspec
 
 from reporter.config import Config
 from reporter.data import open_dataset
-from reporter.metrics import evaluate_dataset
+from reporter.metrics.evaluation import evaluate_dataset
 from reporter.narrative import load_rulebook
 from reporter.options import Options
-from reporter.record import SCHEMA, Record, encode
+from reporter.record import SCHEMA, Record, content_id
 from reporter.record.provenance import Provenance
 from reporter.render.settings import read_document
 from reporter.review.gates import read_gates
@@ -25,7 +24,7 @@ from reporter.version import VERSION
 log = logging.getLogger(__name__)
 
 # These say where things are, which neither belongs in a shared document nor changes what it says.
-_LOCATIONS = ("tracking_uri", "config", "out", "no_log", "history", "actuals", "against", "predict_on")
+_LOCATIONS = ("tracking_uri", "config", "out", "no_log", "history", "actuals", "against", "predict_on", "artifact")
 
 
 def make_record(
@@ -43,9 +42,12 @@ def make_record(
     gates = read_gates(config)
     document = read_document(config)
 
+    subject = sources[-1] if kind == "report" else sources[0]
+    if gates.columns and kind == "report":
+        declared = options.over(subject.stored).slice or ()
+        options = msgspec.structs.replace(options, slice=tuple(dict.fromkeys((*declared, *gates.columns))))
     dataset = open_dataset(sources, options, comparing=kind == "comparison", history=history, actuals=actuals)
     log.info("Evaluating %s rows", f"{dataset.reading.rows:,}")
-    subject = sources[-1] if kind == "report" else sources[0]
     options = options.over(subject.stored)
     evaluation = evaluate_dataset(dataset, options, comparing=kind == "comparison", gated=gates.metrics)
 
@@ -71,8 +73,7 @@ def make_record(
     if kind == "report":
         gates.judge(record)
     rulebook.summarise(record)
-    # All of the content follows from the data, the settings and the versions.
-    record.id = hashlib.sha256(encode(record)).hexdigest()[:16]
+    record.id = content_id(record)
     record.created = datetime.now(UTC).date().isoformat()
     return record
 

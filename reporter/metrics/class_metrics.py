@@ -49,7 +49,8 @@ def _averages(key: str, name: str, of_class: Callable[..., Array], undefined: st
     average = partial(_decided, layer="averages", unit="number" if key == "f1" else "fraction")
     yield average(
         f"{key}_macro", f"Macro {name}", f"Unweighted mean of the classes' {name}",
-        f"Every class that occurs or is predicted counts alike, however rare.{undefined}", f"mean of the classes' {name}",
+        f"Every class that occurs or is predicted counts alike, however rare.{undefined}",
+        f"mean of the classes' {name}",
         OfMeans(lambda tp, fp, fn: of_class(tp, fp, fn).sum(-1) / np.count_nonzero(tp + fp + fn, axis=-1)),
     )  # fmt: skip
     yield average(

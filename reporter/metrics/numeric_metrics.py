@@ -238,7 +238,8 @@ METRICS = [
         unit="fraction", direction="none", bounds=(0, 1), needs=("no-quantiles", "no-bounds"), in_slices=True,
     ),
     _intervals(
-        "pinball", "Pinball", "Pinball loss", "The error of each predicted quantile q at level τ, averaged over levels.",
+        "pinball", "Pinball", "Pinball loss",
+        "The error of each predicted quantile q at level τ, averaged over levels.",
         "mean max(τ(r − q), (1 − τ)(q − r))", OfMeans(lambda pinball_loss: pinball_loss),
         unit="value", needs=("no-quantiles",),
     ),

@@ -1,5 +1,6 @@
 """The typed record, report.json: everything the documents show."""
 
+import hashlib
 from typing import Literal
 
 import msgspec
@@ -43,6 +44,11 @@ class _Header(msgspec.Struct):
 
 def encode(record: Record) -> bytes:
     return msgspec.json.encode(record) + b"\n"
+
+
+def content_id(record: Record) -> str:
+    """A digest of all but the id and the day, and so of the data, the settings and the versions."""
+    return hashlib.sha256(encode(msgspec.structs.replace(record, id="", created=""))).hexdigest()[:16]
 
 
 def decode(content: bytes, name: str) -> Record:

@@ -1,0 +1,147 @@
+"""How well a score puts one class above the rest, and how much each row moves that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reporter.metrics.distribution import Distribution
+from reporter.metrics.views import lazy
+from reporter.rows import Array, Floats
+
+LIFT_SHARE = 0.1
+# The influence of a score is looked up in a table: exact up to this many scores, then from quantiles of them.
+_EXACT_KNOTS = 20_000
+_QUANTILE_KNOTS = 256
+
+
+class Ranking:
+    """Needs at least one row on each side. Arrays have an entry for each distinct score of a positive, rising."""
+
+    def __init__(self, positives: Distribution, negatives: Distribution) -> None:
+        self.positives, self.negatives = positives, negatives
+        self.scores, running = positives.steps()
+        self.gain = np.diff(running) / positives.total
+        # Weight at or above each score, and strictly above it.
+        self.tp = positives.total - running[:-1]
+        self.tp_above = positives.total - running[1:]
+        self.fp = negatives.total - negatives.below(self.scores)
+        self.fp_above = negatives.total - negatives.up_to(self.scores)
+
+    @property
+    def fewest(self) -> float:
+        """Rows on the smaller side."""
+        return min(self.positives.rows, self.negatives.rows)
+
+    @lazy
+    def precision(self) -> Floats:
+        return self.tp / (self.tp + self.fp)
+
+    @lazy
+    def auc(self) -> float:
+        return float(1 - (self.gain * (self.fp + self.fp_above)).sum() / 2 / self.negatives.total)
+
+    @lazy
+    def average_precision(self) -> float:
+        return float((self.gain * self.precision).sum())
+
+    @lazy
+    def ks(self) -> float:
+        ahead = self.tp / self.positives.total - self.fp / self.negatives.total
+        behind = self.fp_above / self.negatives.total - self.tp_above / self.positives.total
+        return float(max(ahead.max(), behind.max(), 0))
+
+    @lazy
+    def lift(self) -> float:
+        return self._found(LIFT_SHARE) / self.positives.total / LIFT_SHARE
+
+    @lazy
+    def corners(self) -> tuple[Floats, Floats]:
+        """False and true positives at every corner of the ROC curve, from the highest score down."""
+        fp = np.column_stack([self.fp, self.fp_above]).ravel()[::-1]
+        tp = np.column_stack([self.tp, self.tp_above]).ravel()[::-1]
+        return np.concatenate([[0], fp, [self.negatives.total]]), np.concatenate([[0], tp, [self.positives.total]])
+
+    @lazy
+    def _flagged(self) -> Floats:
+        return (self.corners[0] + self.corners[1]) / (self.positives.total + self.negatives.total)
+
+    def _found(self, share: float) -> float:
+        """Positives among the top share of the rows, with tied rows taken in proportion."""
+        return float(np.interp(share, self._flagged, self.corners[1]))
+
+    def error_bound(self, method: str) -> float | None:
+        """The most that the unknown order within each bin of a histogram can change a statistic."""
+        if self.positives.edges is None:
+            return None
+        tied_negatives = (self.fp - self.fp_above) / self.negatives.total
+        if method == "auc":
+            return float((self.gain * tied_negatives).sum() / 2)
+        if method == "average_precision":
+            best, worst = self.tp / (self.tp + self.fp_above), self.tp_above / (self.tp_above + self.fp + 1e-300)
+            return float((self.gain * (best - worst)).sum())
+        if method == "ks":
+            return float(np.minimum(self.gain, tied_negatives).max())
+        return float(self.gain.max() / LIFT_SHARE)
+
+    # How much one more unit of weight at a score changes a statistic: for a negative row, and for a positive one.
+
+    def auc_influence(self, scores: Floats) -> tuple[Floats, Floats]:
+        """DeLong's placement values, with his n / (n − 1) folded in."""
+
+        def placement(among: Distribution, own: Distribution) -> tuple[Floats, float]:
+            correction = 1 / np.sqrt(1 - 1 / max(own.rows, 2))
+            return (among.below(scores) + among.up_to(scores)) / 2 / among.total, correction / own.total
+
+        positives_below, of_negative = placement(self.positives, self.negatives)
+        negatives_below, of_positive = placement(self.negatives, self.positives)
+        return (1 - positives_below - self.auc) * of_negative, (negatives_below - self.auc) * of_positive
+
+    def average_precision_influence(self, scores: Floats) -> tuple[Floats, Floats]:
+        # A row changes the precision at every positive's score that it reaches.
+        reached = np.searchsorted(self.scores, scores, "right")
+        step = self.gain / (self.tp + self.fp)
+        lowers = np.concatenate([[0], np.cumsum(step * self.precision)])[reached]
+        raises = np.concatenate([[0], np.cumsum(step)])[reached] - lowers
+        tp = self.positives.total - self.positives.below(scores)
+        flagged = tp + self.negatives.total - self.negatives.below(scores)
+        own = np.divide(tp, flagged, out=np.ones_like(tp), where=flagged > 0)
+        return -lowers, (own - self.average_precision) / self.positives.total + raises
+
+    def lift_influence(self, scores: Floats) -> tuple[Floats, Floats]:
+        rows = self.positives.total + self.negatives.total
+        # A row that enters the top pushes out one at the margin, which is positive at this rate.
+        margin = (self._found(LIFT_SHARE * 1.3) - self._found(LIFT_SHARE * 0.7)) / (LIFT_SHARE * 0.6 * rows)
+        above = rows - self.positives.up_to(scores) - self.negatives.up_to(scores)
+        tied = rows - self.positives.below(scores) - self.negatives.below(scores) - above
+        inside = np.clip((LIFT_SHARE * rows - above) / np.maximum(tied, rows * 1e-15), 0, 1)
+        scale = 1 / (self.positives.total * LIFT_SHARE)
+        of_negative = margin * (LIFT_SHARE - inside) * scale
+        return of_negative, of_negative + (inside - self.lift * LIFT_SHARE) * scale
+
+    def influence_table(self, methods: list[str], classes: int) -> "InfluenceTable":
+        sides = (self.positives, self.negatives)
+        if sum(len(side.values) for side in sides) <= _EXACT_KNOTS / classes:
+            knots = np.unique(np.concatenate([side.values for side in sides]))
+        else:
+            # Densest in the tails, where the classes of a strong model overlap.
+            levels = np.sin(np.linspace(0, np.pi / 2, _QUANTILE_KNOTS)) ** 2
+            knots = np.unique(np.concatenate([side.at(levels * side.total) for side in sides]))
+        just_above, just_below_next = np.nextafter(knots, np.inf), np.nextafter(np.append(knots[1:], np.inf), -np.inf)
+        tables = {}
+        for method in methods:
+            influence = getattr(self, f"{method}_influence")(np.concatenate([knots, just_above, just_below_next]))
+            at, above, below_next = np.split(np.column_stack(influence), 3)
+            tables[method] = np.stack([at, (above + below_next) / 2], axis=1).ravel()
+        return InfluenceTable(knots, tables)
+
+
+@dataclass(frozen=True)
+class InfluenceTable:
+    knots: Floats
+    # By method; indexed by knot, then whether the score lies beyond it, then whether the row is positive.
+    tables: dict[str, Floats]
+
+    def look_up(self, scores: Floats, is_positive: Array) -> dict[str, Floats]:
+        knot = np.searchsorted(self.knots[1:], scores, "right")
+        cell = 4 * knot + 2 * (scores != self.knots[knot]) + is_positive
+        return {method: table[cell] for method, table in self.tables.items()}
