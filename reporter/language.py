@@ -103,11 +103,14 @@ class Language:
         exponent, rounded = int(power), float(f"{mantissa}e{power}")
         exact = abs(rounded - value) <= 1e-12 * abs(value)
         if not -5 < exponent < 15:
-            return f"{self._localised(mantissa, exact)}×10{str(exponent).translate(_RAISED)}"
+            return f"{self._localised(mantissa, exact)}{self.power_of_ten(exponent)}"
         if exponent >= 9 and digits <= 6:
             words = format_compact_decimal(rounded, format_type="long", locale=self.locale, fraction_digits=digits)
             return words.replace("-", "−")
         return self._localised(f"{value:,.{max(0, digits - 1 - exponent)}f}", exact)
+
+    def power_of_ten(self, exponent: int) -> str:
+        return f"×10{str(exponent).translate(_RAISED)}"
 
     def count(self, value: float | None) -> str:
         """In full. A sum of weights need not be whole."""

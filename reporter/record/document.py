@@ -33,3 +33,5 @@ class Described(Part, kw_only=True):
 
 class Document(Described, kw_only=True):
     logo: Logo | None = None
+    # Of the files in the user's template folder, so that a report made with other templates has another id.
+    templates_digest: str | None = None

@@ -1,0 +1,47 @@
+"""Documents from the record alone."""
+
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from reporter.config import Config
+    from reporter.options import Audience
+    from reporter.record import Record
+    from reporter.render.figures import Mapper
+
+
+def documents(
+    record: "Record",
+    formats: Collection[str],
+    *,
+    lang: str | None = None,
+    audience: "Audience | None" = None,
+    config: "Config | None" = None,
+    mapper: "Mapper" = map,
+) -> Iterator[tuple[str, bytes]]:
+    """Each file's name and content: the HTML first, since the PDF's system library may be missing.
+
+    `mapper` makes the drawings; an executor's `map` spreads them over processes.
+    """
+    from reporter.language import Language
+    from reporter.record import encode
+    from reporter.render.colour import DEFAULT_ACCENT, legible
+    from reporter.render.contents import contents
+    from reporter.render.pages import checked, to_html, to_pdf
+    from reporter.render.settings import template_folder
+    from reporter.render.words import Words
+
+    if "html" not in formats and "pdf" not in formats:
+        return
+    language = Language(lang or record.settings.lang or "en", template_folder(config))
+    accent = legible(checked(record.document).accent or DEFAULT_ACCENT)
+    executive = (audience or record.settings.audience) == "executive"
+    shown = contents(Words(record, language), accent, executive, mapper)
+    if "html" in formats:
+        yield "report.html", to_html("report.html", language, record.document, **shown)
+    if "pdf" in formats:
+        attached = {"report.json": encode(record)}
+        yield (
+            "report.pdf",
+            to_pdf("report.html", language, record.document, created=record.created, attachments=attached, **shown),
+        )

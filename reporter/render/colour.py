@@ -1,4 +1,6 @@
-"""The colours that follow from one accent."""
+"""The colours and line styles that follow from one accent."""
+
+from typing import NamedTuple
 
 DEFAULT_ACCENT = "#1d4e79"
 INK = "#1b2026"
@@ -6,8 +8,42 @@ MUTED = "#5a636e"
 GUIDE = "#7d8690"
 GRID = "#e4e7ea"
 WHITE = "#ffffff"
-# Told apart by colour-blind readers. Each line also has its own dashes, for greyscale.
-COMPANIONS = ("#c85200", "#008a68", "#9c4f96", "#3f9bd0", "#1b2026")
+
+Outline = tuple[tuple[float, float], ...]
+
+
+class Pen(NamedTuple):
+    colour: str
+    width: float = 1.6
+    # Lengths of dash and gap. The first gap is always 2.
+    dashes: tuple[float, ...] = ()
+    # The corners of its marker.
+    marker: Outline = ()
+
+
+GUIDE_PEN = Pen(GUIDE, 0.9, (3, 2))
+ACTUAL_PEN = Pen("#b4bac1", 2.6)
+_SQUARE = ((-3, -3), (3, -3), (3, 3), (-3, 3))
+_DIAMOND = ((0, -4), (4, 0), (0, 4), (-4, 0))
+_UP, _DOWN, _RIGHT, _LEFT = (
+    ((-4, -3), (4, -3), (0, 4)),
+    ((-4, 3), (4, 3), (0, -4)),
+    ((-3, -4), (-3, 4), (4, 0)),
+    ((3, -4), (3, 4), (-4, 0)),
+)
+MOST_LINES = 6
+
+
+def pens(accent: str) -> list[Pen]:
+    """Colours that colour-blind readers tell apart, each with its own dashes and marker for greyscale."""
+    return [
+        Pen(accent, 1.7, (), _DIAMOND),
+        Pen("#c85200", 1.5, (5, 2), _SQUARE),
+        Pen("#008a68", 1.7, (1.5, 2), _UP),
+        Pen("#9c4f96", 1.4, (7, 2, 1.5, 2), _DOWN),
+        Pen("#3f9bd0", 1.4, (11, 2), _RIGHT),
+        Pen(INK, 0.8, (), _LEFT),
+    ]
 
 
 def mix(colour: str, other: str, share: float) -> str:

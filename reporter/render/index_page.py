@@ -62,7 +62,7 @@ def index_files(
     language, document = Language(options.lang or "en", template_folder(config)), read_document(config)
     key = _main_metric(entries, options.primary)
     today = datetime.now(UTC).date().isoformat()
-    values = {
+    values: dict[str, Any] = {
         "experiment": experiment,
         "today": today,
         "total": total,
@@ -127,7 +127,7 @@ def _chart(entries: Sequence[Entry], key: str, language: Language) -> dict[str, 
     spans = [(each.value, each.low, each.high) for each in (entry.metrics[key] for entry in shown)]
     ends = [end for span in spans for end in span if end is not None]
     locator = MaxNLocator(4, steps=[1, 2, 5, 10])
-    ticks = locator.tick_values(*locator.nonsingular(min(ends), max(ends))).tolist()
+    ticks = [float(tick) for tick in locator.tick_values(*locator.nonsingular(min(ends), max(ends)))]
 
     def height(value: float | None) -> float | None:
         return (

@@ -1,6 +1,7 @@
 """Reads [document] in reporter.toml."""
 
 import base64
+import hashlib
 import mimetypes
 from pathlib import Path
 
@@ -19,9 +20,10 @@ class DocumentSettings(Described, kw_only=True, forbid_unknown_fields=True):
 
 def read_document(config: Config) -> Document:
     settings = _settings(config)
-    template_folder(config)
+    folder = template_folder(config)
     described = {name: getattr(settings, name) for name in Described.__struct_fields__}
-    return Document(**described, logo=_logo(config.folder / settings.logo) if settings.logo else None)
+    logo = _logo(config.folder / settings.logo) if settings.logo else None
+    return Document(**described, logo=logo, templates_digest=_digest(folder) if folder else None)
 
 
 def template_folder(config: Config | None) -> Path | None:
@@ -48,6 +50,14 @@ def _as_text(value: object) -> object:
     if isinstance(value, list):
         return "\n".join(map(str, value))
     return str(value) if type(value) is int else value
+
+
+def _digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for pattern in ("layout/*.html", "style/*.css", "fonts/*.ttf", "text/*/*.toml"):
+        for path in sorted(folder.glob(pattern)):
+            digest.update(path.relative_to(folder).as_posix().encode() + hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()
 
 
 def _logo(path: Path) -> str:

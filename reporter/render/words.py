@@ -19,7 +19,10 @@ LABEL = 80
 class Words:
     def __init__(self, record: Record, language: Language) -> None:
         self.record, self.language = record, language
-        self.unit = record.settings.unit
+        self.unit = record.settings.unit and shortened(record.settings.unit, 40)
+        self.positive = record.data.positive and shortened(record.data.positive, 30)
+        # The metrics that the glossary must explain.
+        self.named: set[str] = set()
 
     def __call__(self, key: str, /, **values: Any) -> str:
         return self.language.text(key, **values)
@@ -54,7 +57,12 @@ class Words:
         return self(text) if self.language.has(text) else getattr(self.info(key), field)
 
     def name(self, key: str) -> str:
-        return "R² / VAF" if key == "r2" else self.about(key, "name")
+        self.named.add(key)
+        return self.about(key, "name")
+
+    def role(self, option: str) -> str:
+        """What a column stands for."""
+        return self(text) if self.language.has(text := f"method.roles.{option}") else option
 
     def unit_of(self, key: str) -> str:
         """For a heading, where the numbers below it stand bare."""

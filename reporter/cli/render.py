@@ -1,0 +1,26 @@
+"""reporter render RECORD"""
+
+import argparse
+from pathlib import Path
+
+from reporter.cli.flags import add_options, given_options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("record", metavar="RECORD", help="a report.json, its folder, or a run or model with a report")
+    add_options(parser, only=("tracking_uri", "config", "out", "format", "audience", "lang"))
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from reporter.api import default_folder, load
+    from reporter.config import load_config
+    from reporter.options import FORMATS, Options
+
+    given = given_options(arguments)
+    options = Options.of(given).over(load_config(arguments.config).options)
+    report = load(arguments.record, **given)
+    lang, audience = options.lang or report.record.settings.lang, options.audience or report.record.settings.audience
+    # A folder of its own, since the documents beside the record may be the ones that were signed.
+    folder = options.out or Path(f"{default_folder(report)}-{audience or 'review'}-{lang or 'en'}")
+    print(*report.save(folder, format=options.format or FORMATS, lang=lang, audience=audience), sep="\n")
+    return 0

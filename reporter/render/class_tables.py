@@ -1,0 +1,153 @@
+"""Tables about classes: the confusion matrix, each class's metrics, and the thresholds."""
+
+from collections.abc import Iterator
+
+from reporter.record.evaluation import Confusion
+from reporter.render.blocks import Cell, Column, Figure, Table, bars, label_column
+from reporter.render.colour import WHITE, mix, on
+from reporter.render.text import shortened
+from reporter.render.words import LABEL, Words
+
+_MATRIX_CLASSES = 10
+_LISTED_CLASSES = 25
+_OPENING_ROWS = 6
+
+
+def class_figures(words: Words, accent: str) -> Iterator[tuple[str, Figure]]:
+    record = words.record
+    if not (confusion := record.confusion):
+        return
+    small = len(confusion.labels) <= 4
+    yield "small-confusion" if small else "confusion", _confusion(confusion, words, accent, small)
+    if recall := _class_recall(words):
+        yield "class-recall", recall
+    if not small and (facts := record.diagnostics.classes) and facts.confused:
+        columns = [label_column(words("tables.actual")), label_column(words("tables.taken-for"))]
+        rows = [
+            [
+                Cell(shortened(pair.actual, 26)),
+                Cell(shortened(pair.predicted, 26)),
+                Cell(words.language.count(pair.count), style="n"),
+            ]
+            for pair in facts.confused[:_OPENING_ROWS]
+        ]
+        table = Table([*columns, Column(words("tables.times"), 20)], rows)
+        share = sum(pair.share_of_errors for pair in facts.confused[:_OPENING_ROWS])
+        yield (
+            "mix-ups",
+            Figure(words("figures.mix-ups.title"), words("figures.mix-ups.caption", share=share), table=table),
+        )
+
+
+def classes_table(words: Words) -> Table | None:
+    classes = words.record.classes
+    keys = [
+        key
+        for key in ("precision", "recall", "f1", "fpr", "roc_auc")
+        if any(key in group.metrics and group.metrics[key].value is not None for group in classes.values())
+    ]
+    if not keys:
+        return None
+    labels, notes = list(classes), [words("tables.classes.note")]
+    if len(labels) > _LISTED_CLASSES:
+        order = "f1" if "f1" in keys else keys[0]
+        labels = _weakest_first(words, order)[:_LISTED_CLASSES]
+        notes.append(words("tables.classes.cut", shown=len(labels), total=len(classes), metric=words.name(order)))
+    columns = [label_column(words("tables.class")), Column(words("tables.rows"), 9)]
+    rows = [
+        [
+            Cell(shortened(label, LABEL)),
+            Cell(words.language.count(classes[label].rows), style="n"),
+            *(Cell(*words.measured(key, classes[label].metrics.get(key)), "n stacked") for key in keys),
+        ]
+        for label in labels
+    ]
+    return Table([*columns, *(Column(words.name(key), 14) for key in keys)], rows, notes, words("tables.classes.title"))
+
+
+def thresholds_table(words: Words) -> Table | None:
+    if len(all_rows := words.record.charts.thresholds) < 2:
+        return None
+    aims = (0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
+    nearest = [min(all_rows, key=lambda row: abs(row.flagged - aim)) for aim in aims]
+    chosen = {row.threshold: row for row in nearest}.values()
+    digits = words.digits("f1", [row.threshold for row in chosen])
+    keys = ("precision", "recall", "fpr", "f1")
+    rows = [
+        [
+            Cell(words.language.number(row.threshold, digits)),
+            Cell(words.language.percent(row.flagged, trim=False), style="n"),
+            *(Cell(words.value(key, getattr(row, key)), style="n") for key in keys),
+            Cell(words.language.number(row.lift), style="n"),
+        ]
+        for row in chosen
+    ]
+    titles = [words("tables.thresholds.flagged"), *map(words.name, keys), words("tables.thresholds.lift")]
+    columns = [label_column(words("tables.thresholds.threshold")), *(Column(title, 13.5) for title in titles)]
+    note = words("tables.thresholds.note", positive=words.positive)
+    return Table(columns, rows, [note], words("tables.thresholds.title"))
+
+
+def _weakest_first(words: Words, key: str) -> list[str]:
+    """Among equals the larger class first; classes without a value are left out."""
+    classes = words.record.classes
+    values = {label: group.metrics[key].value for label, group in classes.items() if key in group.metrics}
+    known = {label: value for label, value in values.items() if value is not None}
+    return sorted(known, key=lambda label: (known[label], -classes[label].rows))
+
+
+def _class_recall(words: Words) -> Figure | None:
+    if not (ranked := _weakest_first(words, "recall")):
+        return None
+    labels = ranked[:_OPENING_ROWS]
+    measures = [words.record.classes[label].metrics["recall"] for label in labels]
+    overall = words.record.metrics.get("accuracy")
+    rows = [
+        [Cell(shortened(label, 26)), bar, Cell(words.value("recall", measure.value), style="n")]
+        for label, measure, bar in zip(
+            labels, measures, bars(measures, overall.value if overall else None, (0, 1)), strict=True
+        )
+    ]
+    columns = [
+        label_column(words("tables.class")),
+        label_column(words("tables.scale"), 42),
+        Column(words("tables.found"), 20),
+    ]
+    caption = words("figures.class-recall.caption", shown=len(labels), total=len(ranked))
+    return Figure(words("figures.class-recall.title"), caption, table=Table(columns, rows))
+
+
+def _confusion(confusion: Confusion, words: Words, accent: str, small: bool) -> Figure:
+    labels, counts = confusion.labels, confusion.counts
+    shown = list(range(len(labels)))
+    if cut := len(labels) > _MATRIX_CLASSES:
+        missed = sorted(shown, key=lambda index: counts[index][index] - sum(counts[index]))
+        shown = sorted(missed[:_MATRIX_CLASSES])
+    names = [shortened(labels[index], 24 if small else 44) for index in shown]
+    # A label too long to head a column is known there by its number.
+    numbered = max(map(len, names)) * (len(names) + cut) > (28 if small else 72)
+    heads = [f"({place + 1})" for place in range(len(names))] if numbered else list(names)
+    names = [f"{head} {name}" for head, name in zip(heads, names, strict=True)] if numbered else names
+    heads += [words("tables.other")] if cut else []
+    rows = []
+    for name, index in zip(names, shown, strict=True):
+        total, row = sum(counts[index]), [counts[index][other] for other in shown]
+        row += [sum(count for other, count in enumerate(counts[index]) if other not in shown)] if cut else []
+        rows.append([Cell(name), *(_shaded(count, total, words, accent) for count in row)])
+    width = (70 if small else 78) / len(heads)
+    columns = [label_column(words("tables.actual")), *(Column(head, width, "column") for head in heads)]
+    style = "matrix" + (" large" if len(names) <= 2 else "" if small else " dense")
+    weighted = "weight" in words.record.data.columns
+    caption = words("figures.confusion.caption", shown=len(shown), total=len(labels), weighted=weighted)
+    table = Table(columns, rows, style=style)
+    return Figure(
+        words("figures.confusion.title"), caption, table=table, y_title=words("figures.predicted"), wide=not small
+    )
+
+
+def _shaded(count: float, total: float, words: Words, accent: str) -> Cell:
+    if not count:
+        return Cell("0", style="soft none")
+    background = mix(WHITE, accent, 0.07 + 0.93 * count / total)
+    share = words.language.percent(count / total, 0)
+    return Cell(words.language.count(count), share, shade=(background, on(background)))

@@ -1,0 +1,162 @@
+"""Tables about several models on the same rows."""
+
+from collections.abc import Iterable
+
+from reporter.language import NO_VALUE
+from reporter.record.evaluation import Comparison
+from reporter.record.measure import Difference
+from reporter.render.blocks import Cell, Column, Table, bars, label_column
+from reporter.render.group_tables import main_metrics
+from reporter.render.key_numbers import plain_name
+from reporter.render.text import shortened
+from reporter.render.words import LABEL, Words
+
+_OPENING_MODELS = 8
+_MOST_SLICES = 25
+
+
+def opening_ranking(words: Words, comparison: Comparison) -> Table:
+    """For the first page: the primary metric alone, in plain words."""
+    key, names = words.record.primary, comparison.ranking[:_OPENING_MODELS]
+    names += [] if comparison.reference in names else [comparison.reference]
+    measures = [words.record.models[name].metrics.get(key) for name in names]
+    rows = []
+    for name, measure, bar in zip(names, measures, bars(measures), strict=True):
+        value, interval = words.measured(key, measure)
+        rows.append(
+            [
+                _model(words, comparison, name, 44),
+                Cell(value, style="n strong"),
+                Cell(interval or NO_VALUE, style="n soft"),
+                bar,
+            ]
+        )
+    unit = words.unit_of(key)
+    columns = [
+        label_column(words("tables.model")),
+        Column(plain_name(words, key) + (f" ({unit})" if unit else ""), 21),
+        Column(words("numbers.range"), 20),
+        label_column(words(f"tables.direction.{words.info(key).direction}"), 24),
+    ]
+    return Table(columns, rows, [words("tables.ranking.opening", shown=len(names), total=len(comparison.ranking))])
+
+
+def comparison_tables(words: Words, comparison: Comparison) -> list[Table]:
+    if len(comparison.ranking) == 2:
+        tables = [_two_models(words, comparison)]
+    else:
+        key, differences = words.record.primary, words.record.differences
+        against_reference = {name: each[key] for name, each in differences.items() if key in each}
+        tables = [_ranking(words, comparison), _differences(words, comparison, against_reference, "reference")]
+        tables.append(_differences(words, comparison, comparison.lead, "lead"))
+    return [table for table in (*tables, _worse_slices(words, comparison)) if table.rows]
+
+
+def _model(words: Words, comparison: Comparison, name: str, limit: int = LABEL) -> Cell:
+    notes = [words("tables.reference")] if name == comparison.reference else []
+    if name in comparison.identical:
+        notes.append(words("tables.ranking.identical", model=shortened(comparison.identical[name], 30)))
+    return Cell(f"{comparison.ranking.index(name) + 1}.\u00a0{shortened(name, limit)}", "; ".join(notes))
+
+
+def _ranking(words: Words, comparison: Comparison) -> Table:
+    models = words.record.models
+    keys = main_metrics(words, [model.metrics for model in models.values()], 4)
+    rows = [
+        [_model(words, comparison, name)]
+        + [Cell(*words.measured(key, models[name].metrics.get(key)), "n stacked") for key in keys]
+        for name in comparison.ranking
+    ]
+    columns = [label_column(words("tables.model")), *(Column(words.name_and_unit(key), 17) for key in keys)]
+    return Table(columns, rows, title=words("tables.ranking.title", metric=words.name(words.record.primary)))
+
+
+def _two_models(words: Words, comparison: Comparison) -> Table:
+    record, reference = words.record, comparison.reference
+    other = next(name for name in comparison.ranking if name != reference)
+    paired = {key: each for key, each in record.differences.get(other, {}).items() if each.value is not None}
+    paired.pop("vaf", None)
+    rows = []
+    for key, difference in paired.items():
+        measures = [record.models[name].metrics.get(key) for name in (reference, other)]
+        values = [measure.value if measure else None for measure in measures]
+        change, interval = words.measured(key, difference, change=True)
+        rows.append(
+            [
+                Cell(words.name(key), words.unit_of(key), "strong" if key == record.primary else ""),
+                *(Cell(words.value(key, value, words.digits(key, values)), style="n") for value in values),
+                Cell(change, style="n strong"),
+                Cell(interval or NO_VALUE, style="n soft"),
+                _p_value(words, difference.p_value),
+            ]
+        )
+    names = {"reference": shortened(reference, 40), "other": shortened(other, 40)}
+    columns = [
+        label_column(words("tables.metric")),
+        *(Column(name, 15) for name in names.values()),
+        Column(words("tables.difference"), 14),
+        Column(words("tables.interval"), 23),
+        Column(words("tables.p"), 10),
+    ]
+    notes = [words("tables.pair.note", **names), _tests(words, paired.values())]
+    return Table(columns, rows, notes, words("tables.pair.title"))
+
+
+def _differences(words: Words, comparison: Comparison, differences: dict[str, Difference], kind: str) -> Table:
+    key = words.record.primary
+    names = [name for name in comparison.ranking if name in differences]
+    listed = [differences[name] for name in names]
+    rows = []
+    for name, difference, bar in zip(names, listed, bars(listed, 0), strict=True):
+        change, interval = words.measured(key, difference, change=True)
+        numbers = [Cell(change, style="n strong"), Cell(interval or NO_VALUE, style="n soft")]
+        rows.append([Cell(shortened(name, LABEL)), *numbers, bar, _p_value(words, difference.p_adjusted)])
+    columns = [
+        label_column(words("tables.model")),
+        Column(words("tables.difference"), 13),
+        Column(words("tables.interval"), 22),
+        Column(words("tables.zero"), 22, "column"),
+        Column(words("tables.p-adjusted"), 13),
+    ]
+    model = shortened(comparison.reference if kind == "reference" else comparison.ranking[0], LABEL)
+    values = {"metric": words.name_and_unit(key), "model": model}
+    notes = [words(f"tables.{kind}-differences.note", **values), _tests(words, listed)]
+    return Table(columns, rows, notes, words(f"tables.{kind}-differences.title", **values))
+
+
+def _worse_slices(words: Words, comparison: Comparison) -> Table:
+    rows = [
+        [
+            Cell(
+                f"{shortened(each.column, LABEL)} = {shortened(each.value, LABEL)}",
+                shortened(each.model, LABEL),
+                "stacked",
+            ),
+            Cell(words.language.count(each.rows), style="n"),
+            Cell(words.name_and_unit(each.metric)),
+            *(Cell(words.value(each.metric, value), style="n") for value in (each.reference_value, each.model_value)),
+            _p_value(words, each.p_value),
+        ]
+        for each in comparison.worse_slices[:_MOST_SLICES]
+    ]
+    columns = [
+        label_column(words("tables.worse.group")),
+        Column(words("tables.rows"), 10),
+        label_column(words("tables.metric"), 16),
+        Column(words("tables.worse.reference"), 13),
+        Column(words("tables.model"), 13),
+        Column(words("tables.p-adjusted"), 13),
+    ]
+    note = words(
+        "tables.worse.note", tried=comparison.slices_tried, shown=len(rows), total=len(comparison.worse_slices)
+    )
+    return Table(columns, rows, [note], words("tables.worse.title"))
+
+
+def _p_value(words: Words, p: float | None) -> Cell:
+    return Cell(words.language.p_value(p).removeprefix("p ").removeprefix("= "), style="n")
+
+
+def _tests(words: Words, differences: Iterable[Difference]) -> str:
+    tests = dict.fromkeys(words(f"tables.tests.{each.test}") for each in differences if each.test)
+    return words("tables.tested", tests=list(tests)) if tests else ""

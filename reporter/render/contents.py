@@ -1,0 +1,134 @@
+"""Gathers what layout/report.html shows."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from reporter.record.story import Finding, Wording
+from reporter.render import class_tables, comparison_tables, group_tables, method, metric_tables
+from reporter.render.blocks import Cell, Column, Figure, Table, label_column
+from reporter.render.figures import Mapper, figures
+from reporter.render.gate_words import describe_gate, verdict_sentence
+from reporter.render.key_numbers import key_numbers
+from reporter.render.text import shortened
+from reporter.render.words import LABEL, SIGNS, Words
+
+# What the first page has room for.
+_RISKS = 4
+_GATES = 3
+
+
+class Told(NamedTuple):
+    severity: str
+    sign: str
+    wording: Wording
+
+
+def contents(words: Words, accent: str, executive: bool, mapper: Mapper) -> dict[str, Any]:
+    opening, rest = figures(words, accent, executive, mapper)
+    shown = _first_page(words) | {"executive": executive, "opening_figures": _paired(opening, 1)}
+    return shown if executive else shown | _review(words) | {"figures": _paired(rest, len(opening) + 1)} | _last(words)
+
+
+def title(words: Words) -> str:
+    record = words.record
+    if record.document.title:
+        return shortened(record.document.title, 200)
+    if record.kind == "comparison" and record.comparison:
+        names = [shortened(name, 40) for name in record.models]
+        return words("document.compared", names=names, count=len(names))
+    return shortened(record.provenance.origins[0].name, 2 * LABEL)
+
+
+def byline(words: Words) -> list[str]:
+    record = words.record
+    origin, document = record.provenance.origins[0], record.document
+    parts = []
+    if record.kind == "report" and (model := origin.model) and model.name and model.version:
+        parts.append(words("method.version", name=shortened(model.name, LABEL), version=model.version))
+    elif record.kind == "report" and document.title:
+        parts.append(shortened(origin.name, LABEL))
+    parts += [words("document.rows", rows=record.data.rows), words.language.date(record.created)]
+    if document.owner:
+        parts.append(f"{words('method.governance.owner')}: {shortened(document.owner, LABEL)}")
+    return parts
+
+
+def _first_page(words: Words) -> dict[str, Any]:
+    record = words.record
+    risks = _told(words.findings("critical", "warning"))
+    unmet = sorted((gate for gate in record.gates if gate.outcome != "pass"), key=lambda gate: gate.outcome != "fail")
+    ranked = record.comparison if not record.metrics else None
+    return {
+        "record": record,
+        "title": title(words),
+        "byline": byline(words),
+        "verdict": record.verdict and f"{SIGNS[record.verdict]} {verdict_sentence(words)}",
+        "unmet_gates": [describe_gate(gate, words) for gate in unmet[:_GATES]],
+        "more_gates": len(unmet[_GATES:]),
+        "summary": words.summary,
+        "numbers": key_numbers(words),
+        "baseline": method.baseline_sentence(words),
+        "ranking": ranked and comparison_tables.opening_ranking(words, ranked),
+        "risks": risks[:_RISKS],
+        "more_risks": len(risks[_RISKS:]),
+    }
+
+
+def _review(words: Words) -> dict[str, Any]:
+    record = words.record
+    findings = [
+        (finding, wording)
+        for finding, wording in words.findings("critical", "warning", "caution", "info")
+        if not metric_tables.stands_by_metrics(words, finding.severity, finding.layer, finding.metrics)
+    ]
+    return {
+        "findings": _told(findings),
+        "passed": method.check_subjects(words, "passed"),
+        "comparison": comparison_tables.comparison_tables(words, record.comparison) if record.comparison else [],
+        "layers": metric_tables.layers(words),
+        "metric_tables": _present(
+            class_tables.classes_table(words), class_tables.thresholds_table(words), group_tables.training_table(words)
+        ),
+        "slices": group_tables.slice_tables(words),
+        "extremes": _present(group_tables.series_table(words), group_tables.worst_rows_table(words)),
+        "gates": _gates(words) if record.gates else None,
+        "governance": method.governance(words),
+        "method": method.method(words),
+        "provenance": method.provenance(words),
+        "gaps": method.not_assessed(words),
+    }
+
+
+def _last(words: Words) -> dict[str, Any]:
+    return {"glossary": metric_tables.glossary(words), "caution_sign": SIGNS["caution"], "weak_sign": SIGNS["warning"]}
+
+
+def _gates(words: Words) -> Table:
+    rows = []
+    for gate in words.record.gates:
+        said = describe_gate(gate, words)
+        outcome = Cell(f"{SIGNS[gate.outcome]} {said.outcome}", style=f"strong {gate.outcome}")
+        heading = Cell(said.terms, shortened(gate.name, LABEL), "stacked")
+        rows.append([heading, Cell(said.value, said.interval, "n stacked"), outcome, Cell(said.why, style="soft")])
+    columns = [
+        label_column(words("tables.gates.gate")),
+        Column(words("tables.value"), 18),
+        label_column(words("tables.gates.outcome"), 17),
+        label_column(words("tables.gates.why"), 33),
+    ]
+    return Table(columns, rows, [words("gates.rule")], style="gates")
+
+
+def _told(findings: Iterable[tuple[Finding, Wording]]) -> list[Told]:
+    return [Told(finding.severity, SIGNS[finding.severity], wording) for finding, wording in findings]
+
+
+def _present(*tables: Table | None) -> list[Table]:
+    return [table for table in tables if table and table.rows]
+
+
+def _paired(listed: list[Figure], first: int) -> list[list[tuple[int, Figure]]]:
+    """Numbered from `first`, in rows: a wide figure alone, the others two by two."""
+    numbered = list(enumerate(sorted(listed, key=lambda figure: not figure.wide), first))
+    wide = sum(figure.wide for figure in listed)
+    return [[each] for each in numbered[:wide]] + [numbered[at : at + 2] for at in range(wide, len(listed), 2)]

@@ -1,0 +1,143 @@
+"""Tables about groups of rows: slices, series, training rows and the worst rows."""
+
+from collections.abc import Sequence
+
+from reporter.language import NO_VALUE
+from reporter.record.evaluation import Group, SeriesResult
+from reporter.record.measure import Measures
+from reporter.render.blocks import Cell, Column, Table, bars, label_column
+from reporter.render.text import shortened
+from reporter.render.words import LABEL, SIGNS, Words
+
+_MOST_GROUPS = 25
+_MOST_ROWS = 120
+# Shown beside the main metric, the first few that a record has.
+_COMPANIONS = ("mae", "rmse", "me", "accuracy", "fpr", "fnr", "f1_macro", "roc_auc")
+
+
+def slice_tables(words: Words) -> list[Table]:
+    """Columns with a weak group first, until the tables would swamp the document."""
+    record = words.record
+    search = record.diagnostics.groups
+    weak = {(" & ".join(group.where), " & ".join(group.where.values())) for group in (search.weak if search else ())}
+    tables: list[Table] = []
+    for column in sorted(record.slices, key=lambda column: all(column != name for name, _ in weak)):
+        if sum(len(table.rows) + 3 for table in tables) > _MOST_ROWS:
+            more = words("tables.slices.more-columns", count=len(record.slices) - len(tables))
+            tables[-1] = tables[-1]._replace(notes=[*tables[-1].notes, more])
+            break
+        flagged = {value for name, value in weak if name == column}
+        tables.append(_slice_table(words, column, record.slices[column], flagged))
+    return tables
+
+
+def series_table(words: Words) -> Table | None:
+    if not (ranking := words.record.series) or not (ranking.worst or ranking.best):
+        return None
+    keys = ["mase", "mae"] if ranking.by == "mase" else ["mae"]
+
+    def row(series: SeriesResult, end: str) -> list[Cell]:
+        values = [words.language.count(series.rows), *(words.value(key, getattr(series, key)) for key in keys)]
+        return [Cell(shortened(series.name, LABEL), words(f"tables.series.{end}")), *_numbers(values)]
+
+    rows = [*(row(each, "worst") for each in ranking.worst), *(row(each, "best") for each in ranking.best[::-1])]
+    titles = [words("tables.rows"), *map(words.name_and_unit, keys)]
+    columns = [label_column(words("tables.series.name")), *(Column(title, 18) for title in titles)]
+    return Table(columns, rows, title=words("tables.series.title", metric=words.name(ranking.by)))
+
+
+def training_table(words: Words) -> Table | None:
+    record = words.record
+    if not (training := record.diagnostics.training):
+        return None
+    keys = main_metrics(words, [training.metrics], 4)
+    rows = [
+        [Cell(words.name_and_unit(key))]
+        + [Cell(*words.measured(key, metrics.get(key)), "n") for metrics in (training.metrics, record.metrics)]
+        for key in keys
+    ]
+    counts = {"training": training.rows, "test": record.data.rows}
+    columns = [Column(words(f"tables.training.{part}", rows=count), 32) for part, count in counts.items()]
+    return Table([label_column(words("tables.metric")), *columns], rows, title=words("tables.training.title"))
+
+
+def worst_rows_table(words: Words) -> Table | None:
+    if not (worst := words.record.worst_rows):
+        return None
+    by_id = any(each.id is not None for each in worst)
+    rows = [
+        [
+            Cell(shortened(each.id or NO_VALUE, LABEL) if by_id else str(each.row)),
+            *_pair(words, each.actual, each.predicted),
+        ]
+        for each in worst
+    ]
+    numeric = not isinstance(worst[0].actual, str)
+    unit = f" ({words.unit})" if numeric and words.unit else ""
+    columns = [Column(words(f"tables.{part}") + unit, 33, "n" if numeric else "") for part in ("actual", "predicted")]
+    first = label_column(words("tables.worst.id" if by_id else "tables.worst.row"))
+    note = words("tables.worst.note", numeric=numeric, by_id=by_id)
+    return Table([first, *columns], rows, [note], words("tables.worst.title"))
+
+
+def main_metrics(
+    words: Words, sets: Sequence[Measures], most: int, companions: Sequence[str] = _COMPANIONS
+) -> list[str]:
+    """The primary metric and its companions, where any of the sets has a value."""
+    keys = dict.fromkeys((words.record.primary, *companions))
+    return [key for key in keys if any(key in each and each[key].value is not None for each in sets)][:most]
+
+
+def _slice_table(words: Words, column: str, groups: dict[str, Group], weak: set[str]) -> Table:
+    record = words.record
+    key, *others = main_metrics(words, [group.metrics for group in groups.values()], 4) or [record.primary]
+    others = others[:2] if record.task != "binary" else others
+    names, notes = list(groups), []
+    if len(names) > _MOST_GROUPS:
+        names = sorted(names, key=lambda name: (name not in weak, -_badness(words, key, groups[name])))[:_MOST_GROUPS]
+        notes.append(words("tables.slices.cut", shown=len(names), total=len(groups), metric=words.name(key)))
+    measures = [groups[name].metrics.get(key) for name in names]
+    overall = record.metrics[key].value if key in record.metrics else None
+    rows = [
+        [
+            Cell(shortened(name, LABEL) + f" {SIGNS['warning']}" * (name in weak), style="strong" * (name in weak)),
+            Cell(words.language.count(groups[name].rows), style="n"),
+            Cell(*words.measured(key, measure), "n stacked"),
+            bar,
+            *(Cell(*words.measured(other, groups[name].metrics.get(other)), "n stacked") for other in others),
+        ]
+        for name, measure, bar in zip(names, measures, bars(measures, overall), strict=True)
+    ]
+    width = 13 if len(others) > 2 else 15
+    columns = [
+        label_column(words("tables.slices.group")),
+        Column(words("tables.rows"), 9),
+        Column(words.name_and_unit(key), width),
+        Column(words("tables.slices.overall", value=words.value(key, overall)), 18, "column"),
+        *(Column(words.name_and_unit(other), width) for other in others),
+    ]
+    if (folds := record.diagnostics.folds) and folds.column == column and key in folds.spread:
+        spread = folds.spread[key]
+        ends = {part: words.value(key, getattr(spread, part)) for part in ("mean", "minimum", "maximum")}
+        notes.append(words("tables.slices.folds", count=folds.count, metric=words.name(key), **ends))
+    return Table(columns, rows, notes, words("tables.slices.title", column=shortened(column, LABEL)))
+
+
+def _badness(words: Words, key: str, group: Group) -> float:
+    value = group.metrics[key].value if key in group.metrics else None
+    if value is None:
+        return float("-inf")
+    return {"higher": -value, "zero": abs(value)}.get(words.info(key).direction, value)
+
+
+def _pair(words: Words, actual: float | str, predicted: float | str) -> list[Cell]:
+    if isinstance(actual, str) or isinstance(predicted, str):
+        return [Cell(shortened(str(label), LABEL)) for label in (actual, predicted)]
+    # Enough digits to see the size of the error, however large the values are beside it.
+    ratio = max(abs(actual), abs(predicted)) / (abs(actual - predicted) or 1)
+    digits = 3 + len(str(int(min(ratio, 1e11))))
+    return _numbers([words.language.number(value, digits) for value in (actual, predicted)])
+
+
+def _numbers(texts: Sequence[str]) -> list[Cell]:
+    return [Cell(text, style="n") for text in texts]

@@ -1,0 +1,72 @@
+"""The three or four numbers of the first page, in plain words."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from reporter.record.measure import Measure
+from reporter.render.words import Words
+
+_CANDIDATES = {
+    "regression": ("mae", "p90_error", "r2", "me", "rmse"),
+    "forecast": ("mae", "percent_better", "p90_error", "me", "r2"),
+    "binary": (
+        "recall",
+        "precision",
+        "accuracy",
+        "roc_auc",
+        "balanced_accuracy",
+        "average_precision",
+        "lift",
+        "precision_macro",
+    ),
+    "multiclass": ("accuracy", "balanced_accuracy", "precision_macro", "roc_auc", "kappa"),
+}
+# A manager reads these more easily as percentages.
+_SHARES = ("r2", "roc_auc", "average_precision", "kappa")
+
+
+class KeyNumber(NamedTuple):
+    name: str
+    value: str
+    unit: str
+    # Its likely range, and what to compare it with.
+    lines: list[str]
+
+
+def key_numbers(words: Words) -> list[KeyNumber]:
+    """A metric that the user chose to judge by comes first."""
+    record = words.record
+    keys = dict.fromkeys([*([record.primary] if record.settings.primary else []), *_CANDIDATES[record.task]])
+    known = [key for key in keys if key in record.metrics and record.metrics[key].value is not None]
+    return [_key_number(words, key) for key in known[:4]]
+
+
+def plain_name(words: Words, key: str) -> str:
+    text = f"numbers.names.{key}"
+    words.named.add(key)
+    return words(text, positive=words.positive) if words.language.has(text) else words.about(key, "title")
+
+
+def _key_number(words: Words, key: str) -> KeyNumber:
+    record, measure = words.record, words.record.metrics[key]
+    info = msgspec.structs.replace(words.info(key), unit="fraction") if key in _SHARES else words.info(key)
+    digits = words.digits(key, (measure.low, measure.high))
+
+    def written(value: float | None) -> str:
+        sign = "+" if info.direction == "zero" and value and value > 0 else ""
+        return sign + words.language.metric(value, info, None, digits)
+
+    lines = []
+    if measure.low is not None and measure.high is not None:
+        lines.append(words("numbers.likely", range=words.between(written(measure.low), written(measure.high))))
+    others: dict[str, Measure | None] = {}
+    if record.comparison:
+        others["champion"] = record.models[record.comparison.reference].metrics.get(key)
+    # The mean has no lean by its very making, so there is nothing to compare.
+    if record.baseline and (record.baseline.kind, info.direction) != ("mean", "zero"):
+        others["baseline"] = record.baseline.metrics.get(key)
+    for kind, other in others.items():
+        if other and other.value is not None:
+            lines.append(words(f"numbers.against.{kind}", value=written(other.value)))
+    return KeyNumber(plain_name(words, key), written(measure.value), words.unit_of(key), lines)

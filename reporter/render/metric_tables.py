@@ -1,0 +1,119 @@
+"""The metrics by layer, each layer with its plain reading and its cautions; and the glossary."""
+
+from collections import defaultdict
+from typing import NamedTuple, get_args
+
+from reporter.language import NO_VALUE
+from reporter.record.measure import Layer, Measure
+from reporter.record.story import Wording
+from reporter.render.blocks import Cell, Column, Table, label_column
+from reporter.render.words import SIGNS, Words
+
+# Nothing is wrong with the data: an optional input was not given. These metrics are listed once, as not assessed.
+NOT_GIVEN = (
+    "no-threshold",
+    "no-scores",
+    "no-probabilities",
+    "no-order",
+    "no-benchmark",
+    "no-features",
+    "no-delta",
+    "no-quantiles",
+    "no-bounds",
+)
+
+
+class LayerView(NamedTuple):
+    title: str
+    readings: list[Wording]
+    table: Table
+    cautions: list[Wording]
+
+
+class Term(NamedTuple):
+    name: str
+    title: str
+    meaning: str
+    formula: str
+
+
+def layers(words: Words) -> list[LayerView]:
+    shown: dict[Layer, list[str]] = defaultdict(list)
+    for key in _shown(words):
+        shown[words.info(key).layer].append(key)
+    cautions = [(_flagged(words, finding.metrics), wording) for finding, wording in words.findings("caution")]
+    views = []
+    for layer in filter(shown.__contains__, get_args(Layer)):
+        readings = [wording for finding, wording in words.findings("info") if finding.layer == layer]
+        beside = [wording for keys, wording in cautions if keys and keys[0] in shown[layer]]
+        table = _table(words, shown[layer], {key for keys, _ in cautions for key in keys})
+        views.append(LayerView(words(f"tables.layers.{layer}"), readings, table, beside))
+    return views
+
+
+def stands_by_metrics(words: Words, severity: str, layer: str | None, metrics: list[str]) -> bool:
+    """Whether `layers` shows such a finding."""
+    if severity == "caution":
+        return bool(_flagged(words, metrics))
+    return severity == "info" and any(words.info(key).layer == layer for key in _shown(words))
+
+
+def glossary(words: Words) -> list[Term]:
+    """The metrics named so far, so it is made last."""
+    keys = [key for key in words.record.glossary if key in words.named and key != "vaf"]
+    return [Term(*(words.about(key, field) for field in Term._fields)) for key in keys]
+
+
+def _shown(words: Words) -> list[str]:
+    metrics = words.record.metrics.items()
+    return [key for key, each in metrics if key != "vaf" and (each.value is not None or each.cause not in NOT_GIVEN)]
+
+
+def _flagged(words: Words, metrics: list[str]) -> list[str]:
+    return list(filter(_shown(words).__contains__, metrics))
+
+
+def _table(words: Words, keys: list[str], flagged: set[str]) -> Table:
+    record = words.record
+    baseline = record.baseline.metrics if record.baseline else {}
+    columns = [
+        label_column(words("tables.metric")),
+        Column(words("tables.value"), 15),
+        Column(words("tables.interval"), 24),
+        Column(words("tables.baseline"), 14),
+    ]
+    rows, without_interval = [], defaultdict(list)
+    for key in keys:
+        measure = record.metrics[key]
+        name = words.name(key) + (f" {SIGNS['caution']}" if key in flagged else "")
+        heading = Cell(name, _subtitle(words, key), "strong" if key == record.primary else "")
+        if measure.value is None:
+            rows.append([heading, Cell(words("tables.undefined", cause=words.cause(measure)), style="soft", span=3)])
+            continue
+        value, interval = words.measured(key, measure)
+        reference = words.measured(key, baseline.get(key))[0]
+        rows.append(
+            [
+                heading,
+                Cell(value, style="n strong"),
+                Cell(interval or NO_VALUE, style="n soft"),
+                Cell(reference, style="n soft"),
+            ]
+        )
+        if not interval and measure.cause:
+            without_interval[words.cause(measure)].append(words.name(key))
+    notes = [words("tables.no-interval", metrics=names, cause=cause) for cause, names in without_interval.items()]
+    notes += [_approximate(words, key, record.metrics[key]) for key in keys if record.metrics[key].error_bound]
+    return Table(columns, rows, notes)
+
+
+def _subtitle(words: Words, key: str) -> str:
+    title = words.about(key, "title")
+    parts = ["" if title == words.name(key) else title, words.unit_of(key)]
+    if key == "r2":
+        parts[0] = words.about(key, "formula")
+    return ", ".join(filter(None, parts))
+
+
+def _approximate(words: Words, key: str, measure: Measure) -> str:
+    return words("tables.approximate", metric=words.name(key), bound=words.value(key, measure.error_bound, 2))

@@ -1,0 +1,104 @@
+"""A Matplotlib figure whose every property is given, so that rcParams neither change it nor are changed."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+from matplotlib.text import Text
+from matplotlib.transforms import Affine2D, Bbox, BboxTransform, IdentityTransform, Transform
+from numpy.typing import ArrayLike
+
+from reporter.language import TEMPLATES
+from reporter.render.blocks import Drawing
+from reporter.render.colour import GRID, GUIDE, Pen
+from reporter.render.svg import LETTER_WIDTH, CompactSVG
+from reporter.render.ticks import Axis
+
+WIDTH, HEIGHT = 300, 168
+# As in layout/parts.html.
+FONT_SIZE = 9.5
+
+
+class Plot:
+    """Positions are in the data's units; widths and offsets in pixels."""
+
+    def __init__(self, x: Axis, y: Axis, *, height: int = HEIGHT, box: Bbox | None = None) -> None:
+        """A plot given its own `box` has no grid or ticks."""
+        self.x, self.y, self.height = x, y, height
+        self.figure = Figure((WIDTH / 72, height / 72), 72, frameon=False, layout="none")  # type: ignore[arg-type]
+        self._font = FontProperties(fname=TEMPLATES / "fonts" / "text.ttf", size=FONT_SIZE)
+        left = 6 + max(map(_width, y.ticks.values()), default=0)
+        self.box = box or Bbox.from_extents(left, 17, WIDTH - 3, height - 7)
+        self.data = BboxTransform(Bbox.from_extents(x.low, y.low, x.high, y.high), self.box)
+        if box is None:
+            self._frame()
+
+    def line(self, x: ArrayLike, y: ArrayLike, pen: Pen) -> None:
+        self._add(Path(np.column_stack([x, y])), self.data, pen=pen)
+
+    def segments(self, starts: ArrayLike, ends: ArrayLike, pen: Pen) -> None:
+        self._add(_separate(np.stack([starts, ends], axis=1)), self.data, pen=pen)
+
+    def areas(self, polygons: ArrayLike, colour: str) -> None:
+        """Polygons with equally many corners, as one path."""
+        self._add(_separate(np.asarray(polygons)), self.data, fill=colour)
+
+    def dots(self, x: ArrayLike, y: ArrayLike, colour: str, size: float, opacity: float = 1) -> None:
+        """Very short strokes with round ends: one path, where markers would take an element each."""
+        centres = self.data.transform(np.column_stack([x, y]))
+        strokes = _separate(np.stack([centres, np.add(centres, (0.2, 0))], axis=1))
+        self._add(strokes, IdentityTransform(), pen=Pen(colour, size), capstyle="round", alpha=opacity)
+
+    def marker(self, x: float, y: float, pen: Pen) -> None:
+        outline = Path([*pen.marker, pen.marker[0]], closed=True)
+        self._add(outline, Affine2D().translate(*self.data.transform((x, y))), pen=Pen(pen.colour, 1.4))
+
+    def label(self, x: float, y: float, text: str, align: Any = "center", dx: float = 0, dy: float = 0) -> None:
+        """Centred on its height, and kept inside the figure."""
+        left, bottom = self.data.transform((x, y))
+        margin = _width(text) / 2 if align == "center" else 0
+        position = min(max(left + dx, margin), WIDTH - margin), bottom + dy - 0.35 * FONT_SIZE
+        style: dict[str, Any] = {"fontproperties": self._font, "color": "black", "usetex": False, "parse_math": False}
+        self._place(Text(*position, text, horizontalalignment=align, transform=IdentityTransform(), **style))
+
+    def drawing(self) -> Drawing:
+        renderer = CompactSVG(WIDTH, self.height)
+        self.figure.draw(renderer)
+        return Drawing(WIDTH, self.height, "".join(renderer.elements), self.x.scale, self.y.scale)
+
+    def _frame(self) -> None:
+        x, y = self.x, self.y
+        if y.ticks:
+            self.segments([(x.low, at) for at in y.ticks], [(x.high, at) for at in y.ticks], Pen(GRID, 0.7))
+        below = y.low - 3 * (y.high - y.low) / self.box.height
+        starts, ends = [(at, y.low) for at in x.ticks], [(at, below) for at in x.ticks]
+        self.segments([(x.low, y.low), *starts], [(x.high, y.low), *ends], Pen(GUIDE, 0.7))
+        for at, text in x.ticks.items():
+            self.label(at, y.low, text, dy=-10.5)
+        for at, text in y.ticks.items():
+            self.label(x.low, at, text, "right", dx=-4)
+
+    def _add(self, path: Path, transform: Transform, pen: Pen | None = None, fill: str = "none", **more: Any) -> None:
+        stroke: dict[str, Any] = {
+            "edgecolor": pen.colour if pen else "none",
+            "linewidth": pen.width if pen else 0,
+            "linestyle": (0, pen.dashes) if pen and pen.dashes else "solid",
+        }
+        self._place(PathPatch(path, transform=transform, facecolor=fill, **stroke, **more))
+
+    def _place(self, artist: PathPatch | Text) -> None:
+        artist.set_path_effects([])
+        self.figure.add_artist(artist)
+
+
+def _separate(shapes: np.ndarray) -> Path:
+    codes = np.full(shapes.shape[:2], Path.LINETO)
+    codes[:, 0] = Path.MOVETO
+    return Path(shapes.reshape(-1, 2), codes.ravel())
+
+
+def _width(text: str) -> float:
+    return (len(text) + 0.6 * text.count("%") - 0.4 * (text.count(",") + text.count("."))) * LETTER_WIDTH * FONT_SIZE
