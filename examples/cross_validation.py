@@ -1,4 +1,4 @@
-"""Ten classes, cross-validated: each fold is a child run, and the parent gets one report with the spread of the folds."""
+"""Ten classes, cross-validated: each fold is a child run, and the parent gets one report on all of them."""
 
 import mlflow
 from sklearn.datasets import load_digits

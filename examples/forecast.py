@@ -11,7 +11,7 @@ random = np.random.default_rng(0)
 days = pd.date_range("2024-01-01", periods=200)
 orders = pd.MultiIndex.from_product([list("ABCDEFGHIJKL"), days], names=["shop", "day"]).to_frame(index=False)
 size = np.repeat(random.uniform(40, 120, 12), len(days))
-orders["orders"] = random.poisson(size * np.where(orders.day.dt.dayofweek >= 5, 1.4, 1))
+orders["orders"] = random.poisson(size * np.where(orders.day.dt.day_of_week >= 5, 1.4, 1))
 
 X = pd.get_dummies(orders.shop + orders.day.dt.day_name())
 past = orders.day < days[-28]

@@ -106,7 +106,8 @@ class _Builder:
             self.given[role] = {str(key): self.column(value, f"{prefix}{key}") for key, value in pairs.items()}
 
     def take_probabilities(self, labels: Any) -> None:
-        if _width(matrix := self.given.get("proba")) > 1 and not isinstance(matrix, Mapping):
+        matrix: Any = self.given.get("proba")
+        if _width(matrix) > 1 and not isinstance(matrix, Mapping):
             values = np.asarray(matrix, dtype=float)
             if labels is None and hasattr(matrix, "columns") and list(matrix.columns) != list(range(values.shape[1])):
                 labels = matrix.columns

@@ -39,8 +39,8 @@ def connect(options: Options, source: object = None) -> Iterator[MlflowClient]:
 
 def current_run_id() -> str:
     """This thread's active run, else its last."""
-    if run := mlflow.active_run():
-        return run.info.run_id
+    if active := mlflow.active_run():
+        return active.info.run_id
     with own_settings(mlflow.get_tracking_uri()), explained(mlflow.get_tracking_uri()):
         if run := mlflow.last_active_run():
             return run.info.run_id

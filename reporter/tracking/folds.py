@@ -31,8 +31,8 @@ def gather_folds(client: MlflowClient, target: Target, options: Options, into: P
     first = sources[0]
     for child, source, frame in zip(children, sources, frames, strict=True):
         if set(frame.columns) != set(frames[0].columns) or source.stored != first.stored:
-            names = f"'{children[0].info.run_name}' and '{child.info.run_name}'"
-            raise InputError(f"The child runs {names} have different columns or settings. Log every fold alike.")
+            pair = f"'{children[0].info.run_name}' and '{child.info.run_name}'"
+            raise InputError(f"The child runs {pair} have different columns or settings. Log every fold alike.")
     _refuse_candidates(target, children, frames)
 
     names = [child.info.run_name for child in children]

@@ -13,7 +13,11 @@ from typing import Any
 
 from mlflow import environment_variables
 
-_ANY_STORE = {"MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": False, "MLFLOW_ALLOW_FILE_STORE": True}
+_ANY_STORE = {
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": False,
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": True,
+    "MLFLOW_ALLOW_FILE_STORE": True,
+}
 # Five tries over about five seconds, where MLflow's own take four minutes.
 _SERVER = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": 4,

@@ -53,7 +53,7 @@ def publish(client: MlflowClient, run: Run, report: Report, more: Tags) -> tuple
         client.log_batch(run_id, metrics=metrics, synchronous=True)
     marks = {
         tags.RETRY: None,
-        tags.ERROR: failure and reason(failure),
+        tags.ERROR: reason(failure) if failure else None,
         tags.VERDICT: report.verdict,
         tags.REPORT: folder,
     }

@@ -17,7 +17,7 @@ from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
 from reporter.tracking.assembling import assemble
 from reporter.tracking.failures import reason
-from reporter.tracking.targets import Target, get_run, logged_model_ids
+from reporter.tracking.targets import Target, get_run, model_outputs
 
 log = logging.getLogger(__name__)
 _NOT_FEATURES = ("actual", "weight", "id", "split", "fold", "benchmark")
@@ -67,7 +67,7 @@ def _in_run(client: MlflowClient, target: Target) -> tuple[Artifacts, str]:
     folders = [target.path] if target.path else [entry.path for entry in own.list() if entry.is_dir]
     run_uri = f"runs:/{target.run.info.run_id}"
     models = {f"{run_uri}/{folder}": (own, folder) for folder in folders if own.entry(f"{folder}/MLmodel")}
-    for logged in map(client.get_logged_model, ids) if (ids := logged_model_ids(target.run)) else ():
+    for logged in (client.get_logged_model(output.model_id) for output in model_outputs(target.run)):
         if target.path in (None, logged.name):
             models[f"models:/{logged.model_id} ({logged.name})"] = Artifacts(client, logged.artifact_location), ""
     if not models:

@@ -17,7 +17,7 @@ from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
 from reporter.tracking.failures import NoPredictionsError
 from reporter.tracking.finding import find_predictions
-from reporter.tracking.targets import Target, logged_model_ids
+from reporter.tracking.targets import Target, model_outputs
 
 log = logging.getLogger(__name__)
 
@@ -95,9 +95,10 @@ def _source(artifacts: Artifacts, target: Target, path: str, copy: Path) -> Sour
 
 def _check_whose(client: MlflowClient, target: Target, source: Source) -> None:
     """A run's predictions speak for one of its models only if it logged no other."""
-    if target.logged_model is None or target.run is None or len(logged_model_ids(target.run)) < 2:
+    logged = model_outputs(target.run) if target.logged_model and target.run else []
+    if len(logged) < 2:
         return
-    outputs = [(client.get_logged_model(each.model_id).name, each.step) for each in target.run.outputs.model_outputs]
+    outputs = [(client.get_logged_model(each.model_id).name, each.step) for each in logged]
     # Autologging stores a search's best estimator beside the search itself; they predict alike.
     models = {output for output in outputs if output[0] != "best_estimator"}
     if len(models) > 1:

@@ -2,11 +2,11 @@
 
 import hashlib
 import logging
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
+from time import time
 from typing import Any, Literal
 
 import msgspec
@@ -132,7 +132,7 @@ class Sweep:
     def _is_due(self, marks: Mapping[str, str], state: str, report_is_current: bool) -> bool:
         is_reported = tags.REPORT in marks and report_is_current
         is_bad = tags.ERROR in marks and marks.get(tags.EXAMINED) == f"{state} {self.settings}"
-        return self.rescan or not (is_reported or is_bad or time.time() < _retry(marks)[1])
+        return self.rescan or not (is_reported or is_bad or time() < _retry(marks)[1])
 
     def _attempt(self, source: str, state: str, against: str | None) -> Outcome | None:
         if (source, state) in self.memory.unmarked:
@@ -185,7 +185,7 @@ class Sweep:
             tries = _retry(present)[0] + 1
             return {
                 tags.ERROR: reason(error),
-                tags.RETRY: f"{tries} {round(time.time() + back_off(tries, FIRST_WAIT))}",
+                tags.RETRY: f"{tries} {round(time() + back_off(tries, FIRST_WAIT))}",
             }
 
         try:

@@ -69,8 +69,8 @@ def get_run(client: MlflowClient, run_id: str) -> Run:
 
 def run_target(client: MlflowClient, run: Run) -> Target:
     # Registering a model later must not change the report, so only what the run itself logged is named.
-    outputs = logged_model_ids(run)
-    model = ModelVersion(model_id=outputs[0]) if len(outputs) == 1 else None
+    outputs = model_outputs(run)
+    model = ModelVersion(model_id=outputs[0].model_id) if len(outputs) == 1 else None
     return Target(run, _origin(client, run.info.run_name or run.info.run_id, run, model))
 
 
@@ -91,9 +91,10 @@ def version_target(client: MlflowClient, version: Any) -> Target:
     return _model_target(client, version, model_id and _get_logged_model(client, model_id[1]), run_id)
 
 
-def logged_model_ids(run: Run) -> list[str]:
+def model_outputs(run: Run) -> list[Any]:
+    """The models that the run logged. MLflow 2 does not list them."""
     outputs = getattr(run, "outputs", None)
-    return [output.model_id for output in outputs.model_outputs] if outputs else []
+    return outputs.model_outputs if outputs else []
 
 
 def _model_target(client: MlflowClient, version: Any, logged: Any, run_id: str | None = None) -> Target:
