@@ -1,0 +1,105 @@
+"""Jinja expressions over the record, in which a fact that the record lacks spreads like NaN."""
+
+import operator
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, reduce
+from typing import Any
+
+import msgspec
+from jinja2 import StrictUndefined, Undefined, UndefinedError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from reporter.errors import suggest
+
+_PATH = re.compile(r"(?!(?:true|false|none)$)[a-z]\w*(\.[a-z]\w*)*")
+
+
+class Missing:
+    """Arithmetic on it is missing too, and every comparison with it is false."""
+
+    def _spread(self, *_: Any) -> "Missing":
+        return self
+
+    def _false(self, *_: Any) -> bool:
+        return False
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = _spread
+    __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __pow__ = __rpow__ = __neg__ = __abs__ = __round__ = _spread
+    __bool__ = __lt__ = __le__ = __gt__ = __ge__ = _false
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(())
+
+    def __len__(self) -> int:
+        return 0
+
+
+MISSING = Missing()
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset({"/"})
+
+    def call_binop(self, context: Any, symbol: str, left: Any, right: Any) -> Any:
+        return MISSING if right == 0 else operator.truediv(left, right)
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        return self.getitem(obj, attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        if obj is MISSING or argument is MISSING:
+            return MISSING
+        if isinstance(obj, msgspec.Struct):
+            if argument not in obj.__struct_fields__:
+                raise UndefinedError(f"there is no field '{argument}'.{suggest(str(argument), obj.__struct_fields__)}")
+            return _present(getattr(obj, argument))
+        if isinstance(obj, dict | list) and not hasattr(obj, str(argument)):
+            return _present(super().getitem(obj, argument))
+        return super().getitem(obj, argument)
+
+
+def _present(value: Any) -> Any:
+    return MISSING if value is None or isinstance(value, Undefined) else value
+
+
+_SANDBOX = _Sandbox(undefined=StrictUndefined, optimized=False)
+_SANDBOX.filters["first"] = lambda items: next(iter(items), MISSING)
+_SANDBOX.filters["default"] = lambda value, fallback: fallback if value is MISSING else value
+_SANDBOX.tests["defined"] = lambda value: value is not MISSING
+_SANDBOX.tests["undefined"] = _SANDBOX.tests["none"] = lambda value: value is MISSING
+
+
+@cache
+def compiled(source: str) -> Callable[[Mapping[str, Any]], Any]:
+    """Most expressions are plain paths, which are followed without the millisecond that compiling takes."""
+    if not _PATH.fullmatch(source):
+        return _SANDBOX.compile_expression(source, undefined_to_none=False)
+    name, *fields = source.split(".")
+    return lambda scope: reduce(_SANDBOX.getitem, fields, scope.get(name, StrictUndefined(name=name)))
+
+
+def evaluate(source: str, scope: Mapping[str, Any]) -> Any:
+    """The expression's value, or MISSING. The scope holds MISSING in place of None."""
+    value = compiled(source)(scope)
+    if isinstance(value, Undefined):
+        str(value)  # raises, naming what is undefined
+    return list(value) if isinstance(value, Iterator) else _present(value)
+
+
+def for_expressions(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _present(value) for name, value in values.items()}
+
+
+def for_texts(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: None if value is MISSING else value for name, value in values.items()}
+
+
+def for_json(values: Mapping[str, Any]) -> dict[str, Any]:
+    """As report.json will hold them: what is missing or not finite becomes null."""
+    return msgspec.json.decode(msgspec.json.encode(values, enc_hook=_null_if_missing))
+
+
+def _null_if_missing(value: Any) -> None:
+    if value is not MISSING:
+        raise TypeError(f"evidence must be numbers, text, lists or tables, not {type(value).__name__}")

@@ -1,0 +1,71 @@
+"""What rules and texts can name: the record's fields, shorthands for them, and a few facts derived from them."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import msgspec
+
+from reporter.errors import suggest
+from reporter.metrics.catalogue import declared
+from reporter.narrative import runs, standing
+from reporter.record import Record
+from reporter.record.diagnostics import Contrast
+from reporter.record.measure import Measures
+
+# A measure on which groups are compared, though it is no metric of the catalogue.
+ERROR_RATE = "error_rate"
+
+
+class ByMetric(dict[str, Any]):
+    """Something looked up by a metric's key, such as `value.mae`. A misspelt key is an error."""
+
+    def __init__(self, record: Record, look_up: Callable[[str], Any]) -> None:
+        self._glossary, self._look_up = record.glossary, look_up
+
+    def __missing__(self, key: str) -> Any:
+        if key not in self._glossary and key != ERROR_RATE and key not in declared():
+            raise ValueError(f"there is no metric '{key}'.{suggest(key, declared())}")
+        return self._look_up(key)
+
+
+def gather(record: Record, margins: Mapping[str, float]) -> dict[str, Any]:
+    """`margins` are the thresholds by which two models count as different."""
+
+    def each(measures: Measures, part: str) -> ByMetric:
+        return ByMetric(record, lambda key: getattr(measures.get(key), part, None))
+
+    diagnostics, data = record.diagnostics, record.data
+    return {
+        **msgspec.structs.asdict(record),
+        "value": each(record.metrics, "value"),
+        "low": each(record.metrics, "low"),
+        "high": each(record.metrics, "high"),
+        "baseline_value": each(record.baseline.metrics if record.baseline else {}, "value"),
+        "rows": data.rows,
+        "unit": record.settings.unit,
+        "errors": diagnostics.errors,
+        "class_facts": diagnostics.classes,
+        "weighted": "weight" in data.columns,
+        # False where the report itself made the decisions, by cutting probabilities at its default threshold.
+        "own_decisions": data.threshold is None or record.settings.threshold is not None,
+        "weak_groups": [_sized(group) for group in diagnostics.groups.weak] if diagnostics.groups else None,
+        "drift": _sized(diagnostics.drift),
+        "training_gap": _sized(diagnostics.training.gap if diagnostics.training else None),
+        "loss": runs.training_loss(record),
+        "logged": runs.logged_metrics(record),
+        "standing": standing.stand(record, margins["max_p"], margins["min_gain"]),
+    }
+
+
+def _sized(contrast: Contrast | None) -> dict[str, Any] | None:
+    """With how many times, and by how much, the rows do worse than their size explains."""
+    if contrast is None:
+        return None
+    expected = contrast.others * contrast.size_ratio
+    return {
+        **msgspec.structs.asdict(contrast),
+        "ratio": contrast.value / expected if expected else math.inf,
+        # Two rates can differ severalfold and still be too close to matter; a size of error has no such floor.
+        "rate_gap": math.inf if contrast.metric == "mae" else contrast.value - expected,
+    }

@@ -1,0 +1,140 @@
+"""What a rule file holds, and how the files and [rules] in reporter.toml are read."""
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from reporter.config import Config, explain_mismatch, read_toml
+from reporter.errors import InputError, suggest
+from reporter.language import TEMPLATES
+from reporter.narrative.expressions import compiled
+from reporter.options import Task
+from reporter.record.measure import Layer
+from reporter.record.story import Severity
+
+
+class Sentences(msgspec.Struct, forbid_unknown_fields=True):
+    """A rule's own words in one language."""
+
+    title: str
+    text: str
+    plain: str | None = None
+    advice: str | None = None
+    subject: str | None = None
+    aside: str | None = None
+
+
+class Rule(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    """See docs/findings.md for each key."""
+
+    tasks: list[Task] = []
+    about: Literal["model", "comparison", "data"] = "model"
+    applies: str | None = None
+    thresholds: dict[str, float] = {}
+    evidence: dict[str, str] = {}
+    when: str | None = None
+    details: dict[str, str] = {}
+    severity: Severity
+    severity_when: dict[Severity, str] = {}
+    cases: dict[str, str] = {}
+    metrics: list[str] = []
+    layer: Layer | None = None
+    merges_into: list[str] = []
+    leads: bool = False
+    words: dict[str, Sentences] = {}
+
+    def expressions(self) -> list[str]:
+        tables = (self.evidence, self.details, self.severity_when, self.cases)
+        return [*filter(None, (self.applies, self.when)), *(source for table in tables for source in table.values())]
+
+
+class Entry(msgspec.Struct):
+    """A rule in the rulebook."""
+
+    code: str
+    path: Path
+    rule: Rule
+    off: bool = False
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Turns whatever a rule's expressions or words raise into an error that names its file."""
+        try:
+            yield
+        except Exception as error:
+            cause = str(error).rstrip(".")
+            end = "" if cause.endswith("?") else "."
+            raise InputError(
+                f"{self.path}: the rule '{self.code}' is faulty: {cause}{end} Correct the file."
+            ) from error
+
+
+class _Settings(msgspec.Struct, forbid_unknown_fields=True):
+    folder: str | None = None
+    off: list[str] = []
+    thresholds: dict[str, dict[str, float]] = {}
+
+
+def read_rules(config: Config) -> dict[str, Entry]:
+    """The built-in rules and then the user's, by code, with the settings applied."""
+    settings = config.section("rules", _Settings, {})
+    entries = {entry.code: entry for entry in _read_folder(TEMPLATES / "rules")}
+    if settings.folder is not None:
+        _add_own(entries, config.folder / settings.folder, config)
+    where = f"{config.path}, [rules]"
+    for code in settings.off:
+        entries[_known(code, entries, f"{where}: there is no rule")].off = True
+    for code, changes in settings.thresholds.items():
+        thresholds = entries[_known(code, entries, f"{where}: there is no rule")].rule.thresholds
+        for name, value in changes.items():
+            if not math.isfinite(value):
+                raise InputError(f"{where}: {code}.{name} cannot be {value}. Give a finite number.")
+            thresholds[_known(name, thresholds, f"{where}: the rule '{code}' has no threshold")] = value
+    return entries
+
+
+def _known(name: str, choices: Iterable[str], complaint: str) -> str:
+    if name not in choices:
+        raise InputError(f"{complaint} '{name}'.{suggest(name, choices) or ' See docs/findings.md for the names.'}")
+    return name
+
+
+def _read_folder(folder: Path) -> Iterator[Entry]:
+    for path in sorted(folder.glob("[!.]*.toml")):
+        for code, table in read_toml(path).items():
+            try:
+                yield Entry(code, path, msgspec.convert(table, Rule))
+            except msgspec.ValidationError as error:
+                cure = "Each rule is a table named by its code; see docs/findings.md."
+                raise InputError(f"{path}, [{code}]: {explain_mismatch(error, Rule)} {cure}") from None
+
+
+def _add_own(entries: dict[str, Entry], folder: Path, config: Config) -> None:
+    """Unlike the built-in rules, which the tests cover, these are checked before any long work."""
+    own = list(_read_folder(folder))
+    if not own:
+        raise InputError(f"{config.path}, [rules]: there are no rules in {folder}. Name a folder of .toml files.")
+    for entry in own:
+        if entries.setdefault(entry.code, entry) is not entry:
+            raise InputError(f"{entry.path}: there is already a rule '{entry.code}'. Give this one another code.")
+    for entry in own:
+        with entry.blamed():
+            if not entry.rule.words:
+                raise ValueError(f"it needs a table such as [{entry.code}.words.en], with a title and a text")
+            for source in entry.rule.expressions():
+                compiled(source)
+            for code in entry.rule.merges_into:
+                _known(code, entries, "there is no rule")
+            if entry.code in _leaders(entry.code, entries, set()):
+                raise ValueError("its merges_into leads back to itself")
+
+
+def _leaders(code: str, entries: dict[str, Entry], found: set[str]) -> set[str]:
+    for leader in set(entries[code].rule.merges_into) & entries.keys() - found:
+        found.add(leader)
+        _leaders(leader, entries, found)
+    return found

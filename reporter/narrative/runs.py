@@ -1,0 +1,126 @@
+"""What a run's own parameters and metrics say about the model."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Literal
+
+import msgspec
+
+from reporter.record import Record
+
+_LOSS_PARAMETERS = ("loss", "lossfunction", "lossfn", "lossname", "objective", "criterion")
+_AIMS: dict[Literal["mean", "median"], re.Pattern[str]] = {
+    "mean": re.compile(r"(reg|regression|nn|friedman)?(r?mse|l2|ls|(root)?(mean)?squared?(error)?)(loss)?|regression"),
+    "median": re.compile(r"(reg|regression|nn)?(mae|l1|lad|(mean)?absolute(error)?)(loss)?"),
+}
+
+# What may stand in a logged metric's name beside the metric. Any other word (train, val, cv) rules the name out.
+_TEST_WORDS = {"test", "testing", "holdout"}
+_FILLER = {"score", "x", "set", "final", "metric", "metrics", "neg"}
+_ALIASES = {
+    "meanabsoluteerror": "mae",
+    "meansquarederror": "mse",
+    "rootmeansquarederror": "rmse",
+    "medianabsoluteerror": "medae",
+    "meanabsolutepercentageerror": "mape",
+    "rsquared": "r2",
+    "acc": "accuracy",
+    "auc": "roc_auc",
+    "auroc": "roc_auc",
+    "aucroc": "roc_auc",
+    "matthewscorrcoef": "mcc",
+    "cohenkappa": "kappa",
+    **{
+        f"{how}{key}": f"{key}_{how}" for key in ("precision", "recall", "f1") for how in ("macro", "weighted", "micro")
+    },
+}
+# Metrics that every library defines alike. MASE and sMAPE, for two, are not among them.
+_COMPARABLE = (
+    *_ALIASES.values(), "max_error", "rmsle", "explained_variance", "balanced_accuracy",
+    "precision", "recall", "f1", "average_precision", "log_loss", "brier",
+)  # fmt: skip
+_KEYS = {key.replace("_", ""): key for key in _COMPARABLE} | _ALIASES
+
+
+class Loss(msgspec.Struct):
+    name: str
+    aims_at: Literal["mean", "median"]
+
+
+class Logged(msgspec.Struct):
+    """A metric the run logged, against the nearest value these predictions give for it."""
+
+    name: str
+    metric: str
+    value: float
+    reproduced: float
+    # Their difference beyond the logged value's rounding, as a share of the larger.
+    gap: float
+    # Whether the name says that it is of the test rows.
+    of_test: bool
+
+
+def training_loss(record: Record) -> Loss | None:
+    """None unless the loss is named, is a squared or an absolute one, and no parameter says otherwise."""
+    names = [record.settings.loss] if record.settings.loss else list(_loss_parameters(record))
+    losses = [Loss(name, aim) for name in names for aim, known in _AIMS.items() if known.fullmatch(_squeezed(name))]
+    return losses[0] if len(losses) == len(names) and len({loss.aims_at for loss in losses}) == 1 else None
+
+
+def _loss_parameters(record: Record) -> Iterator[str]:
+    """Only the most telling parameter: gradient boosting has a `criterion` too, which merely splits its trees."""
+    parameters = record.provenance.origins[0].parameters if record.provenance.origins else {}
+    named = [(_squeezed(re.split(r"__|[./]", key)[-1]), text) for key, text in parameters.items() if text != "None"]
+    wanted = next((name for name in _LOSS_PARAMETERS if any(key == name for key, _ in named)), None)
+    return (text for key, text in named if key == wanted)
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", text.lower())
+
+
+def logged_metrics(record: Record) -> list[Logged] | None:
+    """Those whose names credibly mean a metric of this report, the furthest off first."""
+    found = []
+    for name, value in (record.provenance.origins[0].logged_metrics if record.provenance.origins else {}).items():
+        words = re.findall(r"[a-z0-9]+", name.lower())
+        key = _KEYS.get("".join(word for word in words if word not in _TEST_WORDS | _FILLER))
+        signed = -value if "neg" in words else value
+        if key and (readings := list(_readings(record, key))):
+            metric, factor, ours = min(readings, key=lambda each: _gap(signed, each[1] * each[2]))
+            gap = _gap(signed, factor * ours)
+            if gap > 0.1:  # far from all, so show it against the plainest reading, on the likeliest scale
+                metric, _, ours = readings[0]
+                factor = min((each[1] for each in readings if each[0] == metric), key=lambda f: _gap(signed, f * ours))
+            found.append(Logged(name, metric, signed, factor * ours, gap, bool(_TEST_WORDS & set(words))))
+    # Where the run names its test metrics, those with bare names are of other rows.
+    found = [each for each in found if each.of_test] or found
+    return sorted(found, key=lambda each: -each.gap) or None
+
+
+def _readings(record: Record, key: str) -> Iterator[tuple[str, float, float]]:
+    """Each thing the name may mean: a metric, the factor between percent and fraction, and its value here."""
+    if record.task == "multiclass" and key in ("roc_auc", "average_precision", "brier"):
+        return  # libraries average these over classes in ways that the record does not hold
+    kin = [f"{key}_{how}" for how in ("macro", "weighted", "micro")] + (["rmse"] if key == "mse" else [])
+    folds = record.diagnostics.folds
+    for metric in (key, *kin):
+        if metric not in record.metrics or (value := record.metrics[metric].value) is None:
+            continue
+        values = [value]
+        values += [folds.spread[metric].mean] if folds and metric in folds.spread else []
+        if record.task == "binary":  # the run may have taken the other class as positive
+            values += [
+                own.value for group in record.classes.values() if (own := group.metrics.get(metric)) and own.value
+            ]
+        info = record.glossary[metric]
+        factors = (1, 0.01) if info.unit == "percent" else (1, 100) if info.maximum == 1 else (1,)
+        yield from ((metric, factor, each) for each in values for factor in factors)
+
+
+def _gap(logged: float, ours: float) -> float:
+    places = -int(Decimal(repr(logged)).normalize().as_tuple().exponent)
+    # 0.9 and 200 were hardly rounded to one digit.
+    rounding = 0.5 * 10 ** -max(places, 2 if abs(logged) <= 1 else 1 if abs(logged) < 10 else 0)
+    return max(0.0, abs(logged - ours) - rounding) / (max(abs(logged), abs(ours)) or 1)

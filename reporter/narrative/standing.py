@@ -1,0 +1,147 @@
+"""Where the compared models stand: who leads, whom the data cannot tell from the leader, and at what price."""
+
+from typing import Literal
+
+import msgspec
+
+from reporter.record import Record
+from reporter.record.evaluation import Comparison, WorseSlice
+from reporter.record.measure import Difference, MetricInfo
+
+Outcome = Literal["clear", "slight", "tied", "untested", "identical", "undefined"]
+# One metric for each thing a user may care about; the others restate these.
+_ASPECTS = ("recall", "precision", "accuracy", "balanced_accuracy", "roc_auc", "brier", "mae", "rmse", "mase")
+
+
+class Crossing(msgspec.Struct):
+    """Two models, of which `sharp` has the lower MAE and `steady` the lower RMSE."""
+
+    sharp: str
+    steady: str
+    mae_gain: float
+    rmse_gain: float
+
+
+class Setback(msgspec.Struct):
+    """A metric on which the leader is behind another model."""
+
+    metric: str
+    other: str
+    value: float
+    other_value: float
+    gain: float
+    # Bonferroni's correction for the metrics looked at.
+    p_value: float
+
+
+class SliceLoss(msgspec.Struct):
+    group: WorseSlice
+    gain: float
+    p_value: float
+
+
+class Standing(msgspec.Struct, kw_only=True):
+    outcome: Outcome
+    best: str
+    best_value: float | None = None
+    # The nearest model that cannot be told from the best, else the runner-up; and the best minus it.
+    rival: str | None = None
+    rival_value: float | None = None
+    difference: Difference | None = None
+    p_value: float | None = None
+    gain: float | None = None
+    tied: list[str] = []
+    beaten: list[str] = []
+    crossings: list[Crossing] = []
+    setbacks: list[Setback] = []
+    # Of the challenger, or else the best model, against the reference.
+    slice_losses: list[SliceLoss] = []
+
+
+def stand(record: Record, max_p: float, min_gain: float) -> Standing | None:
+    if (comparison := record.comparison) is None:
+        return None
+    best, *rest = comparison.ranking
+    original = comparison.identical.get
+    distinct = [name for name in rest if original(name, name) != original(best, best)]
+    values = {name: value for name in (best, *distinct) if (value := _value(record, name, record.primary)) is not None}
+    rivals = [name for name in distinct if name in values]
+    if best not in values or not rivals:
+        return Standing(outcome="undefined" if distinct else "identical", best=best, best_value=values.get(best))
+
+    p_values = {name: _adjusted(comparison.lead.get(name)) for name in rivals}
+    tied = [name for name, p in p_values.items() if p is None or p >= max_p]
+    rival = (tied or rivals)[0]
+    gain = _gain(values[best], values[rival], record.glossary[record.primary])
+    if tied:
+        outcome: Outcome = "untested" if p_values[rival] is None else "tied"
+    else:
+        outcome = "clear" if gain >= min_gain else "slight"
+    return Standing(
+        outcome=outcome,
+        best=best,
+        best_value=values[best],
+        rival=rival,
+        rival_value=values[rival],
+        difference=comparison.lead.get(rival),
+        p_value=p_values[rival],
+        gain=gain,
+        tied=tied,
+        beaten=[name for name in rivals if name not in tied],
+        crossings=[crossing for name in rivals if (crossing := _crossing(record, best, name))],
+        setbacks=_setbacks(record, comparison, best, comparison.reference if comparison.reference in rivals else rival),
+        slice_losses=[
+            SliceLoss(group, _slice_gain(group), group.p_value)
+            for group in comparison.worse_slices
+            if group.model == (comparison.challenger or best)
+        ],
+    )
+
+
+def _value(record: Record, model: str, metric: str) -> float | None:
+    return getattr(record.models[model].metrics.get(metric), "value", None)
+
+
+def _adjusted(difference: Difference | None) -> float | None:
+    if difference is None:
+        return None
+    return difference.p_value if difference.p_adjusted is None else difference.p_adjusted
+
+
+def _gain(value: float, other: float, info: MetricInfo) -> float:
+    """The share of the other's distance from perfection that `value` removes; negative where it is behind."""
+    if info.direction == "higher" and info.maximum is None:
+        ours, theirs = -value, -other
+    elif info.direction == "higher" and info.maximum is not None:
+        ours, theirs = info.maximum - value, info.maximum - other
+    else:
+        ours, theirs = (abs(value), abs(other)) if info.direction == "zero" else (value, other)
+    return (theirs - ours) / (max(abs(ours), abs(theirs)) or 1)
+
+
+def _slice_gain(group: WorseSlice) -> float:
+    return abs(group.model_value - group.reference_value) / (max(group.model_value, group.reference_value) or 1)
+
+
+def _gain_between(record: Record, metric: str, model: str, other: str) -> float:
+    value, other_value = _value(record, model, metric), _value(record, other, metric)
+    return 0.0 if value is None or other_value is None else _gain(value, other_value, record.glossary[metric])
+
+
+def _crossing(record: Record, one: str, other: str) -> Crossing | None:
+    mae, rmse = (_gain_between(record, metric, one, other) for metric in ("mae", "rmse"))
+    sharp, steady = (one, other) if mae > 0 else (other, one)
+    return Crossing(sharp, steady, abs(mae), abs(rmse)) if mae * rmse < 0 else None
+
+
+def _setbacks(record: Record, comparison: Comparison, best: str, other: str) -> list[Setback]:
+    """Only differences from the reference are tested on every metric, so one of the two must be the reference."""
+    reference = comparison.reference
+    tested = record.differences.get(best if other == reference else other, {}) if reference in (best, other) else {}
+    p_values = {key: p for key in _ASPECTS if key != record.primary and (p := _adjusted(tested.get(key))) is not None}
+    found = []
+    for key, p in p_values.items():
+        value, other_value = _value(record, best, key), _value(record, other, key)
+        if value is not None and other_value is not None and (gain := _gain_between(record, key, other, best)) > 0:
+            found.append(Setback(key, other, value, other_value, gain, min(1.0, p * len(p_values))))
+    return found

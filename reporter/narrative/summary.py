@@ -1,0 +1,179 @@
+"""Chooses the sentences of the summary. The sentences themselves are in text/LANG/summary.toml."""
+
+from collections.abc import Collection
+
+from reporter.narrative.standing import Standing
+from reporter.narrative.voice import Voice
+from reporter.record import Record
+from reporter.record.story import Finding, Summary
+
+# Findings that qualify a recommendation.
+_TRADE_OFFS = ("lower-average-heavier-tail", "trade-off", "worse-slice")
+# More rows can settle a gate that is open for one of these reasons.
+_FOR_WANT_OF_ROWS = ("interval-crosses", "no-interval")
+
+
+def summarise(record: Record, standing: Standing | None, leading: Collection[str], voice: Voice) -> Summary:
+    """`leading` names the findings that change how every number is read, and so come first."""
+    writer = _Writer(record, leading, voice)
+    if record.kind == "comparison" and standing:
+        return writer.comparison(standing)
+    return writer.report(standing)
+
+
+class _Writer:
+    def __init__(self, record: Record, leading: Collection[str], voice: Voice) -> None:
+        self.record, self.voice = record, voice
+        self.shown = [each for each in record.findings if each.merged_into is None and each.severity != "info"]
+        self.concerns = [each for each in self.shown if each.severity != "caution"]
+        self.leading = [each for each in self.shown if each.severity == "critical" or each.code in leading]
+
+    def report(self, standing: Standing | None) -> Summary:
+        kind, notes = _kind(self.record), _notes(self.record)
+        result = self._say(f"{kind}.result", **notes)
+        stated = self._say("sentence", result=result)
+        versus = self._champion(standing)
+        champion = self._say(f"champion.{versus}.plain") if versus else ""
+        headline = self._verdict("headline") or self._alarm() or self._qualified(champion or result)
+        champion = self._say("sentence", result=champion) if champion else ""
+        alarm = self._alarm()
+        plain = [alarm, stated, self._say(f"{kind}.plain", **notes), champion]
+        paragraph = [
+            self._scope(),
+            self._say(f"{kind}.paragraph", **notes),
+            self._say(f"champion.{versus}.paragraph") if versus else "",
+            self._concerns(),
+            self._verdict("paragraph"),
+        ]
+        return Summary(
+            headline=headline,
+            paragraph=_joined(paragraph),
+            plain=_joined([*(each for each in plain if not headline.startswith(each[:-1])), self._concerns()]),
+            next_step=self._next_step(versus),
+        )
+
+    def comparison(self, standing: Standing) -> Summary:
+        table = f"comparison.{standing.outcome}"
+        trade_offs = [self._part(each, "plain") for each in self.shown if each.code in _TRADE_OFFS]
+        headline = self._say(f"{table}.headline", qualified=bool(trade_offs))
+        self.concerns = [each for each in self.concerns if each.code not in _TRADE_OFFS]
+        concerns = self._concerns() if self.concerns else ""
+        to_weigh = [each for each in self.shown if each.code in _TRADE_OFFS]
+        advised = [*(each for each in self.concerns if each in self.leading), *to_weigh]
+        return Summary(
+            headline=headline,
+            paragraph=_joined([self._scope(), self._say(f"{table}.paragraph"), *trade_offs, concerns]),
+            plain=_joined([self._say(f"{table}.plain"), *trade_offs, concerns]),
+            next_step=self._advice(advised) or self._say(f"{table}.next_step"),
+        )
+
+    def _say(self, key: str, **values: object) -> str:
+        return self.voice.text(f"summary.{key}", **values)
+
+    def _part(self, finding: Finding, part: str) -> str:
+        return getattr(finding.wording[self.voice.language.code], part)
+
+    def _advice(self, findings: list[Finding]) -> str:
+        return next(filter(None, (self._part(each, "advice") for each in findings)), "")
+
+    def _alarm(self) -> str:
+        """The worst finding, if it matters more than the result itself."""
+        return next((self._part(each, "plain") for each in self.concerns if each in self.leading), "")
+
+    def _qualified(self, result: str) -> str:
+        if not self.concerns:
+            return self._say("sentence", result=result)
+        return self._say("sentence_with_concerns", result=result, number=len(self.concerns))
+
+    def _scope(self) -> str:
+        data = self.record.data
+        sentences = [
+            self._say(f"scope.{self.record.kind}"),
+            self._say("scope.left_out") if data.rows_left_out else "",
+            self._say("scope.weighted") if "weight" in data.columns else "",
+        ]
+        return _joined(sentences)
+
+    def _concerns(self) -> str:
+        if self.concerns:
+            titles = [self._part(each, "title") for each in self.concerns]
+            return self._say("concerns.one" if len(titles) == 1 else "concerns.several", titles=titles)
+        return self._say("concerns.cautions" if self.shown else "concerns.none", number=len(self.shown))
+
+    def _champion(self, standing: Standing | None) -> str | None:
+        if standing is None or self.record.comparison is None:
+            return None
+        if standing.outcome == "clear":
+            return "better" if standing.best == self.record.comparison.challenger else "worse"
+        return standing.outcome
+
+    def _verdict(self, part: str) -> str:
+        verdict, gates = self.record.verdict, self.record.gates
+        if verdict is None:
+            return ""
+        named = [gate.name for gate in gates if gate.outcome == verdict]
+        return self._say(f"verdict.{verdict}.{part}", named=named, total=len(gates), number=len(self.concerns))
+
+    def _next_step(self, versus: str | None) -> str:
+        verdict, advice = self.record.verdict, self._advice(self.concerns)
+        if self.concerns and not advice:
+            advice = self._say("next.look")
+        if verdict == "fail":
+            return _joined([self._say("next.fail"), advice or self._say("next.improve")])
+        if verdict == "inconclusive":
+            open_gates = [gate for gate in self.record.gates if gate.outcome == verdict]
+            rows_help = all(gate.why in _FOR_WANT_OF_ROWS for gate in open_gates)
+            return _joined([self._say("next.more_rows" if rows_help else "next.supply"), advice])
+        if verdict == "pass":
+            return _joined([self._say("next.pass_with_concerns"), advice]) if advice else self._say("next.pass")
+        if versus and versus != "better":
+            others = [
+                each for each in self.concerns if each.code not in ("worse-than-champion", "identical-predictions")
+            ]
+            return _joined([self._say(f"champion.{versus}.next_step"), self._advice(others)])
+        if versus and not advice:
+            return self._say("champion.better.next_step")
+        return advice or self._advice(self.leading) or self._say("next.decide")
+
+
+def _kind(record: Record) -> str:
+    def has(key: str) -> bool:
+        return key in record.metrics and record.metrics[key].value is not None
+
+    if has("mae"):
+        return "errors" if record.metrics["mae"].value else "exact"
+    if has("accuracy"):
+        return "detection" if record.data.positive is not None and has("recall") else "classes"
+    return "ranking" if has("roc_auc") else "nothing"
+
+
+def _notes(record: Record) -> dict[str, object]:
+    """What the sentences on the result need beside the record."""
+    mae, median = (getattr(record.metrics.get(key), "value", None) for key in ("mae", "medae"))
+    recalls = [
+        {"label": label, "recall": recall}
+        for label, group in record.classes.items()
+        if (recall := getattr(group.metrics.get("recall"), "value", None)) is not None
+    ]
+    return {
+        # The mean error is no typical one where most errors are far smaller.
+        "typical": mae is not None and median is not None and mae <= 1.5 * median and record.data.rows > 1,
+        "weakest": min(recalls, key=lambda each: each["recall"], default=None),
+        **_skill(record),
+    }
+
+
+def _skill(record: Record) -> dict[str, object]:
+    """The model's MAE as a multiple of the baseline's on the same rows, and whether those are all the rows."""
+    baseline, errors = record.baseline, record.diagnostics.errors
+    if baseline is None or errors is None:
+        return {"relative": None, "everywhere": False}
+    if baseline.kind != "mean":
+        relative = getattr(record.metrics.get("relmae"), "value", None)
+        return {"relative": relative, "everywhere": errors.benchmark_rows == record.data.rows}
+    ours, theirs = (getattr(each.metrics.get("mae"), "value", None) for each in (record, baseline))
+    return {"relative": ours / theirs if ours is not None and theirs else None, "everywhere": True}
+
+
+def _joined(sentences: list[str]) -> str:
+    return " ".join(filter(None, sentences))
