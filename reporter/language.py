@@ -22,6 +22,8 @@ from reporter.record.measure import MetricInfo
 TEMPLATES = Path(str(files("reporter.templates").joinpath("text"))).parent
 NO_VALUE = "—"
 FILTERS = ("number", "count", "counted", "percent", "amount", "metric", "p_value", "date", "join")
+# A half rounds away from zero, on whichever side of it floating point has put the value.
+_HALF_UP = 1 + 2e-15
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -97,11 +99,12 @@ class Language:
             return NO_VALUE
         if value == 0:
             return "0"
+        value *= _HALF_UP if abs(value) < 1e300 else 1
         while digits < 9 and abs(value) < 1 - 1e-12 and abs(float(f"{value:.{digits}g}")) == 1:
             digits += 1
         mantissa, power = f"{value:.{digits - 1}e}".split("e")
         exponent, rounded = int(power), float(f"{mantissa}e{power}")
-        exact = abs(rounded - value) <= 1e-12 * abs(value)
+        exact = abs(rounded - value) <= 1e-14 * abs(value)
         if not -5 < exponent < 15:
             return f"{self._localised(mantissa, exact)}{self.power_of_ten(exponent)}"
         if exponent >= 9 and digits <= 6:
@@ -129,11 +132,12 @@ class Language:
         value = 100 * fraction
         if abs(value) < 1e-12 or abs(value - 100) < 1e-12:
             return f"{round(value)}%"
-        if abs(value) < 1 or abs(value) >= 1000:
-            return f"{self.number(value, 2 if abs(value) < 1 else 3)}%"
+        if abs(value) < 0.95 or abs(value) >= 1000:
+            return f"{self.number(value, max(2, places + 1) if abs(value) < 1 else 3)}%"
+        exact, value = abs(round(value, places) - value) < 1e-9, value * _HALF_UP
         while places < 10 and round(value, places) == 100:
             places += 1
-        return self._localised(f"{value:.{places}f}", trim and abs(round(value, places) - value) < 1e-9) + "%"
+        return self._localised(f"{value:.{places}f}", trim and exact) + "%"
 
     def amount(self, value: float | None, unit: str | None = None, digits: int = 3) -> str:
         number = self.number(value, digits)

@@ -8,7 +8,7 @@ from reporter.render.colour import Pen
 
 
 class Bar(NamedTuple):
-    """A value, its interval and a line to compare it with, each as a percentage of the cell's width."""
+    """A value, its interval and a line to compare it with, each as a position in a drawing 140 wide."""
 
     value: float | None
     low: float | None
@@ -93,6 +93,6 @@ def bars(
     def placed(number: float | None) -> float | None:
         if number is None:
             return None
-        return round(4 + 92 * ((number - start) / (end - start) if end > start else 0.5), 1)
+        return round(4 + 132 * ((number - start) / (end - start) if end > start else 0.5), 1)
 
     return [Cell(style="bar", bar=Bar(*map(placed, (*triple, reference)))) for triple in triples]

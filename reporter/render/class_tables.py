@@ -148,6 +148,7 @@ def _confusion(confusion: Confusion, words: Words, accent: str, small: bool) -> 
 def _shaded(count: float, total: float, words: Words, accent: str) -> Cell:
     if not count:
         return Cell("0", style="soft none")
-    background = mix(WHITE, accent, 0.07 + 0.93 * count / total)
-    share = words.language.percent(count / total, 0)
-    return Cell(words.language.count(count), share, shade=(background, on(background)))
+    share = count / total
+    # The middle tones are skipped: neither black nor white reads well on them.
+    background = mix(WHITE, accent, 0.06 + 0.6 * share if share < 0.5 else 0.52 + 0.48 * share)
+    return Cell(words.language.count(count), words.language.percent(share, 0), shade=(background, on(background)))

@@ -67,8 +67,10 @@ def _ranking(words: Words, comparison: Comparison) -> Table:
         + [Cell(*words.measured(key, models[name].metrics.get(key)), "n stacked") for key in keys]
         for name in comparison.ranking
     ]
-    columns = [label_column(words("tables.model")), *(Column(words.name_and_unit(key), 17) for key in keys)]
-    return Table(columns, rows, title=words("tables.ranking.title", metric=words.name(words.record.primary)))
+    columns = [label_column(words("tables.model")), *(Column(words.name(key), 17) for key in keys)]
+    return Table(
+        columns, rows, [words.units_note(keys)], words("tables.ranking.title", metric=words.name(words.record.primary))
+    )
 
 
 def _two_models(words: Words, comparison: Comparison) -> Table:
@@ -83,22 +85,24 @@ def _two_models(words: Words, comparison: Comparison) -> Table:
         change, interval = words.measured(key, difference, change=True)
         rows.append(
             [
-                Cell(words.name(key), words.unit_of(key), "strong" if key == record.primary else ""),
+                Cell(words.name(key), style="strong" if key == record.primary else ""),
                 *(Cell(words.value(key, value, words.digits(key, values)), style="n") for value in values),
                 Cell(change, style="n strong"),
                 Cell(interval or NO_VALUE, style="n soft"),
                 _p_value(words, difference.p_value),
+                _reading(words, key, difference),
             ]
         )
     names = {"reference": shortened(reference, 40), "other": shortened(other, 40)}
     columns = [
         label_column(words("tables.metric")),
-        *(Column(name, 15) for name in names.values()),
-        Column(words("tables.difference"), 14),
-        Column(words("tables.interval"), 23),
-        Column(words("tables.p"), 10),
+        *(Column(name, 13) for name in names.values()),
+        Column(words("tables.difference"), 13),
+        Column(words("tables.interval"), 22),
+        Column(words("tables.p"), 9),
+        Column(words("tables.pair.reading"), 10),
     ]
-    notes = [words("tables.pair.note", **names), _tests(words, paired.values())]
+    notes = [words("tables.pair.note", **names), _tests(words, paired.values()), words.units_note(paired)]
     return Table(columns, rows, notes, words("tables.pair.title"))
 
 
@@ -132,8 +136,8 @@ def _worse_slices(words: Words, comparison: Comparison) -> Table:
                 shortened(each.model, LABEL),
                 "stacked",
             ),
-            Cell(words.language.count(each.rows), style="n"),
             Cell(words.name_and_unit(each.metric)),
+            Cell(words.language.count(each.rows), style="n"),
             *(Cell(words.value(each.metric, value), style="n") for value in (each.reference_value, each.model_value)),
             _p_value(words, each.p_value),
         ]
@@ -141,8 +145,8 @@ def _worse_slices(words: Words, comparison: Comparison) -> Table:
     ]
     columns = [
         label_column(words("tables.worse.group")),
-        Column(words("tables.rows"), 10),
-        label_column(words("tables.metric"), 16),
+        label_column(words("tables.metric"), 18),
+        Column(words("tables.rows"), 9),
         Column(words("tables.worse.reference"), 13),
         Column(words("tables.model"), 13),
         Column(words("tables.p-adjusted"), 13),
@@ -151,6 +155,17 @@ def _worse_slices(words: Words, comparison: Comparison) -> Table:
         "tables.worse.note", tried=comparison.slices_tried, shown=len(rows), total=len(comparison.worse_slices)
     )
     return Table(columns, rows, [note], words("tables.worse.title"))
+
+
+def _reading(words: Words, key: str, difference: Difference) -> Cell:
+    """Better or worse only where the interval and the test agree."""
+    direction, low, high = words.info(key).direction, difference.low, difference.high
+    if direction not in ("lower", "higher") or low is None or high is None:
+        return Cell()
+    if low <= 0 <= high or (difference.p_value or 0) >= 0.05:
+        return Cell(words("tables.pair.unclear"), style="n soft")
+    better = (low > 0) == (direction == "higher")
+    return Cell(words("tables.pair.better" if better else "tables.pair.worse"), style="n pass" if better else "n fail")
 
 
 def _p_value(words: Words, p: float | None) -> Cell:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from reporter.record.provenance import Origin
 from reporter.record.story import Finding, Wording
 from reporter.render import class_tables, comparison_tables, group_tables, method, metric_tables
 from reporter.render.blocks import Cell, Column, Figure, Table, label_column
@@ -36,7 +37,9 @@ def title(words: Words) -> str:
     if record.kind == "comparison" and record.comparison:
         names = [shortened(name, 40) for name in record.models]
         return words("document.compared", names=names, count=len(names))
-    return shortened(record.provenance.origins[0].name, 2 * LABEL)
+    if (origin := record.provenance.origins[0]) == Origin(name="model"):  # a table in memory, which has no name
+        return words("document.untitled")
+    return shortened(origin.name, 2 * LABEL)
 
 
 def byline(words: Words) -> list[str]:
@@ -90,7 +93,7 @@ def _review(words: Words) -> dict[str, Any]:
             class_tables.classes_table(words), class_tables.thresholds_table(words), group_tables.training_table(words)
         ),
         "slices": group_tables.slice_tables(words),
-        "extremes": _present(group_tables.series_table(words), group_tables.worst_rows_table(words)),
+        "series": group_tables.series_table(words),
         "gates": _gates(words) if record.gates else None,
         "governance": method.governance(words),
         "method": method.method(words),
@@ -128,7 +131,7 @@ def _present(*tables: Table | None) -> list[Table]:
 
 
 def _paired(listed: list[Figure], first: int) -> list[list[tuple[int, Figure]]]:
-    """Numbered from `first`, in rows: a wide figure alone, the others two by two."""
-    numbered = list(enumerate(sorted(listed, key=lambda figure: not figure.wide), first))
-    wide = sum(figure.wide for figure in listed)
-    return [[each] for each in numbered[:wide]] + [numbered[at : at + 2] for at in range(wide, len(listed), 2)]
+    """Numbered from `first`, in rows: two by two, and then the wide ones alone."""
+    numbered = list(enumerate(sorted(listed, key=lambda figure: figure.wide), first))
+    halves = [each for each in numbered if not each[1].wide]
+    return [halves[at : at + 2] for at in range(0, len(halves), 2)] + [[each] for each in numbered[len(halves) :]]

@@ -102,7 +102,7 @@ def reliability(language: Language, accent: str, bins: Sequence[ReliabilityBin])
 
 def thresholds(language: Language, accent: str, rows: Sequence[ThresholdRow], chosen: float | None) -> Drawing:
     at = [row.threshold for row in rows]
-    plot = Plot(number_axis(at if chosen is None else [*at, chosen], language, pad=0.01), share_axis(language))
+    plot = Plot(number_axis(at if chosen is None else [*at, chosen], language), share_axis(language))
     if chosen is not None:
         plot.line([chosen, chosen], [0, 1], GUIDE_PEN)
     curves = [Curve(x=at, y=[row.recall for row in rows]), Curve(x=at, y=[row.precision for row in rows])]
@@ -114,10 +114,10 @@ def taylor(language: Language, accent: str, models: Sequence[Point]) -> Drawing:
     """Each model is its correlation, and its spread divided by that of the actuals."""
     radial = number_axis([0, 1.15, *(1.08 * spread for _, spread in models)], language, pad=0)
     reach, both_sides = radial.high, any(correlation < 0 for correlation, _ in models)
-    radius = 124 if both_sides else 152
+    radius = 124 if both_sides else 166
     width = radius * (1 + both_sides)
     box = Bbox.from_bounds((WIDTH - width) / 2 - (0 if both_sides else 10), 17, width, radius)
-    plot = Plot(radial._replace(low=-reach * both_sides), Axis(0, reach, {}), height=184, box=box)
+    plot = Plot(radial._replace(low=-reach * both_sides), Axis(0, reach, {}), height=198, box=box)
     _taylor_grid(plot, language, both_sides)
     plot.dots([1], [0], INK, 6)
     styles = pens(accent)

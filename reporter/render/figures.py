@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from reporter.language import Language
 from reporter.record.charts import Cloud, Curve
 from reporter.record.evaluation import ModelResult
-from reporter.render import class_tables
+from reporter.render import class_tables, group_tables
 from reporter.render.blocks import Drawing, Figure, Key
 from reporter.render.colour import ACTUAL_PEN, MOST_LINES, Pen, pens
 from reporter.render.text import shortened
@@ -19,10 +19,10 @@ _OPENING = (
     "actual-predicted",
     "error-quantiles",
     "small-confusion",
+    "model-roc",
     "gains",
     "class-recall",
     "mix-ups",
-    "model-roc",
     "precision-recall",
 )
 
@@ -50,11 +50,11 @@ def figures(words: Words, accent: str, opening_only: bool, mapper: Mapper) -> tu
     """Those of the first page, and the rest."""
     plan = _Plan(words, accent)
     planned = {name: (figure, job) for name, figure, job in (*plan.models(), *plan.errors(), *plan.classes())}
-    opening = [name for name in _OPENING if name in planned]
-    if words.record.metrics:
-        # Beside the model's own figures, one with the champion is enough.
-        opening = [name for name in opening if (name, "model-errors" in opening) != ("error-quantiles", True)]
-    opening = opening[:2]
+    if worst := group_tables.worst_rows(words):
+        planned["worst"] = worst, None
+    if "gains" in planned:  # with two classes, the matrix says the same
+        planned.pop("class-recall", None)
+    opening = [name for name in _OPENING if name in planned][:2]
     rest = [] if opening_only else [name for name in planned if name not in opening]
     jobs = {name: job for name in opening + rest if (job := planned[name][1])}
     drawn = dict(zip(jobs, mapper(draw, list(jobs.values())), strict=True))

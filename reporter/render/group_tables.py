@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from reporter.language import NO_VALUE
 from reporter.record.evaluation import Group, SeriesResult
 from reporter.record.measure import Measures
-from reporter.render.blocks import Cell, Column, Table, bars, label_column
+from reporter.render.blocks import Cell, Column, Figure, Table, bars, label_column
 from reporter.render.text import shortened
 from reporter.render.words import LABEL, SIGNS, Words
 
@@ -13,6 +13,7 @@ _MOST_GROUPS = 25
 _MOST_ROWS = 120
 # Shown beside the main metric, the first few that a record has.
 _COMPANIONS = ("mae", "rmse", "me", "accuracy", "fpr", "fnr", "f1_macro", "roc_auc")
+_IN_SLICES = ("mae", "me", "rmse", "fpr", "fnr", "accuracy", "balanced_accuracy", "f1_macro", "roc_auc")
 
 
 def slice_tables(words: Words) -> list[Table]:
@@ -41,9 +42,9 @@ def series_table(words: Words) -> Table | None:
         return [Cell(shortened(series.name, LABEL), words(f"tables.series.{end}")), *_numbers(values)]
 
     rows = [*(row(each, "worst") for each in ranking.worst), *(row(each, "best") for each in ranking.best[::-1])]
-    titles = [words("tables.rows"), *map(words.name_and_unit, keys)]
+    titles = [words("tables.rows"), *map(words.name, keys)]
     columns = [label_column(words("tables.series.name")), *(Column(title, 18) for title in titles)]
-    return Table(columns, rows, title=words("tables.series.title", metric=words.name(ranking.by)))
+    return Table(columns, rows, [words.units_note(keys)], words("tables.series.title", metric=words.name(ranking.by)))
 
 
 def training_table(words: Words) -> Table | None:
@@ -61,10 +62,10 @@ def training_table(words: Words) -> Table | None:
     return Table([label_column(words("tables.metric")), *columns], rows, title=words("tables.training.title"))
 
 
-def worst_rows_table(words: Words) -> Table | None:
+def worst_rows(words: Words) -> Figure | None:
     if not (worst := words.record.worst_rows):
         return None
-    by_id = any(each.id is not None for each in worst)
+    by_id, numeric = any(each.id is not None for each in worst), not isinstance(worst[0].actual, str)
     rows = [
         [
             Cell(shortened(each.id or NO_VALUE, LABEL) if by_id else str(each.row)),
@@ -72,12 +73,11 @@ def worst_rows_table(words: Words) -> Table | None:
         ]
         for each in worst
     ]
-    numeric = not isinstance(worst[0].actual, str)
-    unit = f" ({words.unit})" if numeric and words.unit else ""
-    columns = [Column(words(f"tables.{part}") + unit, 33, "n" if numeric else "") for part in ("actual", "predicted")]
-    first = label_column(words("tables.worst.id" if by_id else "tables.worst.row"))
-    note = words("tables.worst.note", numeric=numeric, by_id=by_id)
-    return Table([first, *columns], rows, [note], words("tables.worst.title"))
+    wide = max(len(cell.text) for row in rows for cell in row) > 15
+    columns = [Column(words(f"tables.{part}"), 34, "n" if numeric else "") for part in ("actual", "predicted")]
+    table = Table([label_column(words("tables.id" if by_id else "tables.row")), *columns], rows, style="compact")
+    caption = words("figures.worst.caption", numeric=numeric, by_id=by_id, unit=words.unit)
+    return Figure(words("figures.worst.title"), caption, table=table, wide=wide)
 
 
 def main_metrics(
@@ -90,9 +90,8 @@ def main_metrics(
 
 def _slice_table(words: Words, column: str, groups: dict[str, Group], weak: set[str]) -> Table:
     record = words.record
-    key, *others = main_metrics(words, [group.metrics for group in groups.values()], 4) or [record.primary]
-    others = others[:2] if record.task != "binary" else others
-    names, notes = list(groups), []
+    key, *others = main_metrics(words, [group.metrics for group in groups.values()], 3, _IN_SLICES) or [record.primary]
+    names, notes = list(groups), [words.units_note([key, *others])]
     if len(names) > _MOST_GROUPS:
         names = sorted(names, key=lambda name: (name not in weak, -_badness(words, key, groups[name])))[:_MOST_GROUPS]
         notes.append(words("tables.slices.cut", shown=len(names), total=len(groups), metric=words.name(key)))
@@ -108,13 +107,15 @@ def _slice_table(words: Words, column: str, groups: dict[str, Group], weak: set[
         ]
         for name, measure, bar in zip(names, measures, bars(measures, overall), strict=True)
     ]
-    width = 13 if len(others) > 2 else 15
+    width = 15
     columns = [
         label_column(words("tables.slices.group")),
         Column(words("tables.rows"), 9),
-        Column(words.name_and_unit(key), width),
-        Column(words("tables.slices.overall", value=words.value(key, overall)), 18, "column"),
-        *(Column(words.name_and_unit(other), width) for other in others),
+        Column(words.name(key), width),
+        Column(
+            words("tables.slices.overall", value=words.value(key, overall)), 67 - width * (1 + len(others)), "column"
+        ),
+        *(Column(words.name(other), width) for other in others),
     ]
     if (folds := record.diagnostics.folds) and folds.column == column and key in folds.spread:
         spread = folds.spread[key]

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import msgspec
 
-from reporter.record.measure import Measure
 from reporter.render.words import Words
 
 _CANDIDATES = {
@@ -60,13 +59,12 @@ def _key_number(words: Words, key: str) -> KeyNumber:
     lines = []
     if measure.low is not None and measure.high is not None:
         lines.append(words("numbers.likely", range=words.between(written(measure.low), written(measure.high))))
-    others: dict[str, Measure | None] = {}
-    if record.comparison:
-        others["champion"] = record.models[record.comparison.reference].metrics.get(key)
-    # The mean has no lean by its very making, so there is nothing to compare.
-    if record.baseline and (record.baseline.kind, info.direction) != ("mean", "zero"):
-        others["baseline"] = record.baseline.metrics.get(key)
-    for kind, other in others.items():
-        if other and other.value is not None:
-            lines.append(words(f"numbers.against.{kind}", value=written(other.value)))
+    others = {}
+    if record.comparison and (champion := record.models[record.comparison.reference].metrics.get(key)):
+        others["champion"] = champion.value
+    if info.direction != "zero":
+        others["baseline"] = words.baseline(key)
+    lines += [
+        words(f"numbers.against.{kind}", value=written(value)) for kind, value in others.items() if value is not None
+    ]
     return KeyNumber(plain_name(words, key), written(measure.value), words.unit_of(key), lines)

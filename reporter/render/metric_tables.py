@@ -21,6 +21,7 @@ NOT_GIVEN = (
     "no-quantiles",
     "no-bounds",
 )
+_LINE = 54
 
 
 class LayerView(NamedTuple):
@@ -75,44 +76,44 @@ def _flagged(words: Words, metrics: list[str]) -> list[str]:
 
 def _table(words: Words, keys: list[str], flagged: set[str]) -> Table:
     record = words.record
-    baseline = record.baseline.metrics if record.baseline else {}
-    columns = [
-        label_column(words("tables.metric")),
-        Column(words("tables.value"), 15),
-        Column(words("tables.interval"), 24),
-        Column(words("tables.baseline"), 14),
-    ]
+    # A unit that most rows share is written once, in the heading.
+    shared = words.unit if words.unit and sum(words.unit_of(key) == words.unit for key in keys) > len(keys) / 2 else ""
     rows, without_interval = [], defaultdict(list)
     for key in keys:
         measure = record.metrics[key]
-        name = words.name(key) + (f" {SIGNS['caution']}" if key in flagged else "")
-        heading = Cell(name, _subtitle(words, key), "strong" if key == record.primary else "")
+        name = words.name(key) + (f"\u00a0{SIGNS['caution']}" if key in flagged else "")
+        heading = Cell(name, _subtitle(words, key, shared), "strong" if key == record.primary else "")
         if measure.value is None:
-            rows.append([heading, Cell(words("tables.undefined", cause=words.cause(measure)), style="soft", span=3)])
+            rows.append([heading, Cell(words("tables.undefined", cause=words.cause(measure)), style="why", span=3)])
             continue
         value, interval = words.measured(key, measure)
-        reference = words.measured(key, baseline.get(key))[0]
+        baseline = words.baseline(key)
         rows.append(
             [
                 heading,
                 Cell(value, style="n strong"),
-                Cell(interval or NO_VALUE, style="n soft"),
-                Cell(reference, style="n soft"),
+                Cell(interval or (NO_VALUE if measure.cause else ""), style="n soft"),
+                Cell("" if baseline is None else words.value(key, baseline), style="n soft"),
             ]
         )
         if not interval and measure.cause:
             without_interval[words.cause(measure)].append(words.name(key))
     notes = [words("tables.no-interval", metrics=names, cause=cause) for cause, names in without_interval.items()]
     notes += [_approximate(words, key, record.metrics[key]) for key in keys if record.metrics[key].error_bound]
+    columns = [
+        label_column(words("tables.metric-in", unit=shared)),
+        Column(words("tables.value"), 14),
+        Column(words("tables.interval"), 23),
+        Column(words("tables.baseline"), 14),
+    ]
     return Table(columns, rows, notes)
 
 
-def _subtitle(words: Words, key: str) -> str:
-    title = words.about(key, "title")
-    parts = ["" if title == words.name(key) else title, words.unit_of(key)]
-    if key == "r2":
-        parts[0] = words.about(key, "formula")
-    return ", ".join(filter(None, parts))
+def _subtitle(words: Words, key: str, shared_unit: str) -> str:
+    """The full name, if it adds something and fits the line; the glossary has it in any case."""
+    name, title, unit = words.name(key), words.about(key, "formula" if key == "r2" else "title"), words.unit_of(key)
+    fits = title != name and len(name + title) <= _LINE and words.info(key).layer != "averages"
+    return ", ".join(filter(None, (title if fits else "", unit if unit != shared_unit else "")))
 
 
 def _approximate(words: Words, key: str, measure: Measure) -> str:

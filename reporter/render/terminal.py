@@ -42,13 +42,12 @@ def _verdict(words: Words) -> list[str]:
 
 def _metrics(words: Words) -> list[list[str]]:
     record = words.record
-    baseline = record.baseline.metrics if record.baseline else {}
     keys = main_metrics(
         words, [record.metrics], 5, ("mae", "rmse", "r2", "accuracy", "recall", "precision", "f1", "balanced_accuracy")
     )
     heading = ["", *(words(f"tables.{column}") for column in ("value", "interval", "baseline"))]
     return [heading] + [
-        [words.name_and_unit(key), *words.measured(key, record.metrics[key]), words.measured(key, baseline.get(key))[0]]
+        [words.name_and_unit(key), *words.measured(key, record.metrics[key]), words.value(key, words.baseline(key))]
         for key in keys
     ]
 

@@ -1,5 +1,6 @@
 """A record's metrics, findings and causes in one language."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import combinations
 from typing import Any, TypeVar
@@ -71,6 +72,13 @@ class Words:
     def name_and_unit(self, key: str) -> str:
         return f"{self.name(key)} ({unit})" if (unit := self.unit_of(key)) else self.name(key)
 
+    def units_note(self, keys: Iterable[str]) -> str:
+        """For under a table whose numbers stand bare."""
+        by_unit = defaultdict(list)
+        for key in filter(self.unit_of, keys):
+            by_unit[self.unit_of(key)].append(self.name(key))
+        return " ".join(self("tables.units", metrics=names, unit=unit) for unit, names in by_unit.items())
+
     def value(self, key: str, value: float | None, digits: int = 3, *, unit: bool = False) -> str:
         return self.language.metric(value, self.info(key), self.unit if unit else None, digits)
 
@@ -95,6 +103,13 @@ class Words:
         if measure.low is None or measure.high is None:
             return value, ""
         return value, self.between(write(key, measure.low, digits), write(key, measure.high, digits))
+
+    def baseline(self, key: str) -> float | None:
+        if not (baseline := self.record.baseline) or key not in baseline.metrics:
+            return None
+        value = baseline.metrics[key].value
+        # The mean has no bias, and explains nothing: what the record holds there is rounding error.
+        return 0 if baseline.kind == "mean" and key in ("me", "nmb", "r2") and value is not None else value
 
     def between(self, low: str, high: str) -> str:
         points = self("document.points", number="")
