@@ -55,6 +55,7 @@ class Artifacts:
 
     def download(self, path: str, into: Path) -> Path:
         """A copy of a file or folder, so that a later upload cannot change what is being read."""
+        into.mkdir(parents=True, exist_ok=True)
         with self._open() as repository, worker_threads(8) as repository.thread_pool:
             return Path(repository.download_artifacts(path, str(into)))
 

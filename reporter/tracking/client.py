@@ -18,6 +18,7 @@ from mlflow.utils.rest_utils import http_request
 from reporter.errors import InputError
 from reporter.options import Options
 from reporter.tracking.failures import explained, unreachable
+from reporter.tracking.masking import without_credentials
 from reporter.tracking.patience import is_server, own_settings
 
 _SECONDS_TO_ANSWER = 8
@@ -58,6 +59,8 @@ def check_store(uri: str) -> None:
         _check_database_server(uri)
     elif (scheme == "file" or len(scheme) <= 1) and uri != "databricks":
         _check_folder(Path(local_file_uri_to_path(uri)))
+    elif "://" not in uri and not uri.startswith("databricks"):
+        raise InputError(f"'{without_credentials(uri)}' is not the address of a store. {_CURE}")
 
 
 def _tracking_uri(source: object) -> str:

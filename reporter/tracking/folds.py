@@ -61,7 +61,6 @@ def _children(client: MlflowClient, target: Target) -> list[Run]:
 
 def _fold(client: MlflowClient, parent: Target, child: Run, options: Options, into: Path) -> Source:
     """Leaving a fold out could flatter the model, so each must be there."""
-    into.mkdir()
     origin = msgspec.structs.replace(parent.origin, name=child.info.run_name, run_id=child.info.run_id)
     try:
         return fetch(client, Target(child, origin), options, into)

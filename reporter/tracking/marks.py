@@ -6,10 +6,10 @@ from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Run, RunTag
-from mlflow.exceptions import MlflowException
 
 from reporter.errors import InputError
 from reporter.tracking import tags
+from reporter.tracking.patience import ensure
 from reporter.tracking.targets import Target
 
 Tags = Mapping[str, str | None]
@@ -17,12 +17,11 @@ Tags = Mapping[str, str | None]
 
 def drop_tags(client: MlflowClient, run: Run, keys: Collection[str]) -> None:
     for key in run.data.tags.keys() & set(keys):
-        try:
-            client.delete_tag(run.info.run_id, key)
-        except MlflowException:
-            # Another writer may have dropped it first.
-            if key in client.get_run(run.info.run_id).data.tags:
-                raise
+        _drop_tag(client, run.info.run_id, key)
+
+
+def _drop_tag(client: MlflowClient, run_id: str, key: str) -> None:
+    ensure(lambda: client.delete_tag(run_id, key), lambda: key not in client.get_run(run_id).data.tags)
 
 
 def tag_run(client: MlflowClient, run: Run, wanted: Tags) -> None:

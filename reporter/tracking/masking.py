@@ -8,17 +8,23 @@ MASK = "***"
 
 _SECRET_WORD = re.compile(
     r"pass(word|wd|phrase)|secret|credential|(api|access|private|account|license|licence)key|(auth|access|api)token"
-    r"|^(pass|pwd|pw|auth|authorization|bearer|cookie|sas|sig|signature|pat|creds|webhook)$|.token$"
+    r"|^(pwd|pw|auth|authorization|bearer|cookie|sas|sig|signature|pat|creds|webhook)$|.token$"
 )
-# In machine learning, most keys and tokens unlock nothing.
+# In machine learning, most keys, passes and tokens unlock nothing.
 _HARMLESS = {
     "key": {"sort", "primary", "foreign", "join", "group", "partition", "id", "label", "target", "input", "output",
             "feature", "metric", "rng", "prng", "random", "cache", "text", "column", "series", "time", "index"},
+    "pass": {"forward", "backward", "low", "high", "band", "single", "multi", "first", "second", "one", "two", "per"},
     "token": {"bos", "eos", "pad", "unk", "sep", "cls", "mask", "start", "end", "stop", "special", "max", "min", "per"},
 }  # fmt: skip
 _HARMLESS_AFTER = {"id", "ids", "dim", "size", "length", "count", "type", "column", "col", "pattern", "heads", "layers"}
 
-_USER_INFO = re.compile(r"(?<!abfss)(?<!wasbs)://(?:[^\s/?#]*|[^\s/:@]*:(?!\d+/)[^\s@]*)@")
+# A password may hold any character, but in a web address digits and a slash after the colon are a port and a path.
+_USER_INFO = re.compile(
+    r"(?:(?<=http)|(?<=https))://[^\s/:@]*:(?!\d+/)\S{0,500}@"
+    r"|(?<!http)(?<!https)://[^\s/:@]*:\S{0,500}@"
+    r"|(?<!abfss)(?<!wasbs)://[^\s/?#]*@"
+)
 _NAME = re.compile(r"""(?<![\w.-])([\w.-]+)(?:\\?["'])?\s*[=:]\s*(?!//)|--([\w-]+)\s+""")
 _VALUE = re.compile(r""""[^"]*"|'[^']*'|\{[^}]*\}|(?:(?:Bearer|Basic)\s+)?[^\s&;]+""")
 _KNOWN_SHAPE = re.compile(

@@ -7,6 +7,7 @@ from mlflow.entities import Run
 
 from reporter.tracking import tags
 from reporter.tracking.marks import tag_model
+from reporter.tracking.patience import ensure
 from reporter.tracking.targets import Target
 
 EXPERIMENT = "Model reports"
@@ -15,15 +16,17 @@ EXPERIMENT = "Model reports"
 def own_run(client: MlflowClient, experiment_id: str, name: str, key: str, value: str, **more: str) -> Run:
     """The run with this tag, made if there is none. Of two made at once, the later is deleted by its maker."""
 
-    def earliest() -> Run | None:
+    def found() -> list[Run]:
         runs = client.search_runs([experiment_id], f"tags.{key} = '{value}'")
-        return min(runs, key=lambda run: (run.info.start_time, run.info.run_id), default=None)
+        return sorted(runs, key=lambda run: (run.info.start_time, run.info.run_id))
 
-    if not (run := earliest()):
-        made = client.create_run(experiment_id, tags={key: value, **more}, run_name=name)
-        run = earliest() or made
-        if run.info.run_id != made.info.run_id:
-            client.delete_run(made.info.run_id)
+    made: list[Run] = []
+    if not (runs := found()):
+        ensure(lambda: made.append(client.create_run(experiment_id, tags={key: value, **more}, run_name=name)), found)
+        runs = found() or made
+    run = runs[0]
+    if made and made[0].info.run_id != run.info.run_id:
+        client.delete_run(made[0].info.run_id)
     if run.info.status != "FINISHED":
         client.set_terminated(run.info.run_id)
     return run

@@ -1,10 +1,11 @@
-"""MLflow's settings for this package's own calls.
+"""How long this package's own calls wait and how often they try, with a few other settings of MLflow.
 
 MLflow reads them from the environment, which every thread and child process shares. So each setting is taught to
 look first at a context variable, which only this package's calls set. A value in the environment always wins.
 """
 
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,6 +13,10 @@ from functools import partial
 from typing import Any
 
 from mlflow import environment_variables
+from mlflow.exceptions import MlflowException
+
+from reporter.errors import InputError
+from reporter.tracking.failures import RefusedError, explain
 
 _ANY_STORE = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": False,
@@ -45,6 +50,20 @@ def own_settings(tracking_uri: str) -> Iterator[None]:
 def worker_threads(count: int) -> ThreadPoolExecutor:
     """Threads that share the calling thread's settings."""
     return ThreadPoolExecutor(count, "reporter", initializer=_current.set, initargs=(_current.get(),))
+
+
+def ensure(write: Callable[[], object], is_done: Callable[[], object]) -> None:
+    """For the writes that MLflow will not repeat, in case the first arrived. Another writer may also have done it."""
+    for wait in (0, 1, 2, None):
+        try:
+            write()
+            return
+        except MlflowException as error:
+            if is_done():
+                return
+            if wait is None or isinstance(explain(error, ""), RefusedError | InputError):
+                raise
+            time.sleep(wait)
 
 
 def _read(setting: Any) -> Any:

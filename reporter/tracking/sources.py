@@ -28,8 +28,8 @@ def fetch(client: MlflowClient, target: Target, options: Options, into: Path) ->
         from reporter.tracking.folds import gather_folds
 
         return gather_folds(client, target, options, into)
-    if path := target.path or options.artifact:
-        return _named(client, target, path.strip("/"), options, into)
+    if path := (target.path or options.artifact or "").strip("/"):
+        return _named(client, target, tags.PREDICTIONS_FILE if path == tags.DATA_FOLDER else path, options, into)
     failure = NoPredictionsError(f"{target} has no run and no predictions. Score a table with --predict-on DATA.")
     if target.logged_model is not None:
         try:
@@ -60,7 +60,6 @@ def fetch_again(client: MlflowClient, target: Target, record: Record, into: Path
 
 
 def _found(artifacts: Artifacts, target: Target, options: Options, into: Path) -> Source:
-    into.mkdir(exist_ok=True)
     if artifacts.entry(tags.PREDICTIONS_FILE):
         return _source(artifacts, target, tags.PREDICTIONS_FILE, artifacts.download(tags.PREDICTIONS_FILE, into))
     return _source(artifacts, target, *find_predictions(artifacts, str(target), options, into))

@@ -14,6 +14,7 @@ import msgspec
 from reporter.errors import InputError, ReporterError, ServiceError
 from reporter.job import Job
 from reporter.narrative import load_rulebook
+from reporter.options import flag
 from reporter.render.settings import read_document
 from reporter.review.gates import read_gates
 from reporter.source import is_in_mlflow
@@ -76,14 +77,22 @@ class Sweep:
         self.settings = _digest(VERSION, shaping, job.config.sections)
 
     def over(self, watched: Sequence[str], run_filter: str | None, champion: str) -> None:
-        models = [name.removeprefix("models:/").strip("/") for name in watched if name.startswith("models:/")]
+        models = [self._registered(name) for name in watched if name.startswith("models:/")]
         experiments = [find_experiment(self.client, name) for name in watched if not name.startswith("models:/")]
-        if is_in_mlflow(against := self.job.options.against):
-            self.job.resolve(str(against))
+        for option, source in self.job.tables.items():
+            if is_in_mlflow(source):
+                self.job.resolve(source)
+            elif isinstance(source, str) and not source.startswith("spark:") and not Path(source).expanduser().exists():
+                raise InputError(f"{flag(option)} names {source}, which does not exist. Check the path.")
         for experiment in experiments:
             self._experiment(experiment, run_filter)
-        for name in models:
-            self._model(name, champion)
+        for model in models:
+            self._model(model.name, model.aliases.get(champion))
+
+    def _registered(self, uri: str) -> Any:
+        name = uri.removeprefix("models:/").strip("/")
+        with if_missing(f"There is no registered model '{name}'. Give models:/NAME, with no version or alias."):
+            return self.client.get_registered_model(name)
 
     def _experiment(self, experiment: Any, run_filter: str | None) -> None:
         waiting = set()
@@ -111,9 +120,7 @@ class Sweep:
             except RefusedError:
                 self.memory.ledgers[experiment.experiment_id + key] = after
 
-    def _model(self, name: str, alias: str) -> None:
-        with if_missing(f"There is no registered model '{name}'. Give models:/NAME, with no version or alias."):
-            reigning = self.client.get_registered_model(name).aliases.get(alias)
+    def _model(self, name: str, reigning: str | None) -> None:
         against = f"models:/{name}/{reigning}" if reigning else self.job.options.against
         state = f"against-{reigning}"
         for version in sorted(self._versions(name), key=lambda version: int(version.version)):

@@ -28,6 +28,8 @@ def test_each_request_survives_a_passing_fault(server, proxy, quick_retries, fau
     report = server.report(run, tracking_uri=proxy.uri)
     assert server.files(run, server.tags(run)["reporter_report"]) == dict(report.files())
     assert len(server.client.get_metric_history(run, "reporter/mae")) == 1
+    reporter.compare(run, regression(1), tracking_uri=proxy.uri, format="json")
+    assert len(server.client.search_runs([server.experiment])) == 2
 
 
 @pytest.mark.parametrize(

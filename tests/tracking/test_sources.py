@@ -63,7 +63,7 @@ def test_a_copy_of_a_version_leads_to_the_original_run(store):
 
 
 @needs_mlflow_3
-def test_a_logged_model_leads_to_its_run(store):
+def test_a_logged_model_leads_to_its_run(store, training):
     run = store.run(FRAME)
     model = store.client.create_logged_model(store.experiment, "net", source_run_id=run)
     for source in (model.model_uri, store.version(f"net-{run}", None, model.model_uri)):
@@ -73,7 +73,7 @@ def test_a_logged_model_leads_to_its_run(store):
 
 
 @needs_mlflow_3
-def test_a_model_with_no_run_gets_one_for_its_reports(store):
+def test_a_model_with_no_run_gets_one_for_its_reports(store, training):
     model = store.client.create_logged_model(store.experiment, "net")
     version = store.version(f"net-{model.model_id}", None, model.model_uri)
     with pytest.raises(reporter.InputError, match="--predict-on"):
