@@ -12,7 +12,7 @@ from reporter.data.dates import date_reader, holds_dates, to_seconds
 from reporter.data.groupings import FEW_NUMBERS, Divider, by_ranges, by_values, is_quantity, period_divider
 from reporter.data.numbers import Decimal, DecimalMarks, to_numbers
 from reporter.data.restating import Results
-from reporter.data.table import ROW, Table
+from reporter.data.table import Table
 from reporter.errors import InputError
 from reporter.options import Options
 from reporter.record.reading import Skipped
@@ -91,6 +91,5 @@ class Finder:
         common = counts.filter(pl.col("count") >= enough).head(MOST_VALUES)["value"]
         if distinct > len(values) / 2 or common.is_empty():
             return "id-like"
-        divider = by_values(values.name, common, pooled=True)
-        codes = divider.read(values, self.sample[ROW]).to_numpy()
-        return "restates" if self.results.restated_by_groups(codes) else divider
+        codes = (values.cast(pl.String) if is_text(values) else values).rank("dense").fill_null(0).to_numpy()
+        return "restates" if self.results.restated_by_groups(codes) else by_values(values.name, common, pooled=True)

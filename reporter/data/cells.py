@@ -111,11 +111,11 @@ def per_value(values: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.S
 def as_key(values: pl.Series) -> pl.Series:
     """Text that is the same for 7, 7.0 and ' 7', and keeps 007 apart."""
     if values.dtype.is_float():
-        values = values.fill_nan(None) + 0
+        values = values.fill_nan(None)
     if values.dtype == pl.Duration:
         values = values.dt.to_string("polars")
     text = values.cast(pl.String)
     if values.dtype.is_integer():
         return text
-    text = text.str.strip_chars().str.normalize("NFC").str.replace(r"^(-?\d+)(\.0+|,00?)$", "${1}")
+    text = text.str.strip_chars().str.normalize("NFC").str.replace(r"^(-?\d+)(\.0+|,00?)$", "${1}").replace("-0", "0")
     return text.set((text == "").fill_null(False), None)

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,8 @@ def open_table(source: Any, options: Options, name: str | None = None, *, spread
     """`spread` turns vectors of probabilities into columns."""
     semicolons = untyped = False
     if _is_for_spark(source):
+        if find_spec("pyspark") is None:
+            raise InputError("Reading through Spark needs PySpark. Install it: pip install 'mlflow-reporter[spark]'")
         from reporter.data.spark import open_spark
 
         table, digest = open_spark(source, name or "the table")
@@ -100,7 +103,9 @@ def _files(path: Path) -> list[Path]:
     if not found:
         raise InputError(f"The folder {path.name} holds no table. Give a file such as predictions.csv.")
     if (path / "_delta_log").exists():
-        raise InputError(f"{path.name} is a Delta table, whose files include old versions. Give it as spark:{path}.")
+        raise InputError(
+            f"{path.name} is a Delta table, whose files include old versions. Give 'spark:delta.`{path.resolve()}`'."
+        )
     suffixes = {_suffix(file) for file in found}
     are_parts = len(suffixes) == 1 and all(_PART.match(file.name) for file in found)
     if len(found) == 1 or are_parts or suffixes == {".npy"}:

@@ -81,7 +81,7 @@ def _from_pandas(values: Any) -> pl.Series:
         values = values.dt.to_timestamp()
     if values.dtype != object and not str(getattr(values.dtype, "categories", "")).startswith("Interval"):
         try:
-            return pl.from_pandas(values)
+            return pl.Series(values)
         except _MIXED:
             pass
     return _from_list(values.astype(object).where(values.notna(), None).tolist())
@@ -107,12 +107,12 @@ def frame_digest(frame: pl.DataFrame) -> str:
     digest = hashlib.sha256()
     for column in frame:
         digest.update(f"{column.name}\0{len(column)}\0{column.null_count()}\0".encode())
-        digest.update(column.is_null().arg_true().to_numpy().astype("<u8"))
+        digest.update(column.is_null().arg_true().to_numpy().astype("<u8").data)
         values = column.drop_nulls()
         if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
             digest.update(repr(values.to_list()).encode())
         elif values.dtype in (pl.Float64, pl.Float32, pl.Int64, pl.Int32):
-            digest.update(np.ascontiguousarray(values.to_numpy()))
+            digest.update(np.ascontiguousarray(values.to_numpy()).data)
         else:
             text = (values.to_physical() if values.dtype.is_temporal() else values).cast(pl.String)
             digest.update(text.str.join("\0").item().encode())

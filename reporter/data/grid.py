@@ -28,7 +28,11 @@ def header_row(rows: Sequence[Sequence[str | None]], options: Options) -> int:
     wide = [at for at in wide if not filled[at][0].startswith("# ") or not rows[at][0]] or wide
     named = (at for at in wide if header_likeness(filled[at], options) >= 2)
     full = (at for at in wide if len(filled[at]) >= usual or not (rows[at][0] or "").strip())
-    return next(named, next(full, 0))
+    top = next(named, next(full, 0))
+    if filled and any(re.fullmatch(r"[-+]?[\d.,]+", cell) for cell in filled[top]):
+        # These may be data that overflow the header above them.
+        return next((at for at in range(top + 1) if header_likeness(filled[at], options) >= 2), top)
+    return top
 
 
 def body(chunks: Iterable[pl.DataFrame], header: Sequence[str]) -> Iterator[pl.DataFrame]:

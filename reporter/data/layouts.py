@@ -9,7 +9,7 @@ import polars as pl
 
 from reporter.data import names
 from reporter.data.cells import as_key
-from reporter.data.numbers import numeric_share, to_numbers
+from reporter.data.numbers import loose_numbers, numeric_share
 from reporter.data.roles import Roles, match
 
 FORECASTING = ("Nixtla", "Prophet", "AutoGluon")
@@ -98,9 +98,7 @@ def _tracks(actual: pl.Series, predicted: pl.Series) -> bool:
     if actual.dtype.is_nested() or predicted.dtype.is_nested():
         return False
     if numeric_share(predicted) > 0.5 and predicted.n_unique() > min(20, len(predicted) // 2):
-        real, guess = (
-            to_numbers(values).fill_null(to_numbers(values, "comma")).to_numpy() for values in (actual, predicted)
-        )
+        real, guess = (loose_numbers(values).to_numpy() for values in (actual, predicted))
         known = np.isfinite(real) & np.isfinite(guess)
         return bool(known.any() and np.mean((real - guess)[known] ** 2) < real[known].var())
     pairs = pl.DataFrame({"real": as_key(actual), "guess": as_key(predicted)}).drop_nulls()

@@ -17,10 +17,9 @@ import numpy as np
 import polars as pl
 
 from reporter.data.series import grouped, series_codes
-from reporter.data.table import ROW, SERIES, Merge, Result, SeriesWork, Table, Work, own, sample_size
+from reporter.data.table import ROW, SERIES, Merge, Result, SeriesWork, Table, Work, chunk_rows, own, pick, sample_size
+from reporter.errors import InputError
 
-CHUNK_ROWS = 200_000
-CHUNK_CELLS = 10_000_000
 # Tables up to this size stay in memory.
 MEMORY_CELLS = 40_000_000
 SAMPLED_CHUNKS = 24
@@ -62,11 +61,11 @@ class LocalTable(Table):
         spans, random = self._spans(len(columns)), np.random.default_rng(0)
         spans = [spans[at] for at in np.unique(np.linspace(0, len(spans) - 1, SAMPLED_CHUNKS).round().astype(int))]
         share = min(1, size / sum(stop - start for start, stop in spans))
-        picks = [
+        draws = [
             (start, stop, np.sort(random.choice(stop - start, round((stop - start) * share), replace=False)))
             for start, stop in spans
         ]
-        return pl.concat(in_order(lambda pick: self.read(columns, pick[0], pick[1])[pick[2]], picks), rechunk=True)
+        return pl.concat(in_order(lambda draw: self.read(columns, draw[0], draw[1])[draw[2]], draws), rechunk=True)
 
     def fold(self, columns: Sequence[str], work: Work[Result], merge: Merge[Result]) -> Result:
         return reduce(merge, self._chunks(columns, work))
@@ -79,7 +78,7 @@ class LocalTable(Table):
                 return parent(columns, start, stop)
             passed = [name for name in columns if name not in made]
             chunk = parent(list(dict.fromkeys([*inputs, *passed])), start, stop)
-            return _pick(_pick(chunk, passed).hstack(work(chunk)) if passed else work(chunk), columns)
+            return pick(pick(chunk, passed).hstack(work(chunk)) if passed else work(chunk), columns)
 
         return replace(self, columns=(*self.columns, *outputs), read=read)
 
@@ -104,13 +103,12 @@ class LocalTable(Table):
         return stored(self.name, self._chunks(self.columns, lambda chunk: chunk.filter(chunk[column] == value)))
 
     def join(self, other: Table, on: Sequence[str], columns: dict[str, str], how: Literal["left", "inner"]) -> Table:
-        assert isinstance(other, LocalTable)
-        right = other.whole(list(dict.fromkeys([*on, *columns])))
+        right = self._local(other).whole(list(dict.fromkeys([*on, *columns])))
         at = own("partner")
         partners = self.whole(on).join(right.select(on).with_row_index(at), on=on, how="left", maintain_order="left")[
             at
         ]
-        right = _pick(right, list(columns)).rename(columns).rechunk()
+        right = pick(right, list(columns)).rename(columns).rechunk()
 
         def joined(span: tuple[int, int]) -> pl.DataFrame:
             found = partners[span[0] : span[1]]
@@ -128,12 +126,11 @@ class LocalTable(Table):
         return twins.join(twins.select(keys).head(1), on=keys, maintain_order="left")[ROW].head(2).to_list()
 
     def by_series(self, history: Table | None, outputs: Sequence[str], work: SeriesWork) -> "LocalTable":
-        assert history is None or isinstance(history, LocalTable)
         lengths = []
 
         def worked() -> Iterator[pl.DataFrame]:
             shares = 1 + self.height * len(self.columns) // MEMORY_CELLS if SERIES in self.columns else 1
-            pasts = history._shares(shares) if history else (None for _ in range(shares))
+            pasts = self._local(history)._shares(shares) if history else (None for _ in range(shares))
             for rows, past in zip(self._shares(shares), pasts, strict=True):
                 for chunk in _series_chunks(rows, past, work):
                     single = SERIES not in chunk.columns
@@ -142,6 +139,11 @@ class LocalTable(Table):
 
         table = stored(self.name, worked())
         return replace(table, starts=np.cumsum(np.concatenate([[0], *lengths]), dtype=np.int64))
+
+    def _local(self, other: Table) -> "LocalTable":
+        if not isinstance(other, LocalTable):
+            raise InputError(f"{other.name} is in Spark, and {self.name} is not. Give both through Spark.")
+        return other
 
     def _shares(self, count: int) -> Iterator[pl.DataFrame]:
         """The table in parts that each hold whole series, by way of the disk if there are several."""
@@ -168,7 +170,7 @@ class LocalTable(Table):
         return in_order(lambda span: work(self.read(columns, *span)), self._spans(len(columns)))
 
     def _spans(self, width: int) -> list[tuple[int, int]]:
-        count = -(-self.height // max(1, min(CHUNK_ROWS, CHUNK_CELLS // width)))
+        count = -(-self.height // chunk_rows(width))
         cuts = np.linspace(0, self.height, count + 1).astype(np.int64)
         if self.starts is not None:
             cuts = np.unique(self.starts[np.searchsorted(self.starts, cuts)])
@@ -232,14 +234,9 @@ def _counting(parent: Read, counter: str, any_column: str) -> Read:
         if counter not in columns:
             return parent(columns, start, stop)
         chunk = parent([name for name in columns if name != counter] or [any_column], start, stop)
-        return _pick(chunk.hstack([pl.Series(counter, np.arange(start + 1, start + chunk.height + 1))]), columns)
+        return pick(chunk.hstack([pl.Series(counter, np.arange(start + 1, start + chunk.height + 1))]), columns)
 
     return read
-
-
-def _pick(frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
-    # Unlike `select`, this takes no name for a pattern.
-    return pl.DataFrame([frame.get_column(name) for name in columns])
 
 
 def _series_chunks(rows: pl.DataFrame, past: pl.DataFrame | None, work: SeriesWork) -> Iterator[pl.DataFrame]:
@@ -249,7 +246,7 @@ def _series_chunks(rows: pl.DataFrame, past: pl.DataFrame | None, work: SeriesWo
     rows, starts = grouped(rows, codes, count)
     past, past_starts = (None, np.zeros_like(starts)) if past is None else grouped(past, past_codes, count)
     load = starts + past_starts
-    cuts = np.unique(np.searchsorted(load, [*range(0, load[-1], CHUNK_ROWS), load[-1]]))
+    cuts = np.unique(np.searchsorted(load, [*range(0, load[-1], chunk_rows(1)), load[-1]]))
 
     def one(span: tuple[int, int]) -> pl.DataFrame:
         first, end = span

@@ -53,6 +53,12 @@ def to_numbers(values: pl.Series, decimal: Decimal = "point") -> pl.Series:
     return numbers
 
 
+def loose_numbers(values: pl.Series) -> pl.Series:
+    """With either decimal mark: good enough to tell what a column is, never to evaluate it."""
+    numbers = to_numbers(values)
+    return numbers.fill_null(to_numbers(values, "comma")) if numbers.null_count() > values.null_count() else numbers
+
+
 def numeric_share(values: pl.Series) -> float:
     """Of the values that are not missing, the share that are numbers with either decimal mark."""
     if not is_text(values):
@@ -61,7 +67,7 @@ def numeric_share(values: pl.Series) -> float:
     if len(text) and not text.cast(pl.Float64, strict=False).has_nulls():
         return 1.0
     counts = text.alias("text").value_counts().with_columns(pl.col("text").map_batches(tidy, pl.String)).drop_nulls()
-    is_number = to_numbers(counts["text"]).is_not_null() | to_numbers(counts["text"], "comma").is_not_null()
+    is_number = loose_numbers(counts["text"]).is_not_null()
     return float(counts["count"].filter(is_number).sum()) / max(float(counts["count"].sum()), 1)
 
 

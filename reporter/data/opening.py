@@ -1,5 +1,6 @@
 """From sources to a Dataset."""
 
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -21,7 +22,7 @@ from reporter.data.table import ACTUAL, BENCHMARK, CUTOFF, MATCHED, SERIES, TIME
 from reporter.errors import InputError
 from reporter.options import Options, Task
 from reporter.record.provenance import Origin
-from reporter.record.reading import Reading
+from reporter.record.reading import LeftOut, Reading
 from reporter.source import Source
 
 
@@ -47,7 +48,9 @@ def open_dataset(
         more = {name: open_source(each, options) for name, each in (("history", history), ("actuals", actuals)) if each}
         more_digests = {name: pool.submit(each.digest) for name, each in more.items()}
 
-        assembly = assemble(sources, opened, options, actuals and (actuals, more["actuals"]), comparing=comparing)
+        assembly = assemble(
+            sources, opened, options, (actuals, more["actuals"]) if actuals else None, comparing=comparing
+        )
         table, training = typed_tables(assembly)
         parser, past = assembly.main, None
         if history:
@@ -125,13 +128,13 @@ def _reading(assembly: Assembly, order: Order, survey: Survey, batcher: Batcher)
     task: Task = "forecast" if order.is_forecast else "regression"
     if labelling:
         task = "binary" if labelling.binary else "multiclass"
-    left_out = {**survey.left_out, **({"other-split": assembly.other_split} if assembly.other_split else {})}
+    left_out = survey.left_out + Counter[LeftOut]({"other-split": assembly.other_split})
     return Reading(
         task=task,
         task_detected=roles.options.task is None,
         rows=survey.rows,
         rows_left_out=sum(left_out.values()),
-        left_out=dict(sorted(left_out.items())),  # type: ignore[arg-type]
+        left_out=dict(sorted(left_out.items())),
         columns=_columns(assembly, order.table),
         layout=roles.layout,
         unused_actuals=assembly.unused_actuals,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from reporter.data import layouts, names
 from reporter.data.cells import listed, typed
 from reporter.data.files import Opened
-from reporter.data.probabilities import might_have_scores
+from reporter.data.probabilities import class_columns, is_plain_probability, might_have_scores
 from reporter.data.quantiles import chosen_quantiles, find_quantiles, median_column
 from reporter.data.roles import NoPredictionsError, Output, Roles, chosen_roles, detect_keys
 from reporter.data.table import is_own
@@ -50,7 +50,9 @@ def missing(roles: Roles, what: str, cure: str) -> NoPredictionsError:
 
 
 def no_predictions(roles: Roles) -> NoPredictionsError:
-    return missing(roles, "predictions", "--actual COLUMN and --predicted COLUMN, or --score COLUMN")
+    return missing(
+        roles, "predictions", "--actual COLUMN and --predicted COLUMN, --score COLUMN or --proba LABEL=COLUMN"
+    )
 
 
 def actual_candidates(roles: Roles, predictions: Sequence[str]) -> list[str]:
@@ -111,12 +113,16 @@ def _chosen_outputs(roles: Roles) -> list[Output]:
 def _complete_outputs(roles: Roles, predictions: list[str], several: bool) -> None:
     """Adds what was not chosen, unless it may belong to another model."""
     first, options = roles.outputs[0], roles.options
+    if len(predictions) > 1:
+        # As in pred_cat and pred_dog.
+        predictions = sorted(set(predictions) - class_columns(roles), key=predictions.index)
     likeliest = _likeliest(roles, predictions)
     if first.predicted or len(roles.outputs) > 1:
         alone = len(roles.outputs) == 1 and (not likeliest or _is_plain(first.predicted))
         first.open = alone and options.score is None and not first.proba
     elif first.score or first.proba:
-        if options.predicted is None and len(likeliest) == 1 and not (first.score and might_have_scores(roles)):
+        has_rival = first.score and any(map(is_plain_probability, roles.free()))
+        if options.predicted is None and len(likeliest) == 1 and not has_rival:
             first.predicted = likeliest[0]
     elif several and len(predictions) > 1 and not might_have_scores(roles):
         roles.outputs = [Output(name) for name in predictions]

@@ -53,7 +53,10 @@ class _TimeReader:
     read: Reader
 
     def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
-        times = self.read(values, rows)
+        try:
+            times = self.read(values, rows)
+        except InputError as error:
+            raise InputError(f"{error} If the rows have no order, say --time ''.") from None
         finite = times.is_finite()
         return times if finite.all() else times.set(~finite.fill_null(False), None)
 

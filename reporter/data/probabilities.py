@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 
+import numpy as np
 import polars as pl
 
 from reporter.data import names
-from reporter.data.cells import as_key, listed, typed
+from reporter.data.cells import Place, as_key, listed, single, typed
 from reporter.data.labels import Classes, label_key
-from reporter.data.numbers import numeric_share, to_numbers
+from reporter.data.numbers import loose_numbers, numeric_share
 from reporter.data.roles import Output, Roles
 from reporter.errors import InputError
 
@@ -25,19 +26,23 @@ def lone_scores(roles: Roles) -> list[str]:
     free = roles.free()
     vectors = {name for name in free if f"{name}_1" in roles.sample.columns}
     probable = [name for name in free if names.is_probability(name) and name not in vectors]
-    plain = [name for name in probable if set(names.topic(names.words(name))) <= names.PLAIN_SCORE_WORDS]
+    plain = [name for name in probable if is_plain_probability(name)]
     scores = [name for name in free if names.squashed(name) in names.SCORE | names.CONFIDENCE]
     kinds = ([name for name in kind if _is_number(roles.sample[name])] for kind in (plain, scores, probable))
     return next(filter(None, kinds), [])
 
 
 def might_have_scores(roles: Roles) -> bool:
-    if lone_scores(roles):
-        return True
+    return bool(lone_scores(roles) or class_columns(roles))
+
+
+def class_columns(roles: Roles) -> set[str]:
+    """Columns named for the classes that the sample's actuals show."""
     actual = roles.sample[roles.columns["actual"]] if "actual" in roles.columns else None
     if actual is None or actual.dtype.is_nested() or actual.n_unique() > len(roles.sample.columns):
-        return False
-    return bool(_families(roles, Classes.of(as_key(actual).drop_nulls().unique().sort())))
+        return set()
+    families = _families(roles, Classes.of(as_key(actual).drop_nulls().unique().sort()))
+    return {name for family in families for name in family.values()}
 
 
 def find_scores(roles: Roles, output: Output, classes: Classes) -> None:
@@ -54,7 +59,7 @@ def find_scores(roles: Roles, output: Output, classes: Classes) -> None:
     output.detected = True
     if families:
         output.proba = families[0]
-    elif len(classes.keys) <= 2 and (scores := lone_scores(roles)):
+    elif len(classes.keys) <= 2 and (scores := [name for name in lone_scores(roles) if _is_own(roles, output, name)]):
         if len(scores) > 1:
             choices = (typed("--score", name) for name in scores[:8])
             raise InputError(
@@ -62,6 +67,39 @@ def find_scores(roles: Roles, output: Output, classes: Classes) -> None:
                 f"({listed(classes.names)}). Choose one: {' or '.join(choices)}, or use --proba LABEL=COLUMN."
             )
         output.score = scores[0]
+
+
+def _is_own(roles: Roles, output: Output, column: str) -> bool:
+    """Beside a predicted class, a `score` or `rain_probability` that the class does not follow is a feature."""
+    if output.predicted is None or is_plain_probability(column) or roles.sample[column].dtype.is_nested():
+        return True
+    rows = pl.DataFrame(
+        {
+            "score": loose_numbers(roles.sample[column]),
+            "class": as_key(single(roles.sample[output.predicted], Place(roles.name, output.predicted))),
+        }
+    )
+    rows = rows.fill_nan(None).drop_nulls().sort("score")
+    if rows["score"].is_between(0.5, 1).all() or roles.layout == "PyCaret":
+        return True
+    # Thresholds that differ between folds or groups blur the cut a little.
+    first = (rows["class"] == rows["class"].mode().min()).to_numpy()
+    low = np.arange(len(first)) < first.sum()
+    return bool(min((first != low).sum(), (first[::-1] != low).sum()) <= 0.3 * (~first).sum())
+
+
+def is_plain_probability(column: str) -> bool:
+    return names.is_probability(column) and set(names.topic(names.words(column))) <= names.PLAIN_SCORE_WORDS
+
+
+def _are_class_scores(roles: Roles, form: str, columns: dict[str, str], classes: int) -> bool:
+    """As opposed to features called 0 and 1, or p1 and p2."""
+    if len(columns) < classes - 1 or not _are_fractions(roles, columns):
+        return False
+    if re.search("score|conf|pred", form) or (len(columns) == 1 and not label_key(next(iter(columns))).isdigit()):
+        return True
+    totals = _numbers(roles, columns).drop_nulls().sum_horizontal().to_numpy()
+    return bool(len(totals) and np.mean(totals < 1.05) > 0.95 and (totals.mean() > 0.8 or form == "p"))
 
 
 def _families(roles: Roles, classes: Classes) -> list[dict[str, str]]:
@@ -74,7 +112,9 @@ def _families(roles: Roles, classes: Classes) -> list[dict[str, str]]:
     for form, family in by_form.items():
         known = {label: name for label, name in family.items() if classes.code(label) is not None}
         is_certain = names.is_probability(" ".join(form))
-        if not known or not (is_certain or (len(known) >= len(classes.keys) - 1 and _are_fractions(roles, known))):
+        if not known or not (
+            is_certain or _are_class_scores(roles, "".join(form).strip("_"), known, len(classes.keys))
+        ):
             continue
         # A class may have a column and no rows.
         alike = all(label_key(label).isdigit() for label in known) == all(
@@ -102,9 +142,7 @@ def _is_number(values: pl.Series) -> bool:
 
 def _numbers(roles: Roles, family: dict[str, str]) -> pl.DataFrame:
     few = (roles.sample[name].head(500) for name in family.values())
-    return pl.DataFrame(
-        [to_numbers(each).fill_null(to_numbers(each, "comma")).fill_nan(None).alias(each.name) for each in few]
-    )
+    return pl.DataFrame([loose_numbers(each).fill_nan(None).alias(each.name) for each in few])
 
 
 def _are_fractions(roles: Roles, family: dict[str, str]) -> bool:

@@ -73,7 +73,7 @@ def _determines(codes: Array, other: Array) -> bool:
 
 def _is_unmixed(codes: Array) -> bool:
     """Whether each of several codes forms one run."""
-    return 0 < np.count_nonzero(codes[1:] != codes[:-1]) == np.count_nonzero(np.bincount(codes)) - 1
+    return bool(0 < np.count_nonzero(codes[1:] != codes[:-1]) == np.count_nonzero(np.bincount(codes)) - 1)
 
 
 def _are_bands(codes: Array, ordered: Floats) -> bool:

@@ -8,6 +8,9 @@ from typing import Literal, TypeVar
 
 import polars as pl
 
+CHUNK_ROWS = 200_000
+CHUNK_CELLS = 10_000_000
+
 Result = TypeVar("Result")
 Work = Callable[[pl.DataFrame], Result]
 Merge = Callable[[Result, Result], Result]
@@ -117,6 +120,15 @@ def distinct_values(table: Table, column: str, limit: int, read: Callable[[pl.Se
 def count_missing(table: Table, columns: Sequence[str]) -> int:
     """Rows that lack any of the columns."""
     return table.fold(columns, lambda chunk: chunk.height - chunk.drop_nulls().height, operator.add)
+
+
+def pick(frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+    """Unlike `select`, this takes no name for a pattern."""
+    return pl.DataFrame([frame.get_column(name) for name in columns])
+
+
+def chunk_rows(width: int) -> int:
+    return max(1, min(CHUNK_ROWS, CHUNK_CELLS // width))
 
 
 def sample_size(width: int) -> int:

@@ -5,7 +5,7 @@ import polars as pl
 
 from reporter.data.cells import Place, as_key, single, tidy
 from reporter.data.layouts import FORECASTING
-from reporter.data.numbers import numeric_share, to_numbers
+from reporter.data.numbers import loose_numbers, numeric_share
 from reporter.data.probabilities import lone_scores
 from reporter.data.roles import Roles
 from reporter.errors import InputError
@@ -29,11 +29,11 @@ def is_classification(roles: Roles, holder: Roles) -> bool:
         return options.task in ("binary", "multiclass")
     if options.positive or options.threshold is not None or output.score or output.proba:
         return True
-    if expects_forecast(roles) or options.quantile or options.benchmark:
-        return False
     actual = _values(holder, holder.columns["actual"])
     if _are_labels(actual):
         return True
+    if expects_forecast(roles) or options.quantile or options.benchmark:
+        return False
     real = _numbers(actual)
     classes = np.unique(real[np.isfinite(real)])
     if not _whole(classes):
@@ -45,7 +45,7 @@ def is_classification(roles: Roles, holder: Roles) -> bool:
         return len(classes) > 0
     guess = _numbers(predicted)
     if not _whole(guess):
-        is_fraction = np.nanmin(guess) >= 0 and np.nanmax(guess) <= 1
+        is_fraction = bool(np.nanmin(guess) >= 0 and np.nanmax(guess) <= 1)
         return set(classes) in ({0, 1}, {-1, 1}) or (
             0 < len(classes) <= 2 and is_fraction and set(classes) <= {0, 1, 2}
         )
@@ -57,8 +57,12 @@ def treat_fractions_as_scores(roles: Roles, actual_classes: int) -> None:
     for output in roles.outputs:
         if output.predicted and actual_classes <= 2:
             values = _values(roles, output.predicted)
-            if not _are_labels(values) and not _whole(_numbers(values)) and not (output.score or output.proba):
+            if _are_labels(values) or _whole(_numbers(values)):
+                continue
+            if not (output.score or output.proba):
                 output.predicted, output.score, output.open = None, output.predicted, False
+            elif not roles.chosen("predicted"):
+                output.predicted = None
 
 
 def _values(roles: Roles, column: str) -> pl.Series:
@@ -79,7 +83,7 @@ def _are_labels(values: pl.Series) -> bool:
 
 
 def _numbers(values: pl.Series) -> Floats:
-    return to_numbers(values).fill_null(to_numbers(values, "comma")).to_numpy()
+    return loose_numbers(values).to_numpy()
 
 
 def _whole(values: Floats) -> bool:

@@ -1,12 +1,13 @@
 """Looks at a table as a whole, outside any evaluation."""
 
+import operator
 from typing import Any
 
 import polars as pl
 
 from reporter.data.cells import is_text, tidy
 from reporter.data.files import open_table
-from reporter.data.numbers import DecimalMarks, to_numbers
+from reporter.data.numbers import DecimalMarks, loose_numbers
 from reporter.data.outputs import assign_roles
 from reporter.data.roles import NoPredictionsError, applicable
 from reporter.data.table import ROW
@@ -18,7 +19,7 @@ def read_frame(table: Any, options: Options) -> pl.DataFrame:
     """Any file or frame, in memory. Columns of text that are all numbers or truths get that type."""
     opened = open_table(table, options, spread=False)
     columns = [name for name in opened.table.columns if name != ROW]
-    frame = pl.concat(opened.table.fold(columns, lambda chunk: [chunk], list.__add__))
+    frame = pl.concat(opened.table.fold(columns, lambda chunk: [chunk], operator.add))
     if not opened.untyped:
         return frame
     marks = DecimalMarks(opened.sample.to_dict(), opened.table.name, options.decimal, opened.semicolons)
@@ -33,7 +34,7 @@ def _typed(values: pl.Series, marks: DecimalMarks) -> pl.Series:
         return text.str.to_lowercase() == "true"
     if (whole := text.cast(pl.Int64, strict=False)).count() == text.count():
         return whole
-    if to_numbers(text).fill_null(to_numbers(text, "comma")).count() < text.count():
+    if loose_numbers(text).count() < text.count():
         return values
     return marks.reader(values.name)(values, pl.int_range(1, len(values) + 1, eager=True)).alias(values.name)
 
