@@ -8,7 +8,7 @@ import polars as pl
 
 from reporter.data import names
 from reporter.data.cells import Place, is_text
-from reporter.data.dates import date_reader, holds_dates, to_seconds
+from reporter.data.dates import date_reader, holds_dates
 from reporter.data.groupings import FEW_NUMBERS, Divider, by_ranges, by_values, is_quantity, period_divider
 from reporter.data.numbers import Decimal, DecimalMarks, to_numbers
 from reporter.data.restating import Results
@@ -62,8 +62,8 @@ class Finder:
         if distinct == 1:
             return "constant"
         if holds_dates(values):
-            order = date_reader(values, Place(self.table.name, values.name), self.options.date_order).order
-            return period_divider(self.table, values, lambda dates, rows: to_seconds(dates, order))
+            reader = date_reader(values, Place(self.table.name, values.name), self.options.date_order)
+            return period_divider(self.table, values, reader.leniently)
         if distinct > FEW_NUMBERS and is_quantity(values):
             return self._ranges(values, distinct)
         return self._values(values, distinct)

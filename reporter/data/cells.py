@@ -117,5 +117,11 @@ def as_key(values: pl.Series) -> pl.Series:
     text = values.cast(pl.String)
     if values.dtype.is_integer():
         return text
-    text = text.str.strip_chars().str.normalize("NFC").str.replace(r"^(-?\d+)(\.0+|,00?)$", "${1}").replace("-0", "0")
+    text = (
+        text.str.strip_chars_end("\0")
+        .str.strip_chars()
+        .str.normalize("NFC")
+        .str.replace(r"^(-?\d+)(\.0+|,00?)$", "${1}")
+        .replace("-0", "0")
+    )
     return text.set((text == "").fill_null(False), None)

@@ -6,8 +6,9 @@ from typing import Literal
 
 import polars as pl
 
-from reporter.data.cells import Place, is_text, per_value, shown, tidy
-from reporter.data.numbers import NumberReader, numeric_share
+from reporter.data.cells import Place, is_text, per_value, shown, single, tidy
+from reporter.data.names import words
+from reporter.data.numbers import NumberReader, loose_numbers, numeric_share
 from reporter.errors import InputError
 
 DAY = 86_400
@@ -21,6 +22,13 @@ _DAYS = {
     "day-first": (*_PLAIN, *_DAY_FIRST),
     "month-first": (*_PLAIN, *(form.replace("%d", "_").replace("%m", "%d").replace("_", "%m") for form in _DAY_FIRST)),
 }
+# Spreadsheets' serial days from 1982, digits such as 20241231, and time since 1970 from 1990 on.
+_NUMERIC = {
+    "serial": (30_000, 73_000),
+    "digits": (19_000_101, 21_001_231),
+    **{unit: (6.3e8 * 1000**power, 4.1e9 * 1000**power) for power, unit in enumerate(("s", "ms", "us", "ns"))},
+}
+_SERIAL_1970 = 25_569
 # Anything earlier is a two-digit year read as a whole one.
 _YEAR_1000 = -30_610_224_000
 
@@ -49,16 +57,32 @@ def _from_text(values: pl.Series, order: Order) -> pl.Series:
     return seconds
 
 
-def to_seconds(values: pl.Series, order: Order) -> pl.Series:
-    """Null for whatever is not a date."""
-    if values.dtype in (pl.Date, pl.Datetime):
-        return _seconds(values)
-    return per_value(values.cast(pl.String), lambda distinct: _from_text(distinct, order))
+def _numeric_form(values: pl.Series) -> str | None:
+    """How numbers in a column named for dates stand for them, told by their size."""
+    said = set(words(values.name))
+    if said.isdisjoint(("date", "timestamp", "datetime", "ds", "cutoff")) or numeric_share(values) <= 0.5:
+        return None
+    numbers = loose_numbers(values).drop_nulls().drop_nans()
+    forms = (form for form, (low, high) in _NUMERIC.items() if len(numbers) and numbers.is_between(low, high).all())
+    form = next(forms, None)
+    if form == "digits" and _from_numbers(numbers, form).has_nulls():
+        return None
+    return None if form == "serial" and "date" not in said else form
+
+
+def _from_numbers(numbers: pl.Series, form: str) -> pl.Series:
+    if form == "digits":
+        return _seconds(numbers.cast(pl.Int64, strict=False).cast(pl.String).str.to_date("%Y%m%d", strict=False))
+    if form == "serial":
+        return ((numbers - _SERIAL_1970) * DAY).round(3)
+    return numbers / {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[form]
 
 
 def holds_dates(values: pl.Series) -> bool:
+    if values.dtype in (pl.Date, pl.Datetime) or _numeric_form(values):
+        return True
     if not is_text(values):
-        return values.dtype in (pl.Date, pl.Datetime)
+        return False
     few = tidy(values.drop_nulls().head(20)).drop_nulls()
     if few.is_empty() or few.str.contains(r"\d[-/. ]\w+[-/., ]+\d|\d{4}[-/ Q]|[-/ ]\d{4}").sum() * 2 <= len(few):
         return False
@@ -68,18 +92,27 @@ def holds_dates(values: pl.Series) -> bool:
 @dataclass(frozen=True)
 class DateReader:
     place: Place
-    order: Order
+    order: Order = "day-first"
+    numeric_form: str | None = None
 
     def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
-        seconds = to_seconds(values, self.order)
+        seconds = self.leniently(values, rows)
         if seconds.null_count() > values.null_count() and (bad := seconds.is_null() & tidy(values).is_not_null()).any():
             raise self.place.refusal(values, rows, bad, "is not a date. Write dates as 2024-12-31.")
         return seconds
 
+    def leniently(self, values: pl.Series, rows: pl.Series) -> pl.Series:
+        """Null for whatever is not a date."""
+        if values.dtype in (pl.Date, pl.Datetime):
+            return _seconds(values)
+        if self.numeric_form:
+            return _from_numbers(loose_numbers(values).fill_nan(None), self.numeric_form)
+        return per_value(single(values, self.place).cast(pl.String), lambda distinct: _from_text(distinct, self.order))
+
 
 def date_reader(values: pl.Series, place: Place, chosen: Order | None) -> DateReader:
-    if chosen or not is_text(values):
-        return DateReader(place, chosen or "day-first")
+    if (form := _numeric_form(values)) or chosen or not is_text(values):
+        return DateReader(place, chosen or "day-first", form)
     text = values.cast(pl.String)
     distinct = text.filter(text.str.contains(r"^\s*\d\d?[-/]\d\d?[-/]")).unique(maintain_order=True)
     day_first, month_first = _from_text(distinct, "day-first"), _from_text(distinct, "month-first")

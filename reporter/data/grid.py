@@ -15,7 +15,8 @@ log = logging.getLogger(__name__)
 # How far down a header may be.
 HEAD_ROWS = 60
 _TOTAL = re.compile(r"((grand )?totals?|sum|average|tổng( cộng)?):?", re.IGNORECASE)
-_NOTE = r"^\s*(#|[-=_*]{3,}\s*$|$)"
+_UNIT = re.compile(r"(?!n/?a|-?inf|null|none|true|false|#)\D{0,20}", re.IGNORECASE)
+_NOTE = r"^\s*(#|[-=_*`]{3,}\s*$|$)"
 
 
 def header_row(rows: Sequence[Sequence[str | None]], options: Options) -> int:
@@ -41,10 +42,19 @@ def body(chunks: Iterable[pl.DataFrame], header: Sequence[str]) -> Iterator[pl.D
     for chunk in chunks:
         if last is not None:
             yield last
-        last = _without_clutter(chunk, header)
+        last = _without_clutter(_without_units(chunk) if last is None else chunk, header)
         totals += int(last.to_series().head(-1).str.contains(f"(?i)^{_TOTAL.pattern}$").any())
     if last is not None:
         yield last if totals else _without_total(last)
+
+
+def _without_units(chunk: pl.DataFrame) -> pl.DataFrame:
+    """A first row that has only units, such as kg, % or -, above numbers."""
+    if chunk.height < 2:
+        return chunk
+    pairs = [(cell.strip(), below or "") for cell, below in zip(*chunk.head(2).rows(), strict=True) if cell]
+    are_units = all(_UNIT.fullmatch(cell) and re.match(r"\W*\d", below) for cell, below in pairs)
+    return chunk[1:] if are_units else chunk
 
 
 def _without_clutter(chunk: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:
@@ -54,7 +64,7 @@ def _without_clutter(chunk: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame
         return chunk
     cells = [pl.nth(at).str.strip_chars().fill_null("") for at in range(len(header))]
     empty = [cell.str.contains(r"^([-=_*]{3,})?$") for cell in cells]
-    blank = pl.all_horizontal(cells[0].str.contains(r"^(#( |$)|[-=_*]{3,}$|$)"), *empty[1:])
+    blank = pl.all_horizontal(cells[0].str.contains(r"^(#( |$)|[-=_*`]{3,}$|$)"), *empty[1:])
     # Appending to a file repeats its header.
     again = pl.all_horizontal(cell == name for cell, name in zip(cells, header, strict=True)) & (len(header) > 1)
     clutter = chunk.filter(suspect).select(blank | again).to_series()

@@ -1,6 +1,7 @@
 """Class labels: which spellings are one class, which mean "missing", and which class is the positive one."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -108,21 +109,23 @@ class Classes:
         key = label_key(label)
         if key not in self._codes:
             self._codes[key] = len(self.keys)
-            self._folded[_fold(key)] = None if _fold(key) in self._folded else len(self.keys)
+            self._folded[folded(key)] = None if folded(key) in self._folded else len(self.keys)
             self.keys.append(key)
             self.names.append(label.capitalize() if label.lower() in _TRUTHS else key)
         return self._codes[key]
 
     def code(self, label: str) -> int | None:
         key = label_key(label)
-        return self._codes.get(key, self._folded.get(_fold(key)))
+        return self._codes.get(key, self._folded.get(folded(key)))
 
     def reader(self, column: LabelColumn) -> CodeReader:
         return CodeReader(column.place, column.values, [self.code(each) if each else None for each in column.spellings])
 
 
-def _fold(key: str) -> str:
-    return re.sub(r"[\s_]+", " ", key.casefold())
+def folded(label: str) -> str:
+    """The same for spellings that differ only as typing does."""
+    text = re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", label).casefold())
+    return re.sub(r"(?<=[^\W\d])\.$", "", text)
 
 
 def gather_classes(columns: Sequence[LabelColumn], *, trusted: bool) -> Classes:
@@ -142,7 +145,7 @@ def gather_classes(columns: Sequence[LabelColumn], *, trusted: bool) -> Classes:
     # Spellings that differ in case are one class, unless actuals and predictions both tell them apart.
     spellings = defaultdict(list)
     for key in sorted(filter(is_class, every), key=lambda key: (key not in both, key not in used[True], key)):
-        spellings[_fold(key)].append(key)
+        spellings[folded(key)].append(key)
     kept = {
         key
         for keys in spellings.values()
@@ -198,5 +201,5 @@ def _is_recoded(actual: set[str], other: set[str]) -> bool:
 
 def conventional_pair(keys: Iterable[str]) -> tuple[str, str] | None:
     """The negative and the positive label, if these are among a pair whose positive class goes without saying."""
-    folded = {key.lower() for key in keys}
-    return next((pair for pair in _PAIRS if folded <= set(pair)), None)
+    plain = set(map(folded, keys))
+    return next((pair for pair in _PAIRS if plain <= set(pair)), None)

@@ -4,12 +4,16 @@ import operator
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import polars as pl
+
+from reporter.data.cells import shown
 from reporter.data.dates import DAY
 from reporter.data.forecast import HAS_PAST, OUTPUTS, RepeatedTimeError, Scaler
+from reporter.data.labels import folded
 from reporter.data.parsing import Parser
 from reporter.data.roles import Roles
 from reporter.data.steps import regular_gaps
-from reporter.data.table import ACTUAL, CUTOFF, ROW, SERIES, TIME, Table, count_missing
+from reporter.data.table import ACTUAL, CUTOFF, ROW, SERIES, TIME, Table, count_missing, sample_size
 from reporter.data.tasks import expects_forecast
 from reporter.errors import InputError
 
@@ -111,6 +115,8 @@ def _optional_keys(table: Table, roles: Roles) -> Table:
 
 def _scaled(table: Table, parser: Parser, history: Table | None, is_forecast: bool) -> Order:
     roles = parser.roles
+    if SERIES in table.columns and TIME in table.columns:
+        _refuse_misspelt_series(table)
     scaler = Scaler(roles.options.season or 1, parser.has_dates, table.name, history.name if history else "")
     scaled = table.by_series(history, OUTPUTS, scaler)
     order = Order(scaled, is_forecast, _time_kind(scaled, parser) or "position", "actuals")
@@ -124,6 +130,22 @@ def _scaled(table: Table, parser: Parser, history: Table | None, is_forecast: bo
         f"No row of {history.name} (--history) comes before a prediction of the same series. "
         "Check that it holds the earlier actuals, and names the series and writes the times as the predictions do."
     )
+
+
+def _refuse_misspelt_series(table: Table) -> None:
+    """In a table small enough to have been typed, names that look alike and never share a time are one series."""
+    rows = table.sample([ROW, SERIES, TIME]).drop_nulls()
+    if table.height > sample_size(1) or rows[SERIES].n_unique() > 500:
+        return
+    seen: dict[str, pl.DataFrame] = {}
+    for part in rows.partition_by(SERIES):
+        first = seen.setdefault(folded(part[SERIES][0]), part)
+        if first is not part and set(first[TIME]).isdisjoint(part[TIME]):
+            one, other = shown(first[SERIES][0]), shown(part[SERIES][0])
+            raise InputError(
+                f"Rows {first[ROW][0]:,} and {part[ROW][0]:,} of {table.name} name the series {one} and {other}. "
+                "Spell them alike if they are one series, or give them clearly different names."
+            )
 
 
 def _time_kind(table: Table, parser: Parser) -> Literal["date", "datetime", "number"] | None:

@@ -156,7 +156,7 @@ def detect_keys(roles: Roles) -> None:
         "id": lambda: roles.named_like(names.ID) or _identifiers(roles),
     }
     for role, finder in finders.items():
-        if getattr(roles.options, role) is None and (found := finder()):
+        if getattr(roles.options, role) is None and (found := [name for name in finder() if sample[name].count()]):
             roles.columns[role] = found[0]
     if "time" not in roles.columns and not roles.chosen("cutoff"):
         roles.columns.pop("cutoff", None)

@@ -42,7 +42,7 @@ def is_classification(roles: Roles, holder: Roles) -> bool:
         return len(classes) <= len(roles.sample.columns)
     predicted = _values(roles, output.predicted)
     if _are_labels(predicted):
-        return len(classes) > 0
+        return True
     guess = _numbers(predicted)
     if not _whole(guess):
         is_fraction = bool(np.nanmin(guess) >= 0 and np.nanmax(guess) <= 1)

@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+from decimal import Decimal
 from pathlib import Path
 
 import fastexcel
@@ -59,6 +60,15 @@ def _exact(text: pl.Series, numbers: pl.Series, truths: pl.Series) -> pl.Series:
 
 
 def _typed(column: pl.Series) -> pl.Series:
-    bare = column.str.strip_prefix(_NUMBER)
-    is_numeric = column.null_count() < len(column) and column.str.starts_with(_NUMBER).all()
-    return bare.cast(pl.Float64) if is_numeric else bare
+    is_number, bare = column.str.starts_with(_NUMBER), column.str.strip_prefix(_NUMBER)
+    if column.count() and is_number.all():
+        return bare.cast(pl.Float64)
+    if not bare.filter(~is_number).str.contains(r"\d[.,]\d").any():
+        return bare
+    # Beside numbers typed as text, whose decimal mark may be the comma, a cell's own number is written with none.
+    return bare.scatter(is_number.arg_true(), [_without_mark(Decimal(each)) for each in bare.filter(is_number)])
+
+
+def _without_mark(number: Decimal) -> str:
+    exponent = min(0, int(number.normalize().as_tuple().exponent))
+    return f"{int(number.scaleb(-exponent))}e{exponent}".removesuffix("e0")

@@ -139,6 +139,7 @@ def test_dates_make_a_forecast_only_in_even_steps(read):
 def test_what_would_give_wrong_scales_is_refused(refusal):
     table = {"unique_id": ["a", "a", "b"], "ds": [3, 4, 3], "y": [1, 2, 3], "yhat": [1, 1, 1]}
     assert "Rows 1 and 2 of the table have the same series and time" in refusal(table | {"ds": [3, 3, 3]})
+    assert "name the series 'a' and 'A'" in refusal(table | {"unique_id": ["a", "A", "b"]})
     assert "not after its cutoff" in refusal(table | {"cutoff": [3, 3, 2]})
     assert "lacks the series column" in refusal(table, history={"ds": [1, 2], "y": [1, 2]})
     assert "same series and time" in refusal(table, history={"unique_id": ["a", "a"], "ds": [1, 1], "y": [1, 2]})

@@ -40,6 +40,8 @@ FILES = {
     "comment.csv": "# made by train.py, run 4\n" + CLEAN + "# end\n",
     "appended.csv": CLEAN.replace("-2.25", "y_true,y_pred\n-2.25"),
     "total.csv": "shop,y_true,y_pred\na,1234.5,1200.75\nb,-2.25,0.5\nc,3,1e-12\nTotal,1235.25,1201.25\n",
+    "units.csv": CLEAN.replace("y_pred\n", "y_pred\nkg,(kg)\n"),
+    "fenced.csv": f"```csv\n{CLEAN}```\n",
     "index.csv": pd.DataFrame(COLUMNS).to_csv(),
     "accounts.csv": 'y_true,y_pred\n"$1,234.50",1 200.75\n(2.25),50%\n+3,1E-12\n',
     "zipped.csv.gz": gzip.compress(CLEAN.encode()),
@@ -143,6 +145,12 @@ def test_a_workbook_keeps_every_digit(read, tmp_path):
     ]
     found = read(workbook(tmp_path / "t.xlsx", Notes=[["Read me"], ["first"]], Data=rows))
     assert (found.actual, found.predicted, found.reading.left_out) == (ACTUAL, PREDICTED, {"missing-actual": 1})
+
+
+def test_numbers_typed_as_text_may_have_a_decimal_comma(read, tmp_path):
+    rows = [list(COLUMNS), ["1.234,5", 1.125], [2.125, "0,5"], [3, "7"]]
+    found = read(workbook(tmp_path / "t.xlsx", Data=rows))
+    assert (found.actual, found.predicted) == ([1234.5, 2.125, 3], [1.125, 0.5, 7])
 
 
 def test_two_likely_sheets_need_a_choice(read, refusal, tmp_path):

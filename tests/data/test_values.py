@@ -123,6 +123,12 @@ def test_dates(read, form):
     assert (rows.time, rows.reading.time_kind) == ([day.timestamp() for day in days], "date")
 
 
+@pytest.mark.parametrize("day", [45_333, 20_240_211, 1_707_609_600, 1_707_609_600_000, "1707609600000000000"])
+def test_dates_as_numbers(read, day):
+    rows = read({"date": [day], "y_true": [1.5], "y_pred": [1]})
+    assert (rows.time, rows.reading.time_kind) == ([datetime(2024, 2, 11, tzinfo=UTC).timestamp()], "date")
+
+
 def test_dates_that_read_both_ways_need_a_choice(read, refusal):
     table = {"date": ["01/02/2024", "01/03/2024"], "y_true": [1.5, 2], "y_pred": [1, 2]}
     assert "--date-order" in refusal(table)
