@@ -139,5 +139,7 @@ def _measures(record: Record) -> Iterator[Measure]:
         *(group for column in record.slices.values() for group in column.values()),
     ]
     lead = record.comparison.lead if record.comparison else {}
-    for measures in (*(group.metrics for group in groups if group), *record.differences.values(), lead):
-        yield from measures.values()
+    for group in filter(None, groups):
+        yield from group.metrics.values()
+    for differences in (*record.differences.values(), lead):
+        yield from differences.values()

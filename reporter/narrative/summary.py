@@ -9,6 +9,7 @@ from reporter.record.story import Finding, Summary
 
 # Findings that qualify a recommendation.
 _TRADE_OFFS = ("lower-average-heavier-tail", "trade-off", "worse-slice")
+_RESTATE_THE_RESULT = ("misses-positives", "false-alarms", "identical-predictions")
 # More rows can settle a gate that is open for one of these reasons.
 _FOR_WANT_OF_ROWS = ("interval-crosses", "no-interval")
 
@@ -29,41 +30,47 @@ class _Writer:
         self.leading = [each for each in self.shown if each.severity == "critical" or each.code in leading]
 
     def report(self, standing: Standing | None) -> Summary:
-        kind, notes = _kind(self.record), _notes(self.record)
+        kind, notes, versus = _kind(self.record), _notes(self.record), self._champion(standing)
         result = self._say(f"{kind}.result", **notes)
-        stated = self._say("sentence", result=result)
-        versus = self._champion(standing)
-        champion = self._say(f"champion.{versus}.plain") if versus else ""
-        headline = self._verdict("headline") or self._alarm() or self._qualified(champion or result)
-        champion = self._say("sentence", result=champion) if champion else ""
-        alarm = self._alarm()
-        plain = [alarm, stated, self._say(f"{kind}.plain", **notes), champion]
+        against = self._say(f"champion.{versus}.result") if versus else ""
+        first = next((each for each in self.leading if each.code not in _RESTATE_THE_RESULT), None)
+        alarm = self._part(first, "plain") if first and first in self.concerns else ""
+        if versus in ("worse", "identical"):  # the result is itself one of the concerns
+            headline = self._sentence(against)
+        else:
+            headline = self._qualified(against or result, len(self.concerns))
+        overruling = self._verdict("headline") or alarm
+        plain = [
+            self._sentence(result) if overruling or against else "",
+            self._say(f"{kind}.plain", **notes),
+            self._sentence(against) if overruling and against else "",
+            self._part(first, "plain") if first and not self.concerns else self._concerns(),
+        ]
         paragraph = [
             self._scope(),
             self._say(f"{kind}.paragraph", **notes),
             self._say(f"champion.{versus}.paragraph") if versus else "",
-            self._concerns(),
+            self._concerns(cautions=True),
             self._verdict("paragraph"),
         ]
         return Summary(
-            headline=headline,
+            headline=overruling or headline,
             paragraph=_joined(paragraph),
-            plain=_joined([*(each for each in plain if not headline.startswith(each[:-1])), self._concerns()]),
+            plain=_joined(plain),
             next_step=self._next_step(versus),
         )
 
     def comparison(self, standing: Standing) -> Summary:
         table = f"comparison.{standing.outcome}"
-        trade_offs = [self._part(each, "plain") for each in self.shown if each.code in _TRADE_OFFS]
-        headline = self._say(f"{table}.headline", qualified=bool(trade_offs))
-        self.concerns = [each for each in self.concerns if each.code not in _TRADE_OFFS]
-        concerns = self._concerns() if self.concerns else ""
-        to_weigh = [each for each in self.shown if each.code in _TRADE_OFFS]
-        advised = [*(each for each in self.concerns if each in self.leading), *to_weigh]
+        trade_offs = [each for each in self.shown if each.code in _TRADE_OFFS]
+        told = (*_TRADE_OFFS, "identical-predictions") if standing.outcome == "identical" else _TRADE_OFFS
+        self.concerns = [each for each in self.concerns if each.code not in told]
+        ending = [*(self._part(each, "plain") for each in trade_offs), self._concerns() if self.concerns else ""]
+        advised = [*(each for each in self.concerns if each in self.leading), *trade_offs]
         return Summary(
-            headline=headline,
-            paragraph=_joined([self._scope(), self._say(f"{table}.paragraph"), *trade_offs, concerns]),
-            plain=_joined([self._say(f"{table}.plain"), *trade_offs, concerns]),
+            headline=self._qualified(self._say(f"{table}.result", qualified=bool(trade_offs)), len(self.concerns)),
+            paragraph=_joined([self._scope(), self._say(f"{table}.paragraph"), *ending]),
+            plain=_joined([self._say(f"{table}.plain"), *ending]),
             next_step=self._advice(advised) or self._say(f"{table}.next_step"),
         )
 
@@ -76,14 +83,11 @@ class _Writer:
     def _advice(self, findings: list[Finding]) -> str:
         return next(filter(None, (self._part(each, "advice") for each in findings)), "")
 
-    def _alarm(self) -> str:
-        """The worst finding, if it matters more than the result itself."""
-        return next((self._part(each, "plain") for each in self.concerns if each in self.leading), "")
+    def _sentence(self, result: str) -> str:
+        return self._say("sentence", result=result)
 
-    def _qualified(self, result: str) -> str:
-        if not self.concerns:
-            return self._say("sentence", result=result)
-        return self._say("sentence_with_concerns", result=result, number=len(self.concerns))
+    def _qualified(self, result: str, concerns: int) -> str:
+        return self._say("sentence_with_concerns", result=result, number=concerns) if concerns else self._sentence(result)
 
     def _scope(self) -> str:
         data = self.record.data
@@ -94,11 +98,11 @@ class _Writer:
         ]
         return _joined(sentences)
 
-    def _concerns(self) -> str:
+    def _concerns(self, cautions: bool = False) -> str:
         if self.concerns:
             titles = [self._part(each, "title") for each in self.concerns]
             return self._say("concerns.one" if len(titles) == 1 else "concerns.several", titles=titles)
-        return self._say("concerns.cautions" if self.shown else "concerns.none", number=len(self.shown))
+        return self._say("concerns.cautions" if cautions and self.shown else "concerns.none", number=len(self.shown))
 
     def _champion(self, standing: Standing | None) -> str | None:
         if standing is None or self.record.comparison is None:
@@ -159,6 +163,7 @@ def _notes(record: Record) -> dict[str, object]:
         # The mean error is no typical one where most errors are far smaller.
         "typical": mae is not None and median is not None and mae <= 1.5 * median and record.data.rows > 1,
         "weakest": min(recalls, key=lambda each: each["recall"], default=None),
+        "found": [finding.code for finding in record.findings],
         **_skill(record),
     }
 
