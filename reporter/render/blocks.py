@@ -14,6 +14,8 @@ class Bar(NamedTuple):
     low: float | None
     high: float | None
     reference: float | None
+    # Whether the scale has fixed ends, and is drawn.
+    track: bool
 
 
 class Cell(NamedTuple):
@@ -95,4 +97,8 @@ def bars(
             return None
         return round(4 + 132 * ((number - start) / (end - start) if end > start else 0.5), 1)
 
-    return [Cell(style="bar", bar=Bar(*map(placed, (*triple, reference)))) for triple in triples]
+    line, track = placed(reference), bool(include)
+    return [
+        Cell(style="bar", bar=Bar(placed(value), placed(low), placed(high), line, track))
+        for value, low, high in triples
+    ]

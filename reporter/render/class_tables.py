@@ -1,7 +1,8 @@
 """Tables about classes: the confusion matrix, each class's metrics, and the thresholds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from reporter.record.diagnostics import ConfusedPair
 from reporter.record.evaluation import Confusion
 from reporter.render.blocks import Cell, Column, Figure, Table, bars, label_column
 from reporter.render.colour import WHITE, mix, on
@@ -14,29 +15,17 @@ _OPENING_ROWS = 6
 
 
 def class_figures(words: Words, accent: str) -> Iterator[tuple[str, Figure]]:
-    record = words.record
-    if not (confusion := record.confusion):
+    if not (confusion := words.record.confusion):
         return
-    small = len(confusion.labels) <= 4
-    yield "small-confusion" if small else "confusion", _confusion(confusion, words, accent, small)
+    few = len(confusion.labels) <= 4
+    yield (
+        "small-confusion" if few else "confusion",
+        _confusion(confusion, words, accent, few and not _long(confusion.labels)),
+    )
     if recall := _class_recall(words):
         yield "class-recall", recall
-    if not small and (facts := record.diagnostics.classes) and facts.confused:
-        columns = [label_column(words("tables.actual")), label_column(words("tables.taken-for"))]
-        rows = [
-            [
-                Cell(shortened(pair.actual, 26)),
-                Cell(shortened(pair.predicted, 26)),
-                Cell(words.language.count(pair.count), style="n"),
-            ]
-            for pair in facts.confused[:_OPENING_ROWS]
-        ]
-        table = Table([*columns, Column(words("tables.times"), 20)], rows)
-        share = sum(pair.share_of_errors for pair in facts.confused[:_OPENING_ROWS])
-        yield (
-            "mix-ups",
-            Figure(words("figures.mix-ups.title"), words("figures.mix-ups.caption", share=share), table=table),
-        )
+    if not few and (facts := words.record.diagnostics.classes) and facts.confused:
+        yield "mix-ups", _mix_ups(words, facts.confused[:_OPENING_ROWS])
 
 
 def classes_table(words: Words) -> Table | None:
@@ -45,6 +34,7 @@ def classes_table(words: Words) -> Table | None:
         key
         for key in ("precision", "recall", "f1", "fpr", "roc_auc")
         if any(key in group.metrics and group.metrics[key].value is not None for group in classes.values())
+        if key != "roc_auc" or not words.positive
     ]
     if not keys:
         return None
@@ -58,7 +48,7 @@ def classes_table(words: Words) -> Table | None:
         [
             Cell(shortened(label, LABEL)),
             Cell(words.language.count(classes[label].rows), style="n"),
-            *(Cell(*words.measured(key, classes[label].metrics.get(key)), "n stacked") for key in keys),
+            *(words.stacked(key, classes[label].metrics.get(key)) for key in keys),
         ]
         for label in labels
     ]
@@ -96,25 +86,50 @@ def _weakest_first(words: Words, key: str) -> list[str]:
     return sorted(known, key=lambda label: (known[label], -classes[label].rows))
 
 
+def _long(labels: Iterable[str]) -> bool:
+    """Whether they need the page's whole width."""
+    return max(map(len, labels)) > 24
+
+
+def _mix_ups(words: Words, pairs: list[ConfusedPair]) -> Figure:
+    rows = [
+        [
+            Cell(shortened(pair.actual, LABEL)),
+            Cell(shortened(pair.predicted, LABEL)),
+            Cell(words.language.count(pair.count), style="n"),
+        ]
+        for pair in pairs
+    ]
+    wide = _long(cell.text for row in rows for cell in row)
+    columns = [
+        label_column(words("tables.actual")),
+        label_column(words("tables.taken-for")),
+        Column(words("tables.times"), 10 if wide else 20),
+    ]
+    caption = words("figures.mix-ups.caption", share=sum(pair.share_of_errors for pair in pairs))
+    return Figure(words("figures.mix-ups.title"), caption, table=Table(columns, rows), wide=wide)
+
+
 def _class_recall(words: Words) -> Figure | None:
     if not (ranked := _weakest_first(words, "recall")):
         return None
     labels = ranked[:_OPENING_ROWS]
+    wide = _long(labels)
     measures = [words.record.classes[label].metrics["recall"] for label in labels]
     overall = words.record.metrics.get("accuracy")
     rows = [
-        [Cell(shortened(label, 26)), bar, Cell(words.value("recall", measure.value), style="n")]
+        [Cell(shortened(label, LABEL)), bar, Cell(words.value("recall", measure.value), style="n")]
         for label, measure, bar in zip(
             labels, measures, bars(measures, overall.value if overall else None, (0, 1)), strict=True
         )
     ]
     columns = [
         label_column(words("tables.class")),
-        label_column(words("tables.scale"), 42),
-        Column(words("tables.found"), 20),
+        Column(words("tables.scale"), 26 if wide else 44, "column"),
+        Column(words("tables.found"), 10 if wide else 20),
     ]
     caption = words("figures.class-recall.caption", shown=len(labels), total=len(ranked))
-    return Figure(words("figures.class-recall.title"), caption, table=Table(columns, rows))
+    return Figure(words("figures.class-recall.title"), caption, table=Table(columns, rows), wide=wide)
 
 
 def _confusion(confusion: Confusion, words: Words, accent: str, small: bool) -> Figure:
@@ -123,7 +138,7 @@ def _confusion(confusion: Confusion, words: Words, accent: str, small: bool) -> 
     if cut := len(labels) > _MATRIX_CLASSES:
         missed = sorted(shown, key=lambda index: counts[index][index] - sum(counts[index]))
         shown = sorted(missed[:_MATRIX_CLASSES])
-    names = [shortened(labels[index], 24 if small else 44) for index in shown]
+    names = [shortened(labels[index], 64) for index in shown]
     # A label too long to head a column is known there by its number.
     numbered = max(map(len, names)) * (len(names) + cut) > (28 if small else 72)
     heads = [f"({place + 1})" for place in range(len(names))] if numbered else list(names)
@@ -134,9 +149,9 @@ def _confusion(confusion: Confusion, words: Words, accent: str, small: bool) -> 
         total, row = sum(counts[index]), [counts[index][other] for other in shown]
         row += [sum(count for other, count in enumerate(counts[index]) if other not in shown)] if cut else []
         rows.append([Cell(name), *(_shaded(count, total, words, accent) for count in row)])
-    width = (70 if small else 78) / len(heads)
+    width = min(70 if small else 82, 100 - min(36, 0.9 * max(map(len, names)))) / len(heads)
     columns = [label_column(words("tables.actual")), *(Column(head, width, "column") for head in heads)]
-    style = "matrix" + (" large" if len(names) <= 2 else "" if small else " dense")
+    style = "matrix" + (" large" if small and len(names) <= 2 else " dense" if len(names) > 4 else "")
     weighted = "weight" in words.record.data.columns
     caption = words("figures.confusion.caption", shown=len(shown), total=len(labels), weighted=weighted)
     table = Table(columns, rows, style=style)
@@ -147,7 +162,7 @@ def _confusion(confusion: Confusion, words: Words, accent: str, small: bool) -> 
 
 def _shaded(count: float, total: float, words: Words, accent: str) -> Cell:
     if not count:
-        return Cell("0", style="soft none")
+        return Cell("0", style="soft")
     share = count / total
     # The middle tones are skipped: neither black nor white reads well on them.
     background = mix(WHITE, accent, 0.06 + 0.6 * share if share < 0.5 else 0.52 + 0.48 * share)

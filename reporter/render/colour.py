@@ -22,7 +22,7 @@ class Pen(NamedTuple):
 
 
 GUIDE_PEN = Pen(GUIDE, 0.9, (3, 2))
-ACTUAL_PEN = Pen("#b4bac1", 2.6)
+ACTUAL_PEN = Pen("#a3abb4", 2.6)
 _SQUARE = ((-3, -3), (3, -3), (3, 3), (-3, 3))
 _DIAMOND = ((0, -4), (4, 0), (0, 4), (-4, 0))
 _UP, _DOWN, _RIGHT, _LEFT = (

@@ -36,7 +36,7 @@ def opening_ranking(words: Words, comparison: Comparison) -> Table:
         label_column(words("tables.model")),
         Column(plain_name(words, key) + (f" ({unit})" if unit else ""), 21),
         Column(words("numbers.range"), 20),
-        label_column(words(f"tables.direction.{words.info(key).direction}"), 24),
+        Column(words(f"tables.direction.{words.info(key).direction}"), 25, "column"),
     ]
     return Table(columns, rows, [words("tables.ranking.opening", shown=len(names), total=len(comparison.ranking))])
 
@@ -63,8 +63,7 @@ def _ranking(words: Words, comparison: Comparison) -> Table:
     models = words.record.models
     keys = main_metrics(words, [model.metrics for model in models.values()], 4)
     rows = [
-        [_model(words, comparison, name)]
-        + [Cell(*words.measured(key, models[name].metrics.get(key)), "n stacked") for key in keys]
+        [_model(words, comparison, name)] + [words.stacked(key, models[name].metrics.get(key)) for key in keys]
         for name in comparison.ranking
     ]
     columns = [label_column(words("tables.model")), *(Column(words.name(key), 17) for key in keys)]

@@ -14,7 +14,7 @@ from reporter.render.plot import WIDTH, Plot
 from reporter.render.ticks import Axis, date_axis, number_axis, share_axis
 
 Point = tuple[float, float]
-_SHADES = (0.8, 0.62, 0.42, 0.2, 0)
+_SHADES = (0.68, 0.53, 0.37, 0.19, 0)
 
 
 def actual_predicted(language: Language, accent: str, cloud: Cloud) -> Drawing:
@@ -71,10 +71,14 @@ def shares(
 def timeline(language: Language, accent: str, line: Timeline, dated: bool) -> Drawing:
     time = date_axis(line.time, language) if dated else number_axis(line.time, language, pad=0, whole=True)
     plot = Plot(time, number_axis([*line.actual, *line.predicted], language))
+    # No line crosses a stretch of time that has no rows.
+    steps = np.diff(line.time)
+    gaps = np.flatnonzero(steps > 6 * np.median(steps)) + 1 if len(steps) else []
     for values, pen in ((line.actual, ACTUAL_PEN), (line.predicted, Pen(accent, 1.2))):
-        plot.line(line.time, values, pen)
-        if len(values) <= 12:
-            plot.dots(line.time, values, pen.colour, 2.5 + pen.width)
+        for x, y in zip(np.split(np.array(line.time), gaps), np.split(np.array(values), gaps), strict=True):
+            plot.line(x, y, pen)
+            if len(x) == 1 or len(values) <= 12:
+                plot.dots(x, y, pen.colour, 2.5 + pen.width)
     return plot.drawing()
 
 

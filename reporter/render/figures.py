@@ -9,6 +9,7 @@ from reporter.record.evaluation import ModelResult
 from reporter.render import class_tables, group_tables
 from reporter.render.blocks import Drawing, Figure, Key
 from reporter.render.colour import ACTUAL_PEN, MOST_LINES, Pen, pens
+from reporter.render.key_numbers import ROWS_FOR_DECILES
 from reporter.render.text import shortened
 from reporter.render.words import Words
 
@@ -24,6 +25,7 @@ _OPENING = (
     "class-recall",
     "mix-ups",
     "precision-recall",
+    "model-precision-recall",
 )
 
 
@@ -55,6 +57,8 @@ def figures(words: Words, accent: str, opening_only: bool, mapper: Mapper) -> tu
     if "gains" in planned:  # with two classes, the matrix says the same
         planned.pop("class-recall", None)
     opening = [name for name in _OPENING if name in planned][:2]
+    if any(planned[name][0].wide for name in opening):
+        opening = opening[:1]
     rest = [] if opening_only else [name for name in planned if name not in opening]
     jobs = {name: job for name in opening + rest if (job := planned[name][1])}
     drawn = dict(zip(jobs, mapper(draw, list(jobs.values())), strict=True))
@@ -94,7 +98,8 @@ class _Plan:
             yield self.figure("actual-predicted", "actual_predicted", cloud, density=self._density(cloud))
         if (curve := charts.error_quantiles) and curve.x:
             (shown,), cut = _without_extremes([curve])
-            half, most = self.value("medae"), self.value("p90_error")
+            enough = self.record.data.rows >= ROWS_FOR_DECILES
+            half, most = (self.value(key) if enough else None for key in ("medae", "p90_error"))
             marks = [(share, error) for share, error in ((0.5, half), (0.9, most)) if error is not None]
             values = {"half": half, "most": most, "largest": self.value("max_error"), "cut": cut}
             yield self.figure("error-quantiles", "error_quantiles", [shown], marks, **values)
@@ -166,7 +171,13 @@ class _Plan:
         """With a dot at (x, y), where the model's decisions are."""
         single = len(curves) == 1 and self.words.positive is not None
         marks = [(x, y)] if single and x is not None and y is not None else []
-        values = {"marks": marks, "guide": guide, "single": single, "classes": len(self.record.data.labels)}
+        values = {
+            "marks": marks,
+            "guide": guide,
+            "single": single,
+            "plain": not self.record.confusion,
+            "classes": len(self.record.data.labels),
+        }
         legend = [] if single else self.keys(curves)
         return self.figure(
             name, "shares", list(curves.values()), guide, marks, legend=legend, drawn=len(curves), **values

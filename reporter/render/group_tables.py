@@ -1,9 +1,11 @@
 """Tables about groups of rows: slices, series, training rows and the worst rows."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from decimal import Decimal
 
 from reporter.language import NO_VALUE
-from reporter.record.evaluation import Group, SeriesResult
+from reporter.record.evaluation import Group, SeriesResult, WorstRow
 from reporter.record.measure import Measures
 from reporter.render.blocks import Cell, Column, Figure, Table, bars, label_column
 from reporter.render.text import shortened
@@ -12,7 +14,7 @@ from reporter.render.words import LABEL, SIGNS, Words
 _MOST_GROUPS = 25
 _MOST_ROWS = 120
 # Shown beside the main metric, the first few that a record has.
-_COMPANIONS = ("mae", "rmse", "me", "accuracy", "fpr", "fnr", "f1_macro", "roc_auc")
+_COMPANIONS = ("mae", "rmse", "me", "r2", "accuracy", "fpr", "fnr", "f1_macro", "roc_auc")
 _IN_SLICES = ("mae", "me", "rmse", "fpr", "fnr", "accuracy", "balanced_accuracy", "f1_macro", "roc_auc")
 
 
@@ -20,15 +22,16 @@ def slice_tables(words: Words) -> list[Table]:
     """Columns with a weak group first, until the tables would swamp the document."""
     record = words.record
     search = record.diagnostics.groups
-    weak = {(" & ".join(group.where), " & ".join(group.where.values())) for group in (search.weak if search else ())}
+    weak: dict[str, dict[str, str]] = defaultdict(dict)
+    for group in search.weak if search else ():
+        weak[" & ".join(group.where)][" & ".join(group.where.values())] = group.metric
     tables: list[Table] = []
-    for column in sorted(record.slices, key=lambda column: all(column != name for name, _ in weak)):
+    for column in sorted(record.slices, key=lambda column: column not in weak):
         if sum(len(table.rows) + 3 for table in tables) > _MOST_ROWS:
             more = words("tables.slices.more-columns", count=len(record.slices) - len(tables))
             tables[-1] = tables[-1]._replace(notes=[*tables[-1].notes, more])
             break
-        flagged = {value for name, value in weak if name == column}
-        tables.append(_slice_table(words, column, record.slices[column], flagged))
+        tables.append(_slice_table(words, column, record.slices[column], weak[column]))
     return tables
 
 
@@ -66,13 +69,8 @@ def worst_rows(words: Words) -> Figure | None:
     if not (worst := words.record.worst_rows):
         return None
     by_id, numeric = any(each.id is not None for each in worst), not isinstance(worst[0].actual, str)
-    rows = [
-        [
-            Cell(shortened(each.id or NO_VALUE, LABEL) if by_id else str(each.row)),
-            *_pair(words, each.actual, each.predicted),
-        ]
-        for each in worst
-    ]
+    names = [shortened(each.id or NO_VALUE, LABEL) if by_id else str(each.row) for each in worst]
+    rows = [[Cell(name), *cells] for name, cells in zip(names, _worst_cells(words, worst), strict=True)]
     wide = max(len(cell.text) for row in rows for cell in row) > 15
     columns = [Column(words(f"tables.{part}"), 34, "n" if numeric else "") for part in ("actual", "predicted")]
     table = Table([label_column(words("tables.id" if by_id else "tables.row")), *columns], rows, style="compact")
@@ -88,7 +86,7 @@ def main_metrics(
     return [key for key in keys if any(key in each and each[key].value is not None for each in sets)][:most]
 
 
-def _slice_table(words: Words, column: str, groups: dict[str, Group], weak: set[str]) -> Table:
+def _slice_table(words: Words, column: str, groups: dict[str, Group], weak: dict[str, str]) -> Table:
     record = words.record
     key, *others = main_metrics(words, [group.metrics for group in groups.values()], 3, _IN_SLICES) or [record.primary]
     names, notes = list(groups), [words.units_note([key, *others])]
@@ -99,11 +97,11 @@ def _slice_table(words: Words, column: str, groups: dict[str, Group], weak: set[
     overall = record.metrics[key].value if key in record.metrics else None
     rows = [
         [
-            Cell(shortened(name, LABEL) + f" {SIGNS['warning']}" * (name in weak), style="strong" * (name in weak)),
+            _group(words, name, weak.get(name)),
             Cell(words.language.count(groups[name].rows), style="n"),
-            Cell(*words.measured(key, measure), "n stacked"),
+            words.stacked(key, measure),
             bar,
-            *(Cell(*words.measured(other, groups[name].metrics.get(other)), "n stacked") for other in others),
+            *(words.stacked(other, groups[name].metrics.get(other)) for other in others),
         ]
         for name, measure, bar in zip(names, measures, bars(measures, overall), strict=True)
     ]
@@ -124,6 +122,13 @@ def _slice_table(words: Words, column: str, groups: dict[str, Group], weak: set[
     return Table(columns, rows, notes, words("tables.slices.title", column=shortened(column, LABEL)))
 
 
+def _group(words: Words, name: str, weak_in: str | None) -> Cell:
+    if weak_in is None:
+        return Cell(shortened(name, LABEL))
+    note = f"{SIGNS['warning']} {words(f'tables.slices.weak.{weak_in}')}"
+    return Cell(shortened(name, LABEL), note, "strong stacked weak")
+
+
 def _badness(words: Words, key: str, group: Group) -> float:
     value = group.metrics[key].value if key in group.metrics else None
     if value is None:
@@ -131,13 +136,21 @@ def _badness(words: Words, key: str, group: Group) -> float:
     return {"higher": -value, "zero": abs(value)}.get(words.info(key).direction, value)
 
 
-def _pair(words: Words, actual: float | str, predicted: float | str) -> list[Cell]:
-    if isinstance(actual, str) or isinstance(predicted, str):
-        return [Cell(shortened(str(label), LABEL)) for label in (actual, predicted)]
-    # Enough digits to see the size of the error, however large the values are beside it.
-    ratio = max(abs(actual), abs(predicted)) / (abs(actual - predicted) or 1)
-    digits = 3 + len(str(int(min(ratio, 1e11))))
-    return _numbers([words.language.number(value, digits) for value in (actual, predicted)])
+def _worst_cells(words: Words, worst: list[WorstRow]) -> list[list[Cell]]:
+    """Numbers end at the same place: the one that shows three digits of the smallest error, however large they are."""
+    pairs = [(each.actual, each.predicted) for each in worst]
+    numbers = [(a, p) for a, p in pairs if not isinstance(a, str) and not isinstance(p, str)]
+    if not numbers:
+        return [[Cell(shortened(str(label), LABEL)) for label in pair] for pair in pairs]
+    smallest = _magnitude(min(abs(actual - predicted) for actual, predicted in numbers))
+    return [
+        _numbers([words.language.number(value, min(max(_magnitude(value) - smallest + 3, 2), 14)) for value in pair])
+        for pair in numbers
+    ]
+
+
+def _magnitude(value: float) -> int:
+    return Decimal(value).adjusted()
 
 
 def _numbers(texts: Sequence[str]) -> list[Cell]:

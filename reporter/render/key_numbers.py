@@ -19,17 +19,20 @@ _CANDIDATES = {
         "lift",
         "precision_macro",
     ),
-    "multiclass": ("accuracy", "balanced_accuracy", "precision_macro", "roc_auc", "kappa"),
+    "multiclass": ("accuracy", "balanced_accuracy", "precision_macro", "roc_auc"),
 }
 # A manager reads these more easily as percentages.
-_SHARES = ("r2", "roc_auc", "average_precision", "kappa")
+_SHARES = ("r2", "roc_auc", "average_precision")
+# With fewer rows, "9 in 10" describes none of them.
+ROWS_FOR_DECILES = 20
 
 
 class KeyNumber(NamedTuple):
     name: str
     value: str
     unit: str
-    # Its likely range, and what to compare it with.
+    likely: str
+    # What to compare it with.
     lines: list[str]
 
 
@@ -38,6 +41,7 @@ def key_numbers(words: Words) -> list[KeyNumber]:
     record = words.record
     keys = dict.fromkeys([*([record.primary] if record.settings.primary else []), *_CANDIDATES[record.task]])
     known = [key for key in keys if key in record.metrics and record.metrics[key].value is not None]
+    known = [key for key in known if key != "p90_error" or record.data.rows >= ROWS_FOR_DECILES]
     return [_key_number(words, key) for key in known[:4]]
 
 
@@ -49,6 +53,8 @@ def plain_name(words: Words, key: str) -> str:
 
 def _key_number(words: Words, key: str) -> KeyNumber:
     record, measure = words.record, words.record.metrics[key]
+    if key == "r2" and (measure.value or 0) < 0:
+        return KeyNumber(plain_name(words, key), words("numbers.none"), "", "", [words("numbers.below-mean")])
     info = msgspec.structs.replace(words.info(key), unit="fraction") if key in _SHARES else words.info(key)
     digits = words.digits(key, (measure.low, measure.high))
 
@@ -56,15 +62,15 @@ def _key_number(words: Words, key: str) -> KeyNumber:
         sign = "+" if info.direction == "zero" and value and value > 0 else ""
         return sign + words.language.metric(value, info, None, digits)
 
-    lines = []
+    likely = ""
     if measure.low is not None and measure.high is not None:
-        lines.append(words("numbers.likely", range=words.between(written(measure.low), written(measure.high))))
+        likely = words("numbers.likely", range=words.between(written(measure.low), written(measure.high)))
     others = {}
     if record.comparison and (champion := record.models[record.comparison.reference].metrics.get(key)):
         others["champion"] = champion.value
     if info.direction != "zero":
         others["baseline"] = words.baseline(key)
-    lines += [
+    lines = [
         words(f"numbers.against.{kind}", value=written(value)) for kind, value in others.items() if value is not None
     ]
-    return KeyNumber(plain_name(words, key), written(measure.value), words.unit_of(key), lines)
+    return KeyNumber(plain_name(words, key), written(measure.value), words.unit_of(key), likely, lines)

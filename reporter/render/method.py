@@ -127,7 +127,7 @@ def baseline_sentence(words: Words) -> str:
         return ""
     errors = record.diagnostics.errors
     partial = errors.benchmark_rows if errors and errors.benchmark_rows < record.data.rows else 0
-    label = shortened(baseline.label or "", 40)
+    label = shortened(baseline.label or "", LABEL)
     return words(f"method.baseline.{baseline.kind}", label=label, season=record.data.season or 1, partial=partial)
 
 

@@ -62,7 +62,8 @@ def stands_by_metrics(words: Words, severity: str, layer: str | None, metrics: l
 def glossary(words: Words) -> list[Term]:
     """The metrics named so far, so it is made last."""
     keys = [key for key in words.record.glossary if key in words.named and key != "vaf"]
-    return [Term(*(words.about(key, field) for field in Term._fields)) for key in keys]
+    terms = {key: Term(*(words.about(key, field) for field in Term._fields)) for key in keys}
+    return [term._replace(formula="") if words.info(key).unit == "count" else term for key, term in terms.items()]
 
 
 def _shown(words: Words) -> list[str]:
@@ -103,8 +104,8 @@ def _table(words: Words, keys: list[str], flagged: set[str]) -> Table:
     columns = [
         label_column(words("tables.metric-in", unit=shared)),
         Column(words("tables.value"), 14),
-        Column(words("tables.interval"), 23),
-        Column(words("tables.baseline"), 14),
+        Column(words("tables.interval") if any(row[2:] and row[2].text for row in rows) else "", 23),
+        Column(words("tables.baseline") if any(words.baseline(key) is not None for key in keys) else "", 14),
     ]
     return Table(columns, rows, notes)
 

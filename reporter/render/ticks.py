@@ -6,7 +6,7 @@ from datetime import UTC
 from typing import Any, NamedTuple
 
 import numpy as np
-from babel.dates import format_skeleton
+from babel.dates import format_interval, format_skeleton
 from matplotlib.ticker import MaxNLocator
 
 from reporter.language import Language
@@ -82,4 +82,5 @@ def date_axis(seconds: list[float], language: Language) -> Axis:
 
 
 def _period(ends: np.ndarray, language: Language) -> str:
-    return " – ".join(dict.fromkeys(language.date(str(end)) for end in ends))
+    first, last = (end.item().date() for end in ends)
+    return f"({format_interval(first, last, 'yMMMd', locale=language.locale)})"

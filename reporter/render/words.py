@@ -9,6 +9,7 @@ from reporter.language import NO_VALUE, Language
 from reporter.record import Record
 from reporter.record.measure import Measure, MetricInfo
 from reporter.record.story import Finding, Summary, Wording
+from reporter.render.blocks import Cell
 from reporter.render.text import shortened
 
 Translated = TypeVar("Translated")
@@ -103,6 +104,12 @@ class Words:
         if measure.low is None or measure.high is None:
             return value, ""
         return value, self.between(write(key, measure.low, digits), write(key, measure.high, digits))
+
+    def stacked(self, key: str, measure: Measure | None) -> Cell:
+        """The value over its interval, which takes a dash where no minus sign could be mistaken for it."""
+        value, interval = self.measured(key, measure)
+        word = f" {self.between('', '')} "
+        return Cell(value, interval if "−" in interval else interval.replace(word, "–"), "n stacked")
 
     def baseline(self, key: str) -> float | None:
         if not (baseline := self.record.baseline) or key not in baseline.metrics:
