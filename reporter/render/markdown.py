@@ -8,14 +8,17 @@ from reporter.language import Language, languages
 from reporter.record import Record
 from reporter.record.evaluation import Comparison
 from reporter.record.measure import Measure
+from reporter.render.contents import title
 from reporter.render.gate_words import describe_gate, verdict_sentence
+from reporter.render.group_tables import main_metrics
 from reporter.render.text import printable, shortened
 from reporter.render.words import LABEL, SIGNS, Words
 
 # A comment on GitHub holds 65,536 characters.
 MOST_GATES = 30
 MOST_FINDINGS = 6
-_KEY_METRICS = ("mase", "mae", "rmse", "r2", "roc_auc", "precision", "recall", "f1", "accuracy", "f1_macro", "log_loss")
+_KEY_METRICS = ("mae", "rmse", "r2", "precision", "recall", "f1", "accuracy", "f1_macro", "log_loss")
+_OWN_COLUMNS = ("gate", "outcome", "why", "champion", "test")
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$]|^[-+=]|(?<=\d)[.)](?= )")
 # No escape stops a forge from making a mention, a reference, an emoji or a link. An invisible joiner does.
 _LIVE = re.compile(r"(?<=[@#:])(?=\S)|(?<=www)(?=\.)|(?<=GH)(?=-\d)|(?<=!)(?=\d)", re.IGNORECASE)
@@ -28,13 +31,13 @@ def markdown_summary(record: Record, folder: Path | None = None) -> str:
     run = record.provenance.origins[0].run_id if record.kind == "report" else None
     footer = words("review.summary.footer", id=record.id, run=run, rows=record.data.rows)
     blocks = [
-        f"### {escaped(_title(words))}",
+        f"### {words(f'document.kinds.{record.kind}')}: {escaped(title(words))}",
         *([_bold(f"{SIGNS[record.verdict]} {verdict_sentence(words)}")] if record.verdict else []),
         escaped(words.summary.headline),
         *_gates(words),
         *(_ranking(words, record.comparison) if record.comparison and not record.metrics else _metrics(words)),
         *_findings(words),
-        f"{_bold(words('review.summary.next'))} {escaped(words.summary.next_step)}",
+        f"{_bold(words('document.next-step') + ':')} {escaped(words.summary.next_step)}",
         f"<sub>{escaped(footer)}</sub>",
     ]
     return "\n\n".join(blocks) + "\n"
@@ -54,15 +57,8 @@ def _table(words: Words, columns: Sequence[str], rows: Iterable[Sequence[str]]) 
     def line(cells: Iterable[str]) -> str:
         return f"| {' | '.join(map(escaped, cells))} |"
 
-    heading = line(words(f"review.column.{column}") for column in columns)
+    heading = line(words(f"review.column.{name}" if name in _OWN_COLUMNS else f"tables.{name}") for name in columns)
     return "\n".join([heading, "|---" * len(columns) + "|", *map(line, rows)])
-
-
-def _title(words: Words) -> str:
-    record = words.record
-    if record.kind == "comparison":
-        return words("review.summary.comparison", count=len(record.models))
-    return words("review.summary.report", name=shortened(record.provenance.origins[0].name, LABEL))
 
 
 def _gates(words: Words) -> Iterator[str]:
@@ -81,9 +77,8 @@ def _gates(words: Words) -> Iterator[str]:
 
 def _metrics(words: Words) -> Iterator[str]:
     record, comparison = words.record, words.record.comparison
-    defined = [key for key in _KEY_METRICS if key in record.metrics and record.metrics[key].value is not None]
     rows = []
-    for key in list(dict.fromkeys([record.primary, *defined]))[:5]:
+    for key in main_metrics(words, [record.metrics], 5, _KEY_METRICS):
         row = [words.name_and_unit(key), *words.measured(key, record.metrics.get(key))]
         if comparison:
             row.append(words.measured(key, record.models[comparison.reference].metrics.get(key))[0])
@@ -91,7 +86,7 @@ def _metrics(words: Words) -> Iterator[str]:
         elif record.baseline:
             row.append(words.measured(key, record.baseline.metrics.get(key))[0])
         rows.append(row)
-    more = ("champion", "change") if comparison else ("baseline",) if record.baseline else ()
+    more = ("champion", "difference") if comparison else ("baseline",) if record.baseline else ()
     yield _table(words, ("metric", "value", "interval", *more), rows)
 
 
@@ -100,13 +95,13 @@ def _ranking(words: Words, comparison: Comparison) -> Iterator[str]:
     rows = []
     for name in comparison.ranking:
         difference = record.differences.get(name, {}).get(key)
-        change = words("review.summary.reference") if name == comparison.reference else _change(words, key, difference)
+        change = words("tables.reference") if name == comparison.reference else _change(words, key, difference)
         p_values = (difference.p_adjusted, difference.p_value) if difference else ()
         test = next((words.language.p_value(p) for p in p_values if p is not None), "")
         measured = words.measured(key, record.models[name].metrics.get(key))
         rows.append((shortened(name, LABEL), *measured, change, test))
     yield _bold(words("review.summary.ranked", metric=words.name_and_unit(key)))
-    yield _table(words, ("model", "value", "interval", "change", "test"), rows)
+    yield _table(words, ("model", "value", "interval", "difference", "test"), rows)
     reference = shortened(comparison.reference, LABEL)
     yield escaped(words("review.summary.differences", reference=reference, several=len(rows) > 2))
 
@@ -119,7 +114,7 @@ def _change(words: Words, key: str, difference: Measure | None) -> str:
 def _findings(words: Words) -> Iterator[str]:
     found = words.findings("critical", "warning", "caution")
     lines = [
-        f"- {_bold(words(f'review.severity.{finding.severity}') + ': ' + wording.title.rstrip('.') + '.')} "
+        f"- {_bold(words(f'document.severity.{finding.severity}') + ': ' + wording.title.rstrip('.') + '.')} "
         f"{escaped(wording.plain or wording.text)}"
         for finding, wording in found[:MOST_FINDINGS]
     ]

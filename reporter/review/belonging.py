@@ -8,6 +8,7 @@ from reporter.errors import NotPassedError
 from reporter.record import content_id
 from reporter.result import FILES, RECORD_FILE, gather
 from reporter.review.assessment import LoggedReport
+from reporter.review.reproducing import START_AFRESH
 from reporter.version import VERSION
 
 
@@ -18,7 +19,7 @@ def reproduce_documents(report: LoggedReport, config: Config) -> list[str]:
     record = report.record
     same_release = record.provenance.versions.get("mlflow-reporter") == VERSION
     if same_release and content_id(record) != record.id:
-        raise NotPassedError(f"{RECORD_FILE} was changed: its content does not give its id. Nothing was signed.")
+        raise NotPassedError(f"{RECORD_FILE} was changed: its content does not give its id. {START_AFRESH}")
     kinds = tuple(kind for kind, name in FILES.items() if name in report.files and name != RECORD_FILE)
     again = gather(documents(record, kinds, config=config))[0] if same_release and kinds else {}
     equal = [name for name, content in again.items() if content == report.files[name]]
@@ -27,7 +28,7 @@ def reproduce_documents(report: LoggedReport, config: Config) -> list[str]:
         if not (_pdf_belongs(content, report) if name == FILES["pdf"] else _html_belongs(content, again, report)):
             raise NotPassedError(
                 f"{name} does not show this record: it was changed, or made with other templates than "
-                f"{config.path} names. Nothing was signed. Use those templates, or make a new report."
+                f"{config.path} names. Nothing was signed.\n{START_AFRESH}"
             )
     return equal
 

@@ -30,6 +30,9 @@ def departures(record: Record, config: Config) -> list[str]:
 def authors_choices(record: Record, config: Config) -> dict[str, str]:
     """By flag, the settings that shaped the report and that the policy leaves open."""
     chosen, fixed = record.settings.given(), config.options.given()
+    sliced = {*fixed.get("slice", ()), *(column for gate in record.gates for column in gate.columns)}
+    if sliced >= set(chosen.get("slice", ())):
+        chosen.pop("slice", None)
     return {flag(name): _shown(chosen[name]) for name in DECISIVE if name in chosen and chosen[name] != fixed.get(name)}
 
 

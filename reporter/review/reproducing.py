@@ -16,6 +16,7 @@ from reporter.source import Source
 
 # Another version of one of these may draw other resamples, or know other metrics.
 _SHAPE_NUMBERS = ("mlflow-reporter", "numpy", "polars")
+START_AFRESH = "Delete this report's folder from the run's artifacts, and make the report again."
 
 
 class OutOfReachError(Exception):
@@ -38,13 +39,13 @@ def reproduce_numbers(job: Job, record: Record, predictions: Source) -> str:
     again = _record_again(job, record, predictions)
     made_with, here = record.provenance.versions, again.provenance.versions
     exact = all(made_with.get(name) == here.get(name) for name in _SHAPE_NUMBERS)
-    # A reason is wording, and one side may know a metric that the other does not.
+    # One side may know a metric that the other does not.
     unshared = record.glossary.keys() ^ again.glossary.keys()
-    ignored = {"reason", *(key for key in unshared if key not in CATALOGUE or not exact)}
+    ignored = unshared - CATALOGUE.keys() if exact else unshared
     for place, stated, found in _differences(_numbers(record, exact), _numbers(again, exact), ignored):
         raise NotPassedError(
             f"The record does not follow from the predictions: it has {stated!r:.60} at {place!r}, and they give "
-            f"{found!r:.60}. Nothing was signed. Make the report again."
+            f"{found!r:.60}. Nothing was signed. {START_AFRESH}"
         )
     return "numbers" if exact else "values"
 
@@ -99,7 +100,8 @@ def _numbers(record: Record, exact: bool) -> dict[str, Any]:
 def _differences(stated: Any, found: Any, ignored: Collection[str], place: str = "") -> Iterator[tuple[str, Any, Any]]:
     if isinstance(stated, dict) and isinstance(found, dict):
         for key in stated | found:
-            if key not in ignored:
+            # A measure's reason is wording, which the templates decide.
+            if key not in ignored and not (key == "reason" and "cause" in found):
                 yield from _differences(stated.get(key), found.get(key), ignored, f"{place}/{key}")
     elif isinstance(stated, list) and isinstance(found, list) and len(stated) == len(found):
         for index, (one, other) in enumerate(zip(stated, found, strict=True)):

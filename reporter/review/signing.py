@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from reporter.errors import InputError, ReporterError
 from reporter.job import Job
+from reporter.result import RECORD_FILE
 from reporter.review.assessment import LoggedReport, Verification, assess
 from reporter.review.belonging import reproduce_documents
 from reporter.review.chain import Chain
@@ -97,7 +98,7 @@ def _reproduce(job: Job, report: LoggedReport, predictions: Source) -> tuple[lis
     gaps += [
         f"{name} is of this record, but comes out with other bytes here. Read it before you sign."
         for name in report.files
-        if name not in (*reproduced, "report.json")
+        if name not in (*reproduced, RECORD_FILE)
     ]
     return reproduced, gaps
 

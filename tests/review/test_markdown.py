@@ -61,10 +61,10 @@ def test_a_report_leads_with_its_verdict_and_shows_its_numbers(table, tmp_path):
     assert not kinds & {"link_open", "image", "em_open", "code_inline", "html_block"}
 
 
-@pytest.mark.parametrize(("lang", "title"), [("en", "Comparison of 2 models"), ("vi", "So sánh 2 mô hình")])
+@pytest.mark.parametrize(("lang", "title"), [("en", "Model comparison"), ("vi", "So sánh")])
 def test_a_comparison_is_ranked(table, lang, title):
     texts, kinds = shown(reporter.compare(table, actual="y", predicted=["old", AWKWARD], lang=lang).to_markdown())
-    assert texts[0] == title
+    assert texts[0].startswith(title)
     assert texts.index(AWKWARD) < texts.index("old")
     assert texts[texts.index(AWKWARD) + 3].startswith("−1")
     assert not kinds & {"link_open", "image", "em_open", "code_inline", "html_block"}

@@ -268,7 +268,7 @@ def test_a_critical_rule_that_the_author_switched_off_is_applied_again(release):
     release.adopt(policy)
     codes = release.report().record.gates[0].where
     assert codes
-    release.adopt(policy + "".join(f"[rules.{code}]\nenabled = false\n" for code in codes))
+    release.adopt(policy + f"[rules]\noff = {codes}")
     assert release.report().verdict == "pass"
     release.sign(ANA)
     assert release.sign(BEN).passed
