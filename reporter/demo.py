@@ -22,6 +22,7 @@ def demo_reports(folder: Path, **options: Any) -> Iterator[Report]:
     """`folder` is an absolute path. It gets the store, and a folder of settings and documents for each run."""
     if folder.exists() and not (folder / "demo.db").exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is in use for something else. Give --out a new or empty folder.")
+    folder.mkdir(parents=True, exist_ok=True)
     uri = store_uri(folder)
     for seed, example in enumerate(EXAMPLES):
         run_id = demo_run(uri, folder / "artifacts", example.name, example.parameters)

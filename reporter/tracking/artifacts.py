@@ -38,12 +38,21 @@ class Artifacts:
             location = MlflowArtifactsRepository.resolve_uri(location, client.tracking_uri)
             self._where = client.tracking_uri
         self.uri = add_databricks_profile_info_to_artifact_uri(location, client.tracking_uri)
-        self.folder = Path(local_file_uri_to_path(location)) if is_local_uri(location, False) else None
+        self._folder = Path(local_file_uri_to_path(location)) if is_local_uri(location, False) else None
         self._repository: Any = None
 
     @classmethod
     def of(cls, client: MlflowClient, run: Run) -> "Artifacts":
         return cls(client, run.info.artifact_uri)
+
+    def absence(self) -> str | None:
+        """A sentence for an error, if these are in a folder that this machine lacks."""
+        if self._folder is None or self._folder.exists():
+            return None
+        return (
+            f"Its artifact folder, {self._folder}, does not exist here. If it had files and the store was moved, put "
+            "the folder back; if it is on another machine, report from there."
+        )
 
     def list(self, folder: str = "") -> list[FileInfo]:
         """What the folder holds; nothing if there is no such folder."""

@@ -16,6 +16,7 @@ from reporter.options import Options
 # Each takes a column's name, or the values themselves.
 _ROLES = ("actual", "predicted", "score", "weight", "id", "series", "time", "cutoff", "benchmark", "split", "fold")
 TAKE_VALUES = frozenset({*_ROLES, "proba", "labels", "quantile", "slice", "features", "history"})
+_DETECTED = ("score", "id", "series", "time", "cutoff", "split", "fold")
 _OUTPUTS = ("predicted", "score", "proba")
 _NAME = "the predictions"
 
@@ -43,7 +44,7 @@ def assemble(first: Any, given: Mapping[str, Any]) -> Assembled:
     builder.take_slices()
     if table is not None:
         # A feature called "score" or "time" is only a feature.
-        undetected = _ROLES if "actual" in from_values else ("score",) if from_values.intersection(_OUTPUTS) else ()
+        undetected = _DETECTED if "actual" in from_values else ("score",) if from_values.intersection(_OUTPUTS) else ()
         given = dict.fromkeys(undetected, "") | given
     frame, options = builder.frame(), Options.of(given)
     return Assembled(frame, options, None if history is None else _history(history, options))

@@ -1,12 +1,11 @@
 """Opens an MLflow store: never a new one by mistake, and without a long wait for one that is down."""
 
 import os
-import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 import mlflow
 from mlflow import MlflowClient
@@ -20,6 +19,7 @@ from reporter.options import Options
 from reporter.tracking.failures import explained, unreachable
 from reporter.tracking.masking import without_credentials
 from reporter.tracking.patience import is_server, own_settings
+from reporter.tracking.targets import read_link
 
 _SECONDS_TO_ANSWER = 8
 _LONGEST_RETRY_AFTER = 2
@@ -53,10 +53,8 @@ def check_store(uri: str) -> None:
     scheme = urlsplit(uri).scheme.partition("+")[0]
     if is_server(uri):
         _check_server(uri)
-    elif scheme == "sqlite":
-        _check_database_file(Path(unquote(uri.partition(":///")[2].partition("?")[0]).removeprefix("file:")))
-    elif scheme in ("postgresql", "mysql", "mssql"):
-        _check_database_server(uri)
+    elif scheme in ("sqlite", "postgresql", "mysql", "mssql"):
+        _check_database(uri)
     elif (scheme == "file" or len(scheme) <= 1) and uri != "databricks":
         _check_folder(Path(local_file_uri_to_path(uri)))
     elif "://" not in uri and not uri.startswith("databricks"):
@@ -65,10 +63,9 @@ def check_store(uri: str) -> None:
 
 def _tracking_uri(source: object) -> str:
     configured = mlflow.get_tracking_uri()
+    linked = read_link(source.strip())[0] if isinstance(source, str) and is_server(source.strip()) else None
     # Credentials in the environment are for the configured server, and go to no other.
-    if isinstance(source, str) and is_server(source.strip()) and not configured.startswith(("http", "databricks")):
-        return re.split(r"/?(?:\?[^#]*)?#|/(?:ml/)?experiments/", source.strip())[0]
-    return configured
+    return linked if linked and not configured.startswith(("http", "databricks")) else configured
 
 
 def _check_server(uri: str) -> None:
@@ -86,6 +83,18 @@ def _check_server(uri: str) -> None:
         raise unreachable(uri, f"It is out of service (503), with Retry-After: {wait[:40]}.")
 
 
+def _check_database(uri: str) -> None:
+    import sqlalchemy
+
+    url = sqlalchemy.make_url(uri)
+    if url.get_backend_name() == "sqlite":
+        _check_database_file(Path((url.database or "").removeprefix("file:")))
+        return
+    # ImportError: the database's driver is not installed.
+    with explained(uri, ImportError):
+        sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect().close()
+
+
 def _check_database_file(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"There is no MLflow database at {path.absolute()}. {_CURE}")
@@ -96,13 +105,6 @@ def _check_database_file(path: Path) -> None:
             if error.sqlite_errorcode in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_NOTADB):
                 raise InputError(f"{path} is not an MLflow database. {_CURE}") from None
             raise
-
-
-def _check_database_server(uri: str) -> None:
-    import sqlalchemy
-
-    with explained(uri, ImportError):
-        sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect().close()
 
 
 def _check_folder(path: Path) -> None:

@@ -8,12 +8,13 @@ from mlflow.entities import Param
 
 from reporter.tracking.failures import explained
 from reporter.tracking.own_runs import own_run
+from reporter.tracking.patience import own_settings
 
 EXPERIMENT = "reporter-demo"
 
 
 def demo_run(uri: str, artifacts: Path, name: str, parameters: dict[str, Any]) -> str:
-    with explained(uri):
+    with own_settings(uri), explained(uri):
         client = MlflowClient(uri)
         found = client.get_experiment_by_name(EXPERIMENT)
         experiment_id = found.experiment_id if found else client.create_experiment(EXPERIMENT, artifacts.as_uri())

@@ -103,11 +103,8 @@ def _choose(problem: str, tables: list[Table]) -> InputError:
 
 def _none_found(artifacts: Artifacts, owner: str, tables: list[Table]) -> str:
     lines = [f"{owner} has no predictions among its artifacts."]
-    if artifacts.folder and not artifacts.folder.exists():
-        lines.append(
-            f"Its artifact folder, {artifacts.folder}, does not exist here. If the store was moved, put the folder "
-            "back; if it is on another machine, serve it with `mlflow server --serve-artifacts`."
-        )
+    if absence := artifacts.absence():
+        lines.append(absence)
     if tables:
         lines.append(f"If one of these holds them, give --artifact PATH, --actual and --predicted: {_listed(tables)}.")
     lines.append(

@@ -38,7 +38,10 @@ def fetch(client: MlflowClient, target: Target, options: Options, into: Path) ->
             pass
     if target.run is None:
         raise failure
-    source = _found(Artifacts.of(client, target.run), target, options, into)
+    artifacts = Artifacts.of(client, target.run)
+    if tags.PREDICTIONS in target.run.data.tags and not artifacts.entry(tags.PREDICTIONS_FILE):
+        raise InputError(f"{target} has lost {tags.PREDICTIONS_FILE}. {artifacts.absence() or 'Log them again.'}")
+    source = _found(artifacts, target, options, into)
     _check_whose(client, target, source)
     return source
 

@@ -48,7 +48,7 @@ class Target:
 
 
 def resolve(client: MlflowClient, source: str) -> Target:
-    text = _from_link(source.strip()) if is_server(source.strip()) else source.strip()
+    text = read_link(source.strip())[1] if is_server(source.strip()) else source.strip()
     if found := re.fullmatch(r"([0-9a-fA-F]{32})|runs:/+([\w-]+)(?:/+(.*?))?/*", text):
         run = get_run(client, (found[1] or found[2]).lower())
         if ".." in (found[3] or "").split("/"):
@@ -154,13 +154,14 @@ def _get_logged_model(client: MlflowClient, model_id: str) -> Any:
         return client.get_logged_model(model_id)
 
 
-def _from_link(link: str) -> str:
-    """The URI of what a page of the MLflow UI shows."""
+def read_link(link: str) -> tuple[str, str]:
+    """The server of a page of the MLflow UI, and the URI of what it shows."""
     page = re.sub(r"\?[^#]*", "", link)
+    server = re.split(r"/?#|/(?:ml/)?(?:experiments|models|runs)/", page)[0]
     if found := re.search(r"/runs/([0-9a-fA-F]{32})(?:/(?:artifacts|artifactPath)/(.+))?", page):
-        return f"runs:/{found[1]}/{unquote(found[2] or '')}"
+        return server, f"runs:/{found[1]}/{unquote(found[2] or '')}"
     if found := re.search(r"/models/([^/]+)/versions/(\d+)", page):
-        return f"models:/{unquote(found[1])}/{found[2]}"
+        return server, f"models:/{unquote(found[1])}/{found[2]}"
     if found := re.search(r"/models/(m-[0-9a-f]{32})", page):
-        return f"models:/{found[1]}"
+        return server, f"models:/{found[1]}"
     raise InputError(f"{mask(link)} is not the page of a run or a model in the MLflow UI. Give {_FORMS}, or a file.")

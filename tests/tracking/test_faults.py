@@ -24,7 +24,7 @@ JSON = ["--format", "json"]
 @pytest.mark.parametrize("fault", [429, 500, 503, "drop", "lose-reply"])
 def test_each_request_survives_a_passing_fault(server, proxy, quick_retries, fault):
     run = server.run(regression())
-    proxy.rule = lambda request: fault if len(proxy.requests) % 2 == 0 else None
+    proxy.rule = lambda request: fault if [each.path for each in proxy.requests].count(request.path) % 2 else None
     report = server.report(run, tracking_uri=proxy.uri)
     assert server.files(run, server.tags(run)["reporter_report"]) == dict(report.files())
     assert len(server.client.get_metric_history(run, "reporter/mae")) == 1
@@ -99,6 +99,7 @@ def test_a_moved_artifact_folder_is_named(cli, tmp_path):
     shutil.move("store/artifacts", "elsewhere")
     done = cli("report", run, *store.flags)
     assert (done.status, "does not exist here" in done.err, Path("store/artifacts").exists()) == (2, True, False)
+    assert reporter.watch(store.experiment, once=True, tracking_uri=store.uri).bad == 1
 
 
 def test_served_artifacts_ask_for_the_server(cli, store):

@@ -56,6 +56,12 @@ def test_credentials_for_one_server_do_not_follow_a_link_to_another(server, prox
     assert proxy.requests == []
 
 
+def test_a_link_to_anything_else_is_not_followed(proxy):
+    with pytest.raises(reporter.InputError, match="not the page of a run"):
+        reporter.report(f"{proxy.uri}/predictions.csv")
+    assert proxy.requests == []
+
+
 def test_a_copy_of_a_version_leads_to_the_original_run(store):
     run = store.run(FRAME)
     copy = store.version(f"copy-{run}", None, store.version(f"first-{run}", None, f"runs:/{run}/model"))
