@@ -8,7 +8,8 @@ from reporter.record.measure import Part
 
 LOGO_BYTES = 200_000
 # These two go into style and markup, so a stored record is held to the same patterns as the settings.
-Accent = Annotated[str, msgspec.Meta(pattern=r"\A#([0-9a-fA-F]{3}){1,2}\Z")]
+ACCENT = r"\A#([0-9a-fA-F]{3}){1,2}\Z"
+Accent = Annotated[str, msgspec.Meta(pattern=ACCENT)]
 Logo = Annotated[
     str,
     msgspec.Meta(

@@ -33,13 +33,13 @@ def contents(words: Words, accent: str, executive: bool, mapper: Mapper) -> dict
 def title(words: Words) -> str:
     record = words.record
     if record.document.title:
-        return shortened(record.document.title, 200)
+        return shortened(record.document.title, 120)
     if record.kind == "comparison" and record.comparison:
         names = [shortened(name, 40) for name in record.models]
         return words("document.compared", names=names, count=len(names))
     if (origin := record.provenance.origins[0]) == Origin(name="model"):  # a table in memory, which has no name
         return words("document.untitled")
-    return shortened(origin.name, 2 * LABEL)
+    return shortened(origin.name, 120)
 
 
 def byline(words: Words) -> list[str]:

@@ -2,14 +2,16 @@
 
 import base64
 import hashlib
-import mimetypes
+import io
+import re
 from pathlib import Path
+from xml.etree import ElementTree
 
 import msgspec
 
 from reporter.config import Config
 from reporter.errors import InputError
-from reporter.record.document import LOGO_BYTES, Described, Document
+from reporter.record.document import ACCENT, LOGO_BYTES, Described, Document
 
 
 class DocumentSettings(Described, kw_only=True, forbid_unknown_fields=True):
@@ -41,6 +43,8 @@ def _settings(config: Config) -> DocumentSettings:
         given = {key.replace("-", "_"): _as_text(value) for key, value in given.items()}
         if isinstance(paper := given.get("paper"), str):
             given["paper"] = paper.capitalize()
+        if not re.match(ACCENT, str(given.get("accent", "#000"))):
+            raise InputError(f'{config.path}, [document]: the accent is not a colour. Give one such as "#1d4e79".')
         config = msgspec.structs.replace(config, sections={"document": given})
     return config.section("document", DocumentSettings, {})
 
@@ -61,14 +65,20 @@ def _digest(folder: Path) -> str:
 
 
 def _logo(path: Path) -> str:
-    kind = mimetypes.guess_type(path)[0]
-    if kind not in ("image/png", "image/jpeg", "image/svg+xml"):
-        raise InputError(f"The logo {path} is not a PNG, JPEG or SVG file. Save it as one of those.")
     try:
-        if not 0 < (size := path.stat().st_size) <= LOGO_BYTES:
-            raise InputError(
-                f"The logo {path} has {size:,} bytes; it may have 1 to {LOGO_BYTES:,}. Save it about 600 pixels wide."
-            )
-        return f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
+        if (size := path.stat().st_size) > LOGO_BYTES:
+            raise InputError(f"The logo {path} has {size:,} bytes, over {LOGO_BYTES:,}. Save it about 600 pixels wide.")
+        content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read the logo {path}: {error.strerror}. Check the path.") from None
+    from PIL import Image
+
+    try:
+        if path.suffix.lower() == ".svg":
+            ElementTree.fromstring(content)
+            kind = "svg+xml"
+        else:
+            kind = "png" if Image.open(io.BytesIO(content), formats=("PNG", "JPEG")).format == "PNG" else "jpeg"
+    except (OSError, ElementTree.ParseError, Image.DecompressionBombError):
+        raise InputError(f"The logo {path} is not a PNG, JPEG or SVG image. Save it as one of those.") from None
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

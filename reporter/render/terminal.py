@@ -23,7 +23,7 @@ def terminal_summary(record: Record) -> str:
         for finding, wording in words.findings("critical", "warning")
     ]
     parts = [
-        _wrapped([", ".join([f"{title(words)}: {task}", *byline(words)])]),
+        _wrapped([f"{title(words)} ({task})", " · ".join(byline(words))]),
         _wrapped(_verdict(words)),
         _wrapped([words.summary.headline]),
         _aligned(_metrics(words) if record.metrics else _ranking(words)),

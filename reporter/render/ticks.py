@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from babel.dates import format_interval, format_skeleton
-from matplotlib.ticker import MaxNLocator
 
 from reporter.language import Language
 
@@ -44,13 +43,13 @@ def number_axis(values: Iterable[float], language: Language, *, pad: float = 0.0
     size = math.floor(math.log10(max(abs(low - offset), abs(high - offset))))
     power = 0 if -3 <= size <= 5 else size // 3 * 3
     start, end = ((end - offset) / 10.0**power for end in (low, high))
-    ticks = MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole).tick_values(start, end)
-    slack = (end - start) * 1e-9
-    labels = {
-        tick * 10.0**power + offset: language.number(round(tick, 10), 9)
-        for tick in np.asarray(ticks).tolist()
-        if start - slack <= tick <= end + slack
-    }
+    # Matplotlib's own locator follows rcParams.
+    decade = 10.0 ** math.floor(math.log10((end - start) / 6))
+    step = max(
+        next(decade * factor for factor in (1, 2, 5, 10, 20) if end - start < 6 * decade * factor), whole * 10.0**-power
+    )
+    ticks = (step * count for count in range(math.ceil(start / step - 1e-9), math.floor(end / step + 1e-9) + 1))
+    labels = {tick * 10.0**power + offset: language.number(round(tick, 10), 9) for tick in ticks}
     scale = [language.power_of_ten(power)] if power else []
     if offset:
         scale.append(("+" if offset > 0 else "") + language.number(offset, 14))
