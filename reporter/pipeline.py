@@ -14,7 +14,7 @@ from reporter.data import open_dataset
 from reporter.metrics.evaluation import evaluate_dataset
 from reporter.narrative import load_rulebook
 from reporter.options import Options
-from reporter.record import SCHEMA, Record, content_id
+from reporter.record import SCHEMA, Record, content_id, decode, encode
 from reporter.record.provenance import Provenance
 from reporter.render.settings import read_document
 from reporter.review.gates import read_gates
@@ -73,6 +73,8 @@ def make_record(
     if kind == "report":
         gates.judge(record)
     rulebook.summarise(record)
+    # As it will be read back (1 becomes 1.0), so that the id and the documents can be made again from the file.
+    record = decode(encode(record), "the record")
     record.id = content_id(record)
     record.created = datetime.now(UTC).date().isoformat()
     return record

@@ -46,7 +46,7 @@ class Batch:
     # The benchmark column, else the seasonal naive forecast; NaN where there is none.
     benchmark: Floats | None = None
 
-    # Indexes into series_names, which may be this batch's own. Where there is a scale, a batch holds whole series.
+    # Indexes into series_names, which may be this batch's own. With a scale, a batch has whole series, in time order.
     series: Array | None = None
     series_names: Sequence[str] = ()
     # Seconds since 1970, the column's own numbers, or the position: see Reading.time_kind.

@@ -8,6 +8,7 @@ from reporter.metrics.declaration import ErrorQuantile
 from reporter.metrics.measurer import Measurer
 from reporter.metrics.scope import Scope, Selection, Where
 from reporter.record.evaluation import Baseline
+from reporter.record.measure import Cause
 from reporter.rows import Batch, Model, Prediction
 
 
@@ -39,7 +40,7 @@ def _scope(
     measurer: Measurer, predict: Callable[[Batch], Prediction], kind: Model, selection: Selection | None = None
 ) -> Scope:
     # Metrics against the benchmark would compare it with itself.
-    absent = measurer.absent(kind) | {"no-benchmark"}
+    absent = frozenset[Cause]([*measurer.absent(kind), "no-benchmark"])
     metrics = [
         metric
         for metric in measurer.metrics

@@ -9,9 +9,9 @@ from reporter.metrics.blocks import MIN_BLOCKS
 from reporter.metrics.catalogue import CATALOGUE
 from reporter.metrics.class_terms import CALIBRATION_BINS, ClassRows, scored_classes
 from reporter.metrics.declaration import OfRanking
-from reporter.metrics.estimates import Result
 from reporter.metrics.measurer import Measurer
 from reporter.metrics.merging import Top
+from reporter.metrics.result import Result
 from reporter.record.charts import ReliabilityBin
 from reporter.record.diagnostics import Calibration, ClassFacts, ConfusedPair
 from reporter.record.evaluation import Confusion, Group

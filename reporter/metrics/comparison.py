@@ -11,8 +11,8 @@ from reporter.metrics import intervals, plots
 from reporter.metrics.blocks import MIN_BLOCKS, scramble
 from reporter.metrics.catalogue import CATALOGUE
 from reporter.metrics.error_facts import standard_deviation
-from reporter.metrics.estimates import Result
 from reporter.metrics.measurer import Measurer
+from reporter.metrics.result import Result
 from reporter.metrics.scope import sweep
 from reporter.metrics.worse_slices import find_worse_slices
 from reporter.record.evaluation import Comparison, Evaluation, ModelResult

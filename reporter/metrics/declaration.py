@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
+
 from reporter.options import Task
 from reporter.record.measure import Cause, Direction, Layer, MetricInfo, Unit
 from reporter.rows import Array
@@ -29,6 +31,8 @@ class OfMeans:
 
     function: Callable[..., Array]
     no_interval: Cause | None = None
+    # Likewise a function of means: true where a few rows decide the value, so that no interval would hold.
+    unstable: Callable[..., Array] = lambda: np.zeros((), bool)
     # For terms that the rows do not have as attributes, in the order the function takes them.
     own_terms: dict[str, Callable[[Any], Array]] = field(default_factory=dict)
 
@@ -96,7 +100,10 @@ class Metric:
             return {}
         if isinstance(self.compute, OfMeans) and self.compute.own_terms:
             return self.compute.own_terms
-        return {name: attrgetter(name) for name in parameters(self.compute.function) if name not in CONSTANTS}
+        names = parameters(self.compute.function)
+        if isinstance(self.compute, OfMeans):
+            names += parameters(self.compute.unstable)
+        return {name: attrgetter(name) for name in names if name not in CONSTANTS}
 
     @property
     def info(self) -> MetricInfo:

@@ -9,11 +9,11 @@ import numpy as np
 from reporter.metrics import intervals
 from reporter.metrics.blocks import MIN_BLOCKS
 from reporter.metrics.distribution import Collected, Distribution, collect
-from reporter.metrics.estimates import Result
 from reporter.metrics.measurer import Measurer
 from reporter.metrics.merging import Top
 from reporter.metrics.numeric_metrics import variance
 from reporter.metrics.numeric_terms import NumericRows, widest_interval
+from reporter.metrics.result import Result
 from reporter.metrics.scope import Where
 from reporter.metrics.survey import Moments
 from reporter.record.diagnostics import ErrorFacts, Spread, Subset

@@ -11,10 +11,10 @@ from reporter.metrics import class_facts, error_facts, plots, stability
 from reporter.metrics.baseline import baseline
 from reporter.metrics.catalogue import CATALOGUE
 from reporter.metrics.comparison import add_comparison
-from reporter.metrics.estimates import Result
 from reporter.metrics.intervals import RESAMPLES
 from reporter.metrics.measurer import Measurer
 from reporter.metrics.merging import Top
+from reporter.metrics.result import Result
 from reporter.metrics.scope import Scope
 from reporter.metrics.slices import Slices, by_columns, by_horizon
 from reporter.metrics.weak_groups import find_weak_groups

@@ -12,6 +12,9 @@ from reporter.rows import Array, Floats
 
 Z = 1.959963984540054
 RESAMPLES = 1000
+# No resample holds a larger error than the sample did, so with heavy tails the long side falls short. It is stretched
+# by this much for each unit of skewness beyond a mild one. benchmarks/intervals.py measures the result.
+_TAIL_STRETCH, _MILD_SKEW = 3.5, 0.08
 
 _erfc = np.vectorize(math.erfc, otypes=[float])
 
@@ -73,10 +76,14 @@ def resampled_t(influence: Floats) -> Floats:
     return np.sort(shift / np.sqrt(variance)).astype(float)
 
 
-def studentised_reach(influence: Floats) -> tuple[float, float]:
+def studentised_reach(influence: Floats, open_ended: bool) -> tuple[float, float]:
     """How far below and above the value the bootstrap-t interval ends. Unlike percentiles, it allows for skew."""
     statistics, cut, spread = resampled_t(influence), round(RESAMPLES * 0.025), float(standard_error(influence))
-    return -float(statistics[-cut]) * spread, -float(statistics[cut - 1]) * spread
+    below, above = -float(statistics[-cut]) * spread, -float(statistics[cut - 1]) * spread
+    # The sum's skewness, less what chance gives so few blocks.
+    skew = float(np.mean((influence - influence.mean()) ** 3)) * len(influence) / spread**3
+    stretch = 1 + open_ended * _TAIL_STRETCH * max(abs(skew) - _MILD_SKEW - 5 / len(influence), 0)
+    return (below, above * stretch) if skew > 0 else (below * stretch, above)
 
 
 def why_no_interval(influence: Floats, value: float, dependent: bool) -> Cause | None:

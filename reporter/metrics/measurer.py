@@ -9,9 +9,9 @@ from reporter.errors import InputError, suggest
 from reporter.metrics.blocks import Blocks
 from reporter.metrics.catalogue import CATALOGUE
 from reporter.metrics.class_terms import scored_classes
-from reporter.metrics.estimates import Result
 from reporter.metrics.influence import Ranks, add_influences
 from reporter.metrics.numeric_terms import widest_interval
+from reporter.metrics.result import Result
 from reporter.metrics.scope import Scope, Selection
 from reporter.metrics.summary import summarise
 from reporter.metrics.survey import survey

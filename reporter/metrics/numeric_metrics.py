@@ -59,6 +59,12 @@ def _normalised_bias(error: Array, actual: Array, absolute_actual: Array) -> Arr
     return error / np.where(np.abs(actual) > 1e-13 * absolute_actual, actual, 0)
 
 
+def _small_actuals_dominate(absolute_relative_error: Array, absolute_error: Array, absolute_actual: Array) -> Array:
+    """MAPE is over twice NME."""
+    return absolute_relative_error > 2 * absolute_error / absolute_actual
+
+
+_relative = partial(OfMeans, unstable=_small_actuals_dominate)
 _R2 = _variance(
     "r2", "R² / VAF", "Coefficient of determination, or variance accounted for",
     "The share of the actuals' variance that the model accounts for. Below 0 it does worse than their mean.",
@@ -108,7 +114,7 @@ METRICS = [
     _percent(
         "mape", "MAPE", "Mean absolute percentage error",
         "The average error as a percentage of its own actual. Small actuals inflate it.",
-        "100 · mean |e / r|", OfMeans(lambda absolute_relative_error: 100 * absolute_relative_error),
+        "100 · mean |e / r|", _relative(lambda absolute_relative_error: 100 * absolute_relative_error),
         guards={"zero-actual": "is_zero_actual"},
     ),
     _percent(
@@ -119,12 +125,12 @@ METRICS = [
     ),
     _normalised(
         "mnb", "MNB", "Mean normalised bias", "The average signed error, each relative to its own actual.",
-        "mean(e / r)", OfMeans(lambda relative_error: relative_error),
+        "mean(e / r)", _relative(lambda relative_error: relative_error),
         direction="zero", bounds=(None, None), guards={"zero-actual": "is_zero_actual"},
     ),
     _normalised(
         "mnge", "MNGE", "Mean normalised gross error", "MAPE under the name that environmental models use.",
-        "mean |e / r|", OfMeans(lambda absolute_relative_error: absolute_relative_error),
+        "mean |e / r|", _relative(lambda absolute_relative_error: absolute_relative_error),
         guards={"zero-actual": "is_zero_actual"},
     ),
     _normalised(
@@ -195,7 +201,9 @@ METRICS = [
     _benchmark(
         "mrae", "MRAE", "Mean relative absolute error",
         "The average ratio of each error to the benchmark's. Tiny benchmark errors inflate it.",
-        "mean(|e| / |b − r|)", OfMeans(lambda error_ratio, has_benchmark: error_ratio / has_benchmark),
+        "mean(|e| / |b − r|)",
+        # Wherever benchmark errors can come near zero, the ratio has no finite mean to estimate.
+        OfMeans(lambda error_ratio, has_benchmark: error_ratio / has_benchmark, no_interval="few-rows-dominate"),
         guards={"zero-benchmark-error": "is_benchmark_exact"},
     ),
     _benchmark(

@@ -201,14 +201,32 @@ class NumericRows(View):
 
     @lazy
     def scaled_error(self) -> Array:
-        return _where(self.has_scale, self.series_share * self.absolute_error / self.take(self.batch.absolute_scale))
+        scaled = _where(self.has_scale, self.absolute_error / self.take(self.batch.absolute_scale))
+        return self.series_share * self._with_scale_noise(scaled, power=1)
+
+    def _window_mean(self, values: Array) -> Array:
+        return _where(
+            self.has_scale, np.bincount(self._window, self.weighted(values))[self._window] / self._window_weight
+        )
+
+    def _with_scale_noise(self, scaled: Array, power: int) -> Array:
+        """A scale taken from these same rows varies with them. This adds that effect, which is zero in each total."""
+        reading, season = self.study.reading, self.study.reading.season or 1
+        own_scale = reading.scale_from == "actuals" and self.batch.cutoff is None and self.index is None
+        if not own_scale or self.study.blocks.resampled != "time" or len(self) <= season:
+            return scaled
+        known, change = np.zeros(len(self), bool), np.zeros(len(self))
+        known[season:] = self.has_scale[season:] & (self.series[season:] == self.series[:-season])
+        change[season:] = np.abs(self.actual[season:] - self.actual[:-season]) ** power
+        usual = self._window_mean(change * known) / self._window_mean(known)
+        return scaled - _where(known & (usual > 0), self._window_mean(scaled) * (change / usual - 1))
 
     @property
     def root_scaled_error(self) -> Array:
         squared = _where(self.has_scale, self.squared_error / self.take(self.batch.squared_scale))
-        root = np.sqrt(np.bincount(self._window, self.weighted(squared))[self._window] / self._window_weight)
+        root = np.sqrt(self._window_mean(squared))
         # The tangent of the root: its mean over a window is the root itself, and it resamples as the root would.
-        return _where(root > 0, self.series_share * (squared / root + root) / 2)
+        return _where(root > 0, self.series_share * (self._with_scale_noise(squared, power=2) / root + root) / 2)
 
     # Predicted quantiles.
 

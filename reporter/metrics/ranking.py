@@ -40,6 +40,15 @@ class Ranking:
     def auc(self) -> float:
         return float(1 - (self.gain * (self.fp + self.fp_above)).sum() / 2 / self.negatives.total)
 
+    @property
+    def usual_auc_variance(self) -> float:
+        """Hanley and McNeil's, which follows from the AUC and the numbers of rows alone, in Newcombe's form."""
+        auc, smaller, larger = self.auc, self.fewest, max(self.positives.rows, self.negatives.rows)
+        shape = (1 - auc) / (2 - auc) + auc / (1 + auc)
+        return (
+            auc * (1 - auc) * (1 / smaller / larger + shape * ((1 / smaller + 1 / larger) / 2 - 1 / smaller / larger))
+        )
+
     @lazy
     def average_precision(self) -> float:
         return float((self.gain * self.precision).sum())

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reporter.metrics.estimates import Result
 from reporter.metrics.measurer import Measurer
+from reporter.metrics.result import Result
 from reporter.metrics.scope import InGroup, Scope, Where
 from reporter.record.evaluation import Group
-from reporter.rows import Grouping
+from reporter.rows import Array, Batch, Grouping
 
 _HORIZONS = 60
 _HORIZON_METRICS = ("me", "mae", "rmse", "mase", "relmae", "coverage")
@@ -54,4 +54,8 @@ def by_horizon(measurer: Measurer, model: int) -> Slices:
 
 
 def _steps_ahead(start: int, end: int) -> Where:
-    return Where(lambda batch: (batch.horizon >= start) & (batch.horizon <= end))  # type: ignore[operator]
+    def within(batch: Batch) -> Array:
+        assert batch.horizon is not None
+        return batch.horizon == start if start == end else (batch.horizon >= start) & (batch.horizon <= end)
+
+    return Where(within)

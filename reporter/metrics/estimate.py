@@ -1,0 +1,69 @@
+"""What every way of estimating a metric starts from and ends with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reporter.metrics import intervals
+from reporter.metrics.declaration import Metric
+from reporter.metrics.influence import Ranks
+from reporter.metrics.scope import Scope
+from reporter.metrics.summary import Summary
+from reporter.metrics.views import Study
+from reporter.record.measure import Cause, Measure
+from reporter.rows import Floats
+
+
+class Evidence:
+    """A scope's summary and ranks, over the blocks that have rows."""
+
+    def __init__(self, study: Study, scope: Scope, summary: Summary, ranks: Ranks) -> None:
+        self.study, self.scope, self.summary, self.ranks = study, scope, summary, ranks
+        self.dependent = study.blocks.dependent
+        self.occupied = summary.sums["weight"] > 0
+        self.sums = {name: sums[self.occupied] for name, sums in summary.sums.items()}
+        self.totals = {name: sums.sum(axis=0) for name, sums in self.sums.items()}
+        self.weight = float(self.totals["weight"])
+        self.size = self.weight if study.whole_weights else summary.rows
+
+    def mean(self, term: str) -> Any:
+        return self.totals[term] / self.weight
+
+
+@dataclass
+class Estimate:
+    measure: Measure
+    # How much each block moves the value, for paired comparisons.
+    influence: Floats | None = None
+
+
+def undefined(cause: Cause | None, rows: int | None = None) -> Estimate:
+    return Estimate(Measure(value=None, cause=cause or "not-finite", rows=rows))
+
+
+def without_interval(value: float, cause: Cause | None) -> Estimate:
+    return Estimate(Measure(value=value, cause=cause))
+
+
+def within_bounds(metric: Metric, value: float) -> float:
+    low, high = metric.bounds
+    return float(min(max(value, -np.inf if low is None else low), np.inf if high is None else high))
+
+
+def bootstrapped(
+    evidence: Evidence, metric: Metric, value: float, influence: Floats, shifted: Callable[[float], float]
+) -> Estimate:
+    """`shifted(change)` is the metric when moved by about that much, in a way that respects its shape."""
+    measure = Measure(value=value, cause=intervals.why_no_interval(influence, value, evidence.dependent))
+    if measure.cause is None:
+        ends = []
+        for change in intervals.studentised_reach(influence, open_ended=not evidence.study.reading.labels):
+            end = shifted(change)
+            # Far from the value, a shift can leave the metric's domain.
+            ends.append(
+                within_bounds(metric, end if np.isfinite(end) and (end - value) * change > 0 else value + change)
+            )
+        measure.low, measure.high, measure.method = min(ends[0], value), max(ends[1], value), "bootstrap"
+    return Estimate(measure, influence)
