@@ -59,7 +59,7 @@ class Finder:
         if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary, pl.Duration, pl.Time):
             return "unsupported"
         distinct = values.n_unique()
-        if distinct == 1:
+        if distinct == 1 or not values.count():
             return "constant"
         if holds_dates(values):
             reader = date_reader(values, Place(self.table.name, values.name), self.options.date_order)
@@ -82,14 +82,16 @@ class Finder:
     def _values(self, values: pl.Series, distinct: int) -> Divider | Skipped:
         if is_text(values):
             text = values.drop_nulls().head(500).cast(pl.String)
-            wordy = np.mean(text.str.count_matches(" ").to_numpy()) > 3 and distinct > len(values) / 10
+            wordy = distinct > len(values) / 10 and np.mean(text.str.count_matches(" ").to_numpy()) > 3
             if wordy or np.max(text.str.len_chars().to_numpy()) > 200:
                 return "free-text"
-        counts = values.drop_nulls().alias("value").value_counts().sort(["count", "value"], descending=[True, False])
+        plain = values.cast(pl.String) if is_text(values) else values
+        codes = plain.rank("dense").fill_null(0).to_numpy()
+        _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
+        order = np.argsort(-counts, kind="stable")[:MOST_VALUES]
         # Half the smallest group, since a sample's counts are rough.
         enough = max(2, SMALLEST_GROUP / 2 * len(values) / self.table.height)
-        common = counts.filter(pl.col("count") >= enough).head(MOST_VALUES)["value"]
+        common = plain.gather(firsts[order[counts[order] >= enough]])
         if distinct > len(values) / 2 or common.is_empty():
             return "id-like"
-        codes = (values.cast(pl.String) if is_text(values) else values).rank("dense").fill_null(0).to_numpy()
         return "restates" if self.results.restated_by_groups(codes) else by_values(values.name, common, pooled=True)

@@ -72,8 +72,8 @@ def is_text(values: pl.Series) -> bool:
 
 def tidy(values: pl.Series) -> pl.Series:
     """Text without outer spaces or look-alike characters, and null where it says that it is missing."""
-    text = values.cast(pl.String).str.normalize("NFKC").str.strip_chars()
-    return text.set(text.str.to_lowercase().is_in(MISSING).fill_null(False), None)
+    text = values.cast(pl.String).to_frame().select(pl.first().str.normalize("NFKC").str.strip_chars())
+    return text.select(pl.when(~pl.first().str.to_lowercase().is_in(MISSING)).then(pl.first())).to_series()
 
 
 def single(values: pl.Series, place: Place) -> pl.Series:
@@ -112,16 +112,9 @@ def as_key(values: pl.Series) -> pl.Series:
     """Text that is the same for 7, 7.0 and ' 7', and keeps 007 apart."""
     if values.dtype.is_float():
         values = values.fill_nan(None)
-    if values.dtype == pl.Duration:
-        values = values.dt.to_string("polars")
-    text = values.cast(pl.String)
-    if values.dtype.is_integer():
+    text = values.dt.to_string("polars") if values.dtype == pl.Duration else values.cast(pl.String)
+    if values.dtype.is_integer() or not text.str.contains(r"[^A-Za-z0-9_-]|^$").any():
         return text
-    text = (
-        text.str.strip_chars_end("\0")
-        .str.strip_chars()
-        .str.normalize("NFC")
-        .str.replace(r"^(-?\d+)(\.0+|,00?)$", "${1}")
-        .replace("-0", "0")
-    )
-    return text.set((text == "").fill_null(False), None)
+    key = pl.first().str.strip_chars_end("\0").str.strip_chars().str.normalize("NFC")
+    key = key.str.replace(r"^(?:-(0)|(-?\d+))(?:\.0+|,00?)$", "${1}${2}")
+    return text.to_frame().select(key).select(pl.when(pl.first() != "").then(pl.first())).to_series()

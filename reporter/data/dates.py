@@ -83,9 +83,10 @@ def holds_dates(values: pl.Series) -> bool:
         return True
     if not is_text(values):
         return False
-    few = tidy(values.drop_nulls().head(20)).drop_nulls()
-    if few.is_empty() or few.str.contains(r"\d[-/. ]\w+[-/., ]+\d|\d{4}[-/ Q]|[-/ ]\d{4}").sum() * 2 <= len(few):
+    few = values.drop_nulls().head(20).cast(pl.String)
+    if not few.str.contains(r"\d[-/. ]\w+[-/., ]+\d|\d{4}[-/ Q]|[\w,][-/ ]\d{4}").any():
         return False
+    few = tidy(few).drop_nulls()
     return any(_from_text(few, order).count() * 2 > len(few) for order in ("day-first", "month-first"))
 
 

@@ -1,5 +1,6 @@
 """Divides rows by a column: by its values, by ranges of numbers, or by periods."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +22,7 @@ from reporter.rows import Floats
 MISSING_LABEL, OTHER_LABEL = "∅", "…"
 # Numbers with more values than this are binned.
 FEW_NUMBERS = 24
+_SPELLINGS = {"true": "True", "false": "False", "nan": MISSING_LABEL, "": MISSING_LABEL}
 _BINS = 5
 _MOST_PERIODS = 24
 
@@ -35,22 +37,17 @@ class Divider:
 
 @dataclass(frozen=True)
 class _Values:
-    # As the column holds them, for the quick way, and as labels.
+    labels: tuple[str, ...]
+    # As the column holds them.
     known: pl.Series
     codes: pl.Series
-    labels: tuple[str, ...]
 
     def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
-        values = values.cast(self.known.dtype)
-        codes = values.replace_strict(self.known, self.codes, default=None)
-        if codes.has_nulls():
-            rest = codes.is_null().arg_true()
-            by_label = {label: code for code, label in enumerate(self.labels)}
-            spelt = value_labels(values.gather(rest)).fill_null(MISSING_LABEL)
-            codes = codes.scatter(
-                rest, spelt.replace_strict(by_label, default=len(self.labels) - 2, return_dtype=pl.UInt16)
-            )
-        return codes
+        values, missing = values.cast(self.known.dtype), len(self.labels) - 1
+        codes = values.replace_strict(
+            self.known, self.codes, default=max(missing - 1, 0), return_dtype=self.codes.dtype
+        )
+        return codes.set(values.is_null(), missing) if values.has_nulls() else codes
 
 
 @dataclass(frozen=True)
@@ -68,24 +65,20 @@ class _Ranges:
         return pl.Series(codes)
 
 
-def value_labels(values: pl.Series) -> pl.Series:
-    if values.dtype == pl.Boolean:
-        return values.cast(pl.String).str.to_titlecase()
-    labels = as_key(values).str.replace(r" 00:00:00(\.0+)?$", "")
-    return labels.replace(
-        {"true": "True", "TRUE": "True", "false": "False", "FALSE": "False", "NaN": None, "nan": None}
-    )
+def value_labels(values: pl.Series) -> list[str]:
+    keys = (re.sub(r" 00:00:00(\.0+)?$", "", key or "") for key in as_key(values))
+    return [_SPELLINGS.get(key.lower(), key) for key in keys]
 
 
 def by_values(column: str, values: pl.Series, *, pooled: bool) -> Divider:
     """`pooled` gathers any other value under one label."""
     values = values.drop_nulls()
     values = values.cast(pl.String) if is_text(values) else values
-    spelt = value_labels(values).fill_null(MISSING_LABEL).to_list()
-    own = sorted(set(spelt) - {MISSING_LABEL, *([OTHER_LABEL] if pooled else [])}, key=natural)
-    labels = (*own, *([OTHER_LABEL] if pooled else []), MISSING_LABEL)
+    spelt, last = value_labels(values), (OTHER_LABEL, MISSING_LABEL) if pooled else (MISSING_LABEL,)
+    labels = (*sorted(set(spelt) - set(last), key=natural), *last)
     code = {label: at for at, label in enumerate(labels)}
-    return Divider(column, labels, _Values(values, pl.Series([code[each] for each in spelt], dtype=pl.UInt16), labels))
+    codes = pl.Series([code[each] for each in spelt], dtype=pl.UInt8 if len(labels) < 256 else pl.UInt16)
+    return Divider(column, labels, _Values(labels, values, codes))
 
 
 def by_ranges(column: str, numbers: Floats, read: Reader) -> Divider:
@@ -153,7 +146,7 @@ def declared_divider(table: Table, sample: pl.DataFrame, column: str, options: O
         every = distinct_values(table, column, limits.SLICE_VALUES, partial(_plain, place=place))
         if not quantity or len(every) <= FEW_NUMBERS:
             limits.check_limit(len(every), limits.SLICE_VALUES, f"values in the slice {place}", "Group them first.")
-            longest = max(map(len, filter(None, value_labels(every))), default=0)
+            longest = max(map(len, value_labels(every)), default=0)
             limits.check_limit(longest, limits.TEXT, f"characters in a value of {place}", "Slice by another column.")
             return by_values(column, every, pooled=False)
     read = marks.reader(column)

@@ -1,6 +1,9 @@
 """JSON and JSON Lines, in the shapes that MLflow's log_table and log_dict, and pandas, write."""
 
+import gc
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +15,19 @@ from reporter.errors import InputError
 from reporter.options import Options
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Millions of new lists set it off again and again, which takes longer than parsing them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def read_json(path: Path, options: Options) -> pl.DataFrame:
     # The standard library, because log_dict writes bare NaN, which stricter parsers refuse.
     text, decoder, values = "".join(text_blocks(path, options)), json.JSONDecoder(), []
@@ -60,9 +76,9 @@ def _columns(content: Any, name: str) -> list[tuple[Any, Any]] | None:
 
 
 def _from_rows(header: list[Any], rows: list[Any], name: str) -> list[tuple[Any, Any]]:
-    for number, row in enumerate(rows, 1):
-        if not isinstance(row, list) or len(row) != len(header):
-            raise InputError(f"Row {number:,} of {name} does not have the header's {len(header)} cells. Correct it.")
+    if set(map(type, rows)) - {list} or set(map(len, rows)) - {len(header)}:
+        number = next(at for at, row in enumerate(rows, 1) if not isinstance(row, list) or len(row) != len(header))
+        raise InputError(f"Row {number:,} of {name} does not have the header's {len(header)} cells. Correct it.")
     return [(column, [row[at] for row in rows]) for at, column in enumerate(header)]
 
 

@@ -1,9 +1,7 @@
 """Tables on this machine: in memory where they fit, and read from disk in stretches where they do not."""
 
 import os
-import shutil
 import tempfile
-import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from reporter.data.series import grouped, series_codes
+from reporter.data.store import Store
 from reporter.data.table import ROW, SERIES, Merge, Result, SeriesWork, Table, Work, chunk_rows, own, pick, sample_size
 from reporter.errors import InputError
 
@@ -65,7 +64,11 @@ class LocalTable(Table):
             (start, stop, np.sort(random.choice(stop - start, round((stop - start) * share), replace=False)))
             for start, stop in spans
         ]
-        return pl.concat(in_order(lambda draw: self.read(columns, draw[0], draw[1])[draw[2]], draws), rechunk=True)
+
+        def drawn(draw: tuple[int, int, np.ndarray]) -> pl.DataFrame:
+            return self.read(columns, draw[0], draw[1]).select(pl.all().gather(draw[2]))
+
+        return pl.concat(in_order(drawn, draws), rechunk=True)
 
     def fold(self, columns: Sequence[str], work: Work[Result], merge: Merge[Result]) -> Result:
         return reduce(merge, self._chunks(columns, work))
@@ -132,7 +135,7 @@ class LocalTable(Table):
             shares = 1 + self.height * len(self.columns) // MEMORY_CELLS if SERIES in self.columns else 1
             pasts = self._local(history)._shares(shares) if history else (None for _ in range(shares))
             for rows, past in zip(self._shares(shares), pasts, strict=True):
-                for chunk in _series_chunks(rows, past, work):
+                for chunk in _series_chunks(rows.whole(rows.columns), past, work):
                     single = SERIES not in chunk.columns
                     lengths.append([chunk.height] if single else chunk[SERIES].rle().struct.field("len").to_numpy())
                     yield chunk
@@ -145,10 +148,10 @@ class LocalTable(Table):
             raise InputError(f"{other.name} is in Spark, and {self.name} is not. Give both through Spark.")
         return other
 
-    def _shares(self, count: int) -> Iterator[pl.DataFrame]:
+    def _shares(self, count: int) -> Iterator["LocalTable"]:
         """The table in parts that each hold whole series, by way of the disk if there are several."""
         if count == 1:
-            yield self.whole(self.columns)
+            yield self
             return
         share = own("share")
 
@@ -164,7 +167,7 @@ class LocalTable(Table):
                     part.write_ipc(files[index][-1], compression="lz4")
             empty = self.read(self.columns, 0, 1).clear()
             for paths in files:
-                yield pl.concat([empty, *(pl.read_ipc(path.read_bytes()) for path in paths)])
+                yield from_frame(self.name, pl.concat([empty, *(pl.read_ipc(path.read_bytes()) for path in paths)]))
 
     def _chunks(self, columns: Sequence[str], work: Work[Result]) -> Iterator[Result]:
         return in_order(lambda span: work(self.read(columns, *span)), self._spans(len(columns)))
@@ -186,41 +189,23 @@ def from_frame(name: str, frame: pl.DataFrame) -> LocalTable:
     return _numbered(name, frame.columns, frame.height, read)
 
 
-def from_scan(name: str, scan: pl.LazyFrame, owner: object = None) -> LocalTable:
-    """`owner` lives for as long as the table does."""
+def from_scan(name: str, scan: pl.LazyFrame) -> LocalTable:
     columns, height = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
-    if owner is None and height * len(columns) <= MEMORY_CELLS:
+    if height * len(columns) <= 0.6 * MEMORY_CELLS:
         return from_frame(name, scan.collect())
 
-    def read(columns: Sequence[str], start: int, stop: int, _owner: object = owner) -> pl.DataFrame:
+    def read(columns: Sequence[str], start: int, stop: int) -> pl.DataFrame:
         return scan.select(pl.selectors.by_name(columns)).slice(start, stop - start).collect()
 
     return _numbered(name, columns, height, read)
 
 
-class _Scratch:
-    """A temporary folder that goes when nothing refers to it."""
-
-    def __init__(self) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix="reporter-"))
-        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
-
-
 def stored(name: str, chunks: Iterable[pl.DataFrame]) -> LocalTable:
-    """A table of at least one chunk, moved to disk if it outgrows memory."""
-    held: list[pl.DataFrame] = []
-    files: list[Path] = []
-    cells, scratch = 0, None
-    for chunk in chunks:
-        held.append(chunk)
-        # Text takes several times the room of a number.
-        cells += chunk.height * sum(3 if kind == pl.String else 1 for kind in chunk.dtypes)
-        if cells > MEMORY_CELLS:
-            scratch = scratch or _Scratch()
-            while held:
-                files.append(scratch.path / f"{len(files)}.arrow")
-                held.pop(0).write_ipc(files[-1], compression="lz4")
-    return from_scan(name, pl.scan_ipc(files, glob=False), scratch) if files else from_frame(name, pl.concat(held))
+    """A table of at least one chunk. What outgrows memory waits on disk."""
+    store = Store(chunks, MEMORY_CELLS)
+    if not store.files:
+        return from_frame(name, pl.concat(store.held))
+    return replace(_numbered(name, store.held[0].columns, int(store.starts[-1]), store.read), starts=store.starts)
 
 
 def _numbered(name: str, columns: Sequence[str], height: int, read: Read) -> LocalTable:
@@ -239,18 +224,40 @@ def _counting(parent: Read, counter: str, any_column: str) -> Read:
     return read
 
 
-def _series_chunks(rows: pl.DataFrame, past: pl.DataFrame | None, work: SeriesWork) -> Iterator[pl.DataFrame]:
-    if rows.is_empty():
-        return iter(())
-    codes, past_codes, count = series_codes(rows, past)
+def _series_chunks(rows: pl.DataFrame, history: LocalTable | None, work: SeriesWork) -> Iterator[pl.DataFrame]:
+    """The rows follow the history's order of series, so that a long history is read in stretches and never held."""
+    if SERIES not in rows.columns:
+        return iter([work(rows, history.whole(history.columns) if history else None)])
+    names, past_starts = rows[SERIES].clear(), np.zeros(1, np.int64)
+    if history:
+        history, names, past_starts = _in_runs(history)
+    _, codes, count = series_codes(pl.concat([names, rows[SERIES]]).to_frame(), rows)
     rows, starts = grouped(rows, codes, count)
-    past, past_starts = (None, np.zeros_like(starts)) if past is None else grouped(past, past_codes, count)
+    past_starts = np.pad(past_starts, (0, count - len(names)), "edge")
     load = starts + past_starts
-    cuts = np.unique(np.searchsorted(load, [*range(0, load[-1], chunk_rows(1)), load[-1]]))
+    cuts = np.unique(np.searchsorted(load, [*range(0, load[-1], 2 * chunk_rows(1)), load[-1]])).tolist()
 
     def one(span: tuple[int, int]) -> pl.DataFrame:
         first, end = span
-        before = None if past is None else past[int(past_starts[first]) : int(past_starts[end])]
-        return work(rows[int(starts[first]) : int(starts[end])], before)
+        past = history.read(history.columns, int(past_starts[first]), int(past_starts[end])) if history else None
+        return work(rows[int(starts[first]) : int(starts[end])], past)
 
-    return in_order(one, list(pairwise(cuts.tolist())))
+    return in_order(one, [(first, end) for first, end in pairwise(cuts) if starts[first] < starts[end]])
+
+
+def _in_runs(table: LocalTable) -> tuple[LocalTable, pl.Series, np.ndarray]:
+    """The table with each series in one run of rows, the series' names, and where each starts and the last ends."""
+    table = table.kept([SERIES])
+    runs = pl.concat(table._chunks([SERIES], lambda chunk: chunk[SERIES].rle().struct.unnest()))
+    starts = np.cumsum(np.append(0, runs["len"].to_numpy()), dtype=np.int64)
+    # A series that two chunks share has a run in each.
+    new = (
+        runs["value"].ne_missing(runs["value"].shift()).scatter(0, True) if runs.height else pl.Series(dtype=pl.Boolean)
+    )
+    names = runs["value"].filter(new).alias(SERIES)
+    if names.n_unique() == len(names):
+        return table, names, starts[np.append(new.to_numpy(), True)]
+    frame = table.whole(table.columns)
+    codes, _, count = series_codes(frame)
+    frame, starts = grouped(frame, codes, count)
+    return from_frame(table.name, frame), frame[SERIES].gather(starts[:-1]), starts

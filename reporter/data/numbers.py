@@ -10,6 +10,7 @@ from reporter.errors import InputError
 
 Decimal = Literal["point", "comma"]
 _MARKS: dict[Decimal, tuple[str, str]] = {"point": (r"\.", ","), "comma": (",", r"\.")}
+_SURELY_POINT = r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,}))$"
 _PEEK = 2_000
 
 
@@ -66,9 +67,10 @@ def numeric_share(values: pl.Series) -> float:
     text = values.drop_nulls().gather_every(1 + len(values) // _PEEK).cast(pl.String)
     if len(text) and not text.cast(pl.Float64, strict=False).has_nulls():
         return 1.0
-    counts = text.alias("text").value_counts().with_columns(pl.col("text").map_batches(tidy, pl.String)).drop_nulls()
-    is_number = loose_numbers(counts["text"]).is_not_null()
-    return float(counts["count"].filter(is_number).sum()) / max(float(counts["count"].sum()), 1)
+    if not text.str.contains(r"(?i)\d|true|false|inf").any():
+        return 0.0
+    text = tidy(text).drop_nulls()
+    return loose_numbers(text).count() / max(len(text), 1)
 
 
 @dataclass(frozen=True)
@@ -128,11 +130,13 @@ def _evidence(values: pl.Series) -> tuple[Decimal | None, str | None]:
     if not is_text(values):
         return None, None
     text = values.cast(pl.String)
-    marked = text.filter(text.str.contains(r"\d[.,]|[.,]\d"))
-    for part in (marked.head(50), marked):
+    if not text.str.contains(",", literal=True).any() and text.head(200).str.contains(_SURELY_POINT).any():
+        return "point", None
+    marked = text.filter(text.str.contains(r"[.,]\d"))
+    for part in (marked.head(50), marked) if len(marked) else ():
         bare = _bare(tidy(part))
         point, comma = bare.str.contains(_pattern("point")), bare.str.contains(_pattern("comma"))
         points, commas = (point & ~comma).sum(), (comma & ~point).sum()
         if points or commas:
             return "point" if points >= commas else "comma", None
-    return None, next(iter(marked.filter(point & comma)), None)
+    return None, next(iter(marked.filter(point & comma)), None) if len(marked) else None

@@ -16,8 +16,8 @@ def series_codes(rows: pl.DataFrame, history: pl.DataFrame | None = None) -> tup
         return np.zeros(rows.height, np.int32), np.zeros(0 if history is None else history.height, np.int32), 1
     present = _physical(rows)
     past = present[:0] if history is None else _physical(history)
-    order = pl.Series(present).unique(maintain_order=True).to_numpy()
-    code = np.full(int(max(order.max(), past.max(initial=0))) + 1, -1, np.int32)
+    order = pl.Series(present[np.diff(present, prepend=-2) != 0]).unique(maintain_order=True).to_numpy()
+    code = np.full(int(max(order.max(initial=0), past.max(initial=0))) + 2, -1, np.int32)
     code[order] = np.arange(len(order))
     return code.take(present), code.take(past), len(order)
 
@@ -28,9 +28,10 @@ def grouped(frame: pl.DataFrame, codes: Array, count: int) -> tuple[pl.DataFrame
         order = np.argsort(codes, kind="stable")
         frame, codes = frame[order], codes[order]
     starts = np.searchsorted(codes, np.arange(count + 1, dtype=codes.dtype))
-    return frame[int(starts[0]) :], starts - starts[0]
+    return frame, starts
 
 
 def _physical(frame: pl.DataFrame) -> Array:
-    """The categories' own numbers, with 0 for a missing name."""
-    return (frame[SERIES].to_physical() + 1).fill_null(0).to_numpy()
+    """The categories' own numbers, with -1 for a missing name."""
+    numbers = frame[SERIES].to_physical()
+    return numbers.cast(pl.Int32).fill_null(-1).to_numpy() if numbers.has_nulls() else numbers.to_numpy().view(np.int32)

@@ -132,7 +132,7 @@ def chunk_rows(width: int) -> int:
 
 
 def sample_size(width: int) -> int:
-    return max(2_000, min(20_000, 2_000_000 // max(width, 1)))
+    return max(2_000, min(10_000, 2_000_000 // max(width, 1)))
 
 
 def distinct_names(names: Iterable[str | None]) -> list[str]:
