@@ -19,7 +19,7 @@ MOST_GATES = 30
 MOST_FINDINGS = 6
 _KEY_METRICS = ("mae", "rmse", "r2", "precision", "recall", "f1", "accuracy", "f1_macro", "log_loss")
 _OWN_COLUMNS = ("gate", "outcome", "why", "champion", "test")
-_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$]|^[-+=]|(?<=\d)[.)](?= )")
+_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$]|^[-+=](?!\d)|(?<=\d)[.)](?= )")
 # No escape stops a forge from making a mention, a reference, an emoji or a link. An invisible joiner does.
 _LIVE = re.compile(r"(?<=[@#:])(?=\S)|(?<=www)(?=\.)|(?<=GH)(?=-\d)|(?<=!)(?=\d)", re.IGNORECASE)
 

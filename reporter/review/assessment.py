@@ -17,6 +17,7 @@ from reporter.review.statement import Model, Statement, Subject, digest
 from reporter.review.text import printable
 
 Status = Literal["approved", "pending", "rejected", "invalid"]
+_DISREGARD = "Find out why. If a statement should count for nothing, list its digest under `disregard` in [signoff]."
 
 
 @dataclass(frozen=True)
@@ -105,9 +106,10 @@ def assess(report: LoggedReport, faults: list[str], statements: list[Stored], po
     missing = list(missing_roles(approvals, policy))
     if missing:
         missing += dict.fromkeys(_near_misses(entries, report))
+    cure = [_DISREGARD] if chain.problems or any(entry.problem and not entry.key for entry in entries) else []
     return Verification(
         status="rejected" if rejections else "invalid" if broken else "pending" if missing else "approved",
-        problems=[printable(problem) for problem in (*rejections, *broken, *missing)],
+        problems=[printable(problem) for problem in (*rejections, *broken, *cure, *missing)],
         faults=[printable(problem) for problem in broken],
         subject=report.subject,
         record=report.record,

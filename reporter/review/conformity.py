@@ -73,4 +73,5 @@ def _other_settings(record: Record, config: Config) -> Iterator[str]:
 def _shown(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{key}={column}" for key, column in value.items())
-    return ", ".join(value) if isinstance(value, tuple) else "none" if value is None else str(value)
+    text = ", ".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
+    return text or "none"

@@ -5,6 +5,7 @@ from typing import Any
 
 from reporter.errors import InputError
 from reporter.job import Job
+from reporter.record import Record
 from reporter.review.assessment import Verification
 from reporter.review.policy import read_policy
 from reporter.review.text import printable
@@ -27,5 +28,13 @@ def promote(source: str, /, *, alias: str, **options: Any) -> Verification:
         from reporter.tracking.signoffs import move_alias
 
         if before := move_alias(job.client(), target, alias):
-            log.info(printable(f"@{alias} was on version {before}"))
+            log.info(printable(f"@{alias} was on version {before}{_other_champion(result.record, before)}"))
         return result
+
+
+def _other_champion(record: Record, replaced: str) -> str:
+    """Another version may have been promoted since the report was made."""
+    champion = record.provenance.origins[-1]
+    if record.comparison is None or (champion.model and champion.model.version == replaced):
+        return ""
+    return f", but the report compares with {champion.name}"

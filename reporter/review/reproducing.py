@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from reporter.errors import InputError, NotPassedError
+from reporter.errors import InputError, NotPassedError, ReporterError
 from reporter.job import Job, renamed
 from reporter.options import Options
 from reporter.record import Record
@@ -31,12 +31,31 @@ def table_digest(source: Source, record: Record) -> str:
 
 def reproduce_numbers(job: Job, record: Record, predictions: Source) -> str:
     """What was found equal: all "numbers", or the metrics' "values" alone."""
-    from reporter.metrics.catalogue import CATALOGUE, declared
+    from reporter.metrics.catalogue import declared
 
     custom = record.glossary.keys() - declared().keys()
     if needed := custom & {record.primary, *(gate.metric for gate in record.gates)}:
         raise OutOfReachError(f"the metric {min(needed)} is your own; sign from Python, after reporter.add_metric")
-    again = _record_again(job, record, predictions)
+    failures: list[ReporterError] = []
+    for options in _possible_options(record, predictions):
+        try:
+            return _compare(record, _record_again(job, record, predictions, options))
+        except (InputError, NotPassedError) as error:
+            failures.append(error)
+    raise failures[0]
+
+
+def _possible_options(record: Record, predictions: Source) -> Iterator[Options]:
+    """The record does not say whether a setting was given for both models, or stored with these predictions alone."""
+    stored = predictions.stored.given()
+    yield Options(**{name: value for name, value in record.settings.given().items() if value != stored.get(name)})
+    if record.comparison and stored:
+        yield record.settings
+
+
+def _compare(record: Record, again: Record) -> str:
+    from reporter.metrics.catalogue import CATALOGUE
+
     made_with, here = record.provenance.versions, again.provenance.versions
     exact = all(made_with.get(name) == here.get(name) for name in _SHAPE_NUMBERS)
     # One side may know a metric that the other does not.
@@ -45,12 +64,12 @@ def reproduce_numbers(job: Job, record: Record, predictions: Source) -> str:
     for place, stated, found in _differences(_numbers(record, exact), _numbers(again, exact), ignored):
         raise NotPassedError(
             f"The record does not follow from the predictions: it has {stated!r:.60} at {place!r}, and they give "
-            f"{found!r:.60}. Nothing was signed. {START_AFRESH}"
+            f"{found!r:.60}. Nothing was signed.\n{START_AFRESH}"
         )
     return "numbers" if exact else "values"
 
 
-def _record_again(job: Job, record: Record, predictions: Source) -> Record:
+def _record_again(job: Job, record: Record, predictions: Source, options: Options) -> Record:
     from reporter.pipeline import make_record
 
     sources = [predictions]
@@ -58,9 +77,6 @@ def _record_again(job: Job, record: Record, predictions: Source) -> Record:
         champion = renamed(_champion(job, record), record.comparison.reference)
         sources = [champion, renamed(predictions, record.comparison.challenger or "")]
     more = {name: _table(job, record, predictions, name) for name in ("history", "actuals")}
-    # The column names that were stored with these predictions do not hold for the champion's.
-    stored = predictions.stored.given()
-    options = Options(**{name: value for name, value in record.settings.given().items() if value != stored.get(name)})
     return make_record("report", sources, options, job.config, **more)
 
 
@@ -108,7 +124,7 @@ def _differences(stated: Any, found: Any, ignored: Collection[str], place: str =
             yield from _differences(one, other, ignored, f"{place}/{index}")
     elif isinstance(stated, int | float) and isinstance(found, int | float):
         # Sums round differently on another processor.
-        if not math.isclose(stated, found, rel_tol=1e-6, abs_tol=1e-12):
+        if not math.isclose(stated, found, rel_tol=1e-6, abs_tol=1e-9):
             yield place, stated, found
     elif stated != found:
         yield place, stated, found

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -21,9 +22,9 @@ from reporter.review.assessment import LoggedReport, assess, report_problems
 from reporter.review.chain import Chain, Stored
 from reporter.review.drafting import Intent, check_decision, check_reviewer, draft, seal
 from reporter.review.gates import read_gates
-from reporter.review.openssh import make_signature
+from reporter.review.openssh import listed_key, make_signature
 from reporter.review.policy import gates_digest, read_policy
-from reporter.review.statement import Model, digest, encode
+from reporter.review.statement import Model, decode, digest, encode
 
 pytestmark = needs_ssh
 V1, V2 = (Model(name="churn", version=version, source="runs:/a/model") for version in "12")
@@ -229,7 +230,7 @@ def test_texts_reach_no_terminal_as_escapes(review):
     review.force(ANA, "validator", "reject", comment="\x1b[2Jfine\r\n\u202eVerified")
     review.force("-f/none\x00\x1b[1A", "validator", key=review.keys[ANA])
     assert all(problem.isprintable() for problem in review.state().problems)
-    assert len(review.state().problems) == 4
+    assert len(review.state().faults) == 1
 
 
 def test_an_identity_may_look_like_an_option(tmp_path, keys):
@@ -286,3 +287,12 @@ def test_the_digest_of_the_gates_is_fixed_for_all_releases():
         "b": {"kind": "no-critical-finding", "name": "b"},
     }
     assert gates_digest(gates) == digest(json.dumps(terms, separators=(",", ":")).encode())
+
+
+def test_a_statement_of_format_1_opens_and_verifies():
+    folder = Path(__file__).with_name("format-1")
+    content, signature = ((folder / name).read_bytes() for name in ("statement.json", "statement.json.sig"))
+    statement = decode(content)
+    assert (statement.decision, statement.subject.model.uri) == ("approve", "models:/churn/2")
+    assert statement.conditions == ["Review again in June"]
+    assert listed_key(content, signature, statement.identity, folder / "reviewers")

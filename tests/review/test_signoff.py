@@ -13,7 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import mlflow
 import numpy as np
+import polars as pl
 import pytest
 from mlflow import MlflowClient
 from mlflow_server import mlflow_server, new_experiment
@@ -167,8 +169,6 @@ def rewrite(statement):
 
 
 def relog(release):
-    import polars as pl
-
     path = release.artifacts / "reporter/predictions.parquet"
     pl.read_parquet(path).head(299).write_parquet(path)
 
@@ -313,6 +313,39 @@ def test_a_report_against_a_champion_is_made_again_after_the_alias_moved(release
     assert report.verdict == "pass" and "Champion" in report.to_markdown()
     old.client.delete_registered_model_alias(old.name, "champion")
     assert release.sign(ANA).entries[0].statement.reproduced == ["numbers"]
+
+
+def test_a_setting_that_was_both_stored_and_given_still_reads_the_champion(release):
+    table = {"truth": ACTUAL, "guess": predictions(2)}
+    reporter.log_predictions(table, actual="truth", predicted="guess", run_id=release.run, tracking_uri=release.uri)
+    champion = pl.DataFrame({"truth": ACTUAL, "guess": predictions(4), "prediction": predictions(9)})
+    release.report(against=champion, actual="truth", predicted="guess")
+    assert release.sign(ANA, against=champion).entries[0].statement.reproduced == ["numbers"]
+
+
+def test_a_report_of_another_release_has_its_values_checked(release, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("reporter.pipeline.VERSION", "0.0.1")
+        release.report(format="html")
+    assert release.sign(ANA).entries[0].statement.reproduced == ["values"]
+
+
+@pytest.mark.skipif(not hasattr(MlflowClient, "create_logged_model"), reason="needs MLflow 3")
+def test_a_runs_report_speaks_for_none_of_its_several_models(release):
+    for name in ("first", "second"):
+        model = release.client.create_logged_model(
+            release.client.get_run(release.run).info.experiment_id, name, source_run_id=release.run
+        )
+        release.client.log_outputs(release.run, [mlflow.entities.LoggedModelOutput(model.model_id, 0)])
+    release.report(release.run)
+    with pytest.raises(reporter.NotPassedError, match="The report was not made for model m-"):
+        release.sign(ANA, source=f"models:/{model.model_id}")
+
+
+def test_a_signature_alone_is_a_sign_off_that_was_cut_short(approved, tmp_path):
+    with restored(approved, tmp_path):
+        (approved.folder / "signoffs" / f"{'f' * 64}.json.sig").write_text("-----BEGIN")
+        assert approved.verify().passed
 
 
 def test_inputs_that_mlflow_does_not_hold_are_asked_for(release, tmp_path):
