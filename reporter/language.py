@@ -107,7 +107,7 @@ class Language:
         exact = abs(rounded - value) <= 1e-14 * abs(value)
         if not -5 < exponent < 15:
             return f"{self._localised(mantissa, exact)}{self.power_of_ten(exponent)}"
-        if exponent >= 9 and digits <= 6:
+        if exponent >= 6 and digits <= min(exponent - 1, 6):
             words = format_compact_decimal(rounded, format_type="long", locale=self.locale, fraction_digits=digits)
             return words.replace("-", "−")
         return self._localised(f"{value:,.{max(0, digits - 1 - exponent)}f}", exact)

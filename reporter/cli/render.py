@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from reporter.cli.flags import add_options, given_options
+from reporter.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,5 +23,14 @@ def run(arguments: argparse.Namespace) -> int:
     lang, audience = options.lang or report.record.settings.lang, options.audience or report.record.settings.audience
     # A folder of its own, since the documents beside the record may be the ones that were signed.
     folder = options.out or Path(f"{default_folder(report)}-{audience or 'review'}-{lang or 'en'}")
-    print(*report.save(folder, format=options.format or FORMATS, lang=lang, audience=audience), sep="\n")
+    try:
+        paths = report.save(folder, format=options.format or FORMATS, lang=lang, audience=audience)
+    except InputError:
+        raise
+    except (LookupError, ValueError, ArithmeticError) as error:
+        # Each part has the right type, yet they do not fit together.
+        raise InputError(
+            f"{arguments.record} cannot be rendered ({error!r}). If it was edited, use the report.json as it was written."
+        ) from None
+    print(*paths, sep="\n")
     return 0

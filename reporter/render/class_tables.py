@@ -166,4 +166,4 @@ def _shaded(count: float, total: float, words: Words, accent: str) -> Cell:
     share = count / total
     # The middle tones are skipped: neither black nor white reads well on them.
     background = mix(WHITE, accent, 0.06 + 0.6 * share if share < 0.5 else 0.52 + 0.48 * share)
-    return Cell(words.language.count(count), words.language.percent(share, 0), shade=(background, on(background)))
+    return Cell(words.language.count(count), words.language.percent(share), shade=(background, on(background)))

@@ -38,7 +38,8 @@ def opening_ranking(words: Words, comparison: Comparison) -> Table:
         Column(words("numbers.range"), 20),
         Column(words(f"tables.direction.{words.info(key).direction}"), 25, "column"),
     ]
-    return Table(columns, rows, [words("tables.ranking.opening", shown=len(names), total=len(comparison.ranking))])
+    note = words("tables.ranking.opening", shown=len(names), total=len(comparison.ranking))
+    return Table(columns, rows, [note] if any(each and each.value is not None for each in measures) else [])
 
 
 def comparison_tables(words: Words, comparison: Comparison) -> list[Table]:
@@ -56,6 +57,9 @@ def _model(words: Words, comparison: Comparison, name: str, limit: int = LABEL) 
     notes = [words("tables.reference")] if name == comparison.reference else []
     if name in comparison.identical:
         notes.append(words("tables.ranking.identical", model=shortened(comparison.identical[name], 30)))
+    measure = words.record.models[name].metrics.get(words.record.primary)
+    if measure is None or measure.value is None:
+        return Cell(shortened(name, limit), "; ".join([*notes, words("tables.ranking.unranked")]))
     return Cell(f"{comparison.ranking.index(name) + 1}.\u00a0{shortened(name, limit)}", "; ".join(notes))
 
 

@@ -1,5 +1,6 @@
 """Gathers what layout/report.html shows."""
 
+import itertools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -131,7 +132,13 @@ def _present(*tables: Table | None) -> list[Table]:
 
 
 def _paired(listed: list[Figure], first: int) -> list[list[tuple[int, Figure]]]:
-    """Numbered from `first`, in rows: two by two, and then the wide ones alone."""
-    numbered = list(enumerate(sorted(listed, key=lambda figure: figure.wide), first))
-    halves = [each for each in numbered if not each[1].wide]
-    return [halves[at : at + 2] for at in range(0, len(halves), 2)] + [[each] for each in numbered[len(halves) :]]
+    """In rows, numbered from `first`: a wide figure alone, the others two by two."""
+    rows: list[list[Figure]] = []
+    for figure in listed:
+        waiting = [row for row in rows if len(row) == 1 and not row[0].wide]
+        if waiting and not figure.wide:
+            waiting[0].append(figure)
+        else:
+            rows.append([figure])
+    numbers = itertools.count(first)
+    return [[(next(numbers), figure) for figure in row] for row in rows]

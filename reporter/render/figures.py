@@ -89,7 +89,7 @@ class _Plan:
 
     def errors(self) -> Iterator[Planned]:
         charts, words = self.charts, self.words
-        if (line := charts.timeline) and line.time:
+        if (line := charts.timeline) and len(line.time) > 1:
             kind = self.record.data.time_kind
             legend = [Key(words("figures.actual"), ACTUAL_PEN), Key(words("figures.predicted"), Pen(self.accent, 1.2))]
             dated = kind in ("date", "datetime")

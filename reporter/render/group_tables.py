@@ -57,7 +57,7 @@ def training_table(words: Words) -> Table | None:
     keys = main_metrics(words, [training.metrics], 4)
     rows = [
         [Cell(words.name_and_unit(key))]
-        + [Cell(*words.measured(key, metrics.get(key)), "n") for metrics in (training.metrics, record.metrics)]
+        + [words.stacked(key, metrics.get(key)) for metrics in (training.metrics, record.metrics)]
         for key in keys
     ]
     counts = {"training": training.rows, "test": record.data.rows}
@@ -72,7 +72,10 @@ def worst_rows(words: Words) -> Figure | None:
     names = [shortened(each.id or NO_VALUE, LABEL) if by_id else str(each.row) for each in worst]
     rows = [[Cell(name), *cells] for name, cells in zip(names, _worst_cells(words, worst), strict=True)]
     wide = max(len(cell.text) for row in rows for cell in row) > 15
-    columns = [Column(words(f"tables.{part}"), 34, "n" if numeric else "") for part in ("actual", "predicted")]
+    columns = [
+        Column(words(f"tables.{part}"), 22 if wide and numeric else 34, "n" if numeric else "")
+        for part in ("actual", "predicted")
+    ]
     table = Table([label_column(words("tables.id" if by_id else "tables.row")), *columns], rows, style="compact")
     caption = words("figures.worst.caption", numeric=numeric, by_id=by_id, unit=words.unit)
     return Figure(words("figures.worst.title"), caption, table=table, wide=wide)
@@ -88,7 +91,12 @@ def main_metrics(
 
 def _slice_table(words: Words, column: str, groups: dict[str, Group], weak: dict[str, str]) -> Table:
     record = words.record
-    key, *others = main_metrics(words, [group.metrics for group in groups.values()], 3, _IN_SLICES) or [record.primary]
+    # Whatever a group is weak in, or a gate bounds, gets a column.
+    needed = ["accuracy" if metric == "error_rate" else metric for metric in weak.values()]
+    needed += [gate.metric for gate in record.gates if gate.kind == "slices" and gate.metric]
+    most = min(max(len({record.primary, *needed}), 3), 4)
+    sets = [group.metrics for group in groups.values()]
+    key, *others = main_metrics(words, sets, most, [*needed, *_IN_SLICES]) or [record.primary]
     names, notes = list(groups), [words.units_note([key, *others])]
     if len(names) > _MOST_GROUPS:
         names = sorted(names, key=lambda name: (name not in weak, -_badness(words, key, groups[name])))[:_MOST_GROUPS]
@@ -105,13 +113,13 @@ def _slice_table(words: Words, column: str, groups: dict[str, Group], weak: dict
         ]
         for name, measure, bar in zip(names, measures, bars(measures, overall), strict=True)
     ]
-    width = 15
+    width = 13 if len(others) > 2 else 15
     columns = [
         label_column(words("tables.slices.group")),
         Column(words("tables.rows"), 9),
         Column(words.name(key), width),
         Column(
-            words("tables.slices.overall", value=words.value(key, overall)), 67 - width * (1 + len(others)), "column"
+            words("tables.slices.overall", value=words.value(key, overall)), 69 - width * (1 + len(others)), "column"
         ),
         *(Column(words.name(other), width) for other in others),
     ]

@@ -12,6 +12,8 @@ from typing import Any
 
 from reporter.errors import ServiceError
 
+log = logging.getLogger(__name__)
+
 _INSTALL = {
     "Darwin": "brew install pango",
     "Windows": "pacman -S mingw-w64-x86_64-pango (in MSYS2), and set WEASYPRINT_DLL_DIRECTORIES to its mingw64\\bin",
@@ -37,7 +39,7 @@ def typeset(page: str, fonts: Mapping[str, Path], created: str, attachments: Map
         ]
         with _quiet():
             html = weasyprint.HTML(string=page, url_fetcher=_fetcher(weasyprint, fonts))
-            return html.write_pdf(pdf_variant="pdf/a-3a", attachments=attached)
+            return html.write_pdf(pdf_variant="pdf/a-3a", attachments=attached, finisher=_warn_of_missing_letters)
 
 
 def install_command() -> str:
@@ -47,6 +49,16 @@ def install_command() -> str:
         release = {}
     systems = [platform.system(), release.get("ID", ""), *release.get("ID_LIKE", "").split()]
     return next((_INSTALL[name] for name in systems if name in _INSTALL), "conda install -c conda-forge pango")
+
+
+def _warn_of_missing_letters(document: Any, _: Any) -> None:
+    missing = sorted({code for font in document.fonts.values() for code in getattr(font, "missing", ())})
+    if missing:
+        log.warning(
+            "No font on this system has %s, so the PDF shows boxes there and is not valid PDF/A. "
+            "Install fonts for that script, such as Noto, and run `reporter render`.",
+            " ".join(f"U+{code:04X}" for code in missing[:5]),
+        )
 
 
 def _weasyprint() -> ModuleType:

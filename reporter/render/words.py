@@ -31,7 +31,7 @@ class Words:
 
     def chosen(self, by_language: Mapping[str, Translated]) -> Translated:
         """A record holds the languages there were when it was made."""
-        return by_language.get(self.language.code) or by_language.get("en") or next(iter(by_language.values()))
+        return by_language[self.language.code if self.language.code in by_language else "en"]
 
     @property
     def summary(self) -> Summary:

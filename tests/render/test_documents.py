@@ -63,8 +63,8 @@ def test_tables_hold_the_records_numbers(case, parsed):
 def test_the_matrix_has_actual_classes_in_rows(case, parsed):
     record = case("binary")
     (tn, fp), (fn, tp) = record.confusion.counts
-    row = f"yes {fn} {fn / (fn + tp):.0%} {tp} {tp / (fn + tp):.0%}"
-    assert f"Actual no yes no {tn:,} {tn / (tn + fp):.0%} {fp} {fp / (tn + fp):.0%} {row}" in parsed(html(record)).text
+    row = f"yes {fn} {fn / (fn + tp):.1%} {tp} {tp / (fn + tp):.1%}"
+    assert f"Actual no yes no {tn:,} {tn / (tn + fp):.1%} {fp} {fp / (tn + fp):.1%} {row}" in parsed(html(record)).text
 
 
 def test_errors_show_beside_huge_values(case, parsed):
@@ -176,3 +176,12 @@ def test_render_switches_language_and_leaves_the_original(case, tmp_path, monkey
     assert record.summary["vi"].headline in parsed((folder / "report.html").read_bytes()).text
     assert not (tmp_path / "report.html").exists()
     assert main(["render", "report.json", "--lang", "xx"]) == 2
+
+
+def test_an_edited_record_is_refused_without_a_traceback(case, tmp_path, capsys):
+    record = case("many-models")
+    record.comparison.ranking[0] = "no such model"
+    (tmp_path / "report.json").write_bytes(encode(record))
+    assert main(["render", str(tmp_path), "--out", str(tmp_path / "out")]) == 2
+    assert "If it was edited" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()

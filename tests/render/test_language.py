@@ -19,7 +19,9 @@ OWN_FILES = ("document", "figures", "gates", "method", "numbers", "tables")
 
 def read_back(text):
     text = text.replace("−", "-").replace(",", "").translate(str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789"))
-    return float(text.replace("×10", "e").replace(" billion", "e9").replace(" trillion", "e12"))
+    return float(
+        text.replace("×10", "e").replace(" million", "e6").replace(" billion", "e9").replace(" trillion", "e12")
+    )
 
 
 def texts(code, name):

@@ -41,9 +41,7 @@ def test_a_review_can_be_navigated_and_carries_its_record(case, read_pdf):
         assert (f"Report {record.id}" in text) == (number > 1)
     sections = [mark for mark in reader.outline[1] if not isinstance(mark, list) and mark.title[0].isdigit()]
     assert len(sections) == 12
-    listed = {
-        link["/Dest"] for page in reader.pages[:2] for link in map(lambda a: a.get_object(), page.get("/Annots", []))
-    }
+    listed = {link.get_object()["/Dest"] for page in reader.pages[:2] for link in page.get("/Annots", [])}
     assert {reader.get_destination_page_number(reader.named_destinations[name]) for name in listed} == {
         reader.get_destination_page_number(mark) for mark in sections
     }
@@ -93,6 +91,13 @@ def test_the_libraries_log_nothing_and_the_users_logging_is_untouched(case, capl
         assert [each for each in caplog.records if each.name.startswith(("weasyprint", "fontTools"))] == []
         logging.getLogger("weasyprint.progress").info("the user's own")
     assert caplog.messages[-1] == "the user's own"
+
+
+def test_a_letter_that_no_font_has_is_reported(case, caplog):
+    record = case("multiclass")
+    record.document.title = "Unassigned: \U0003ff00"
+    pdf(record, audience="executive")
+    assert "U+3FF00" in caplog.text
 
 
 def test_without_pango_the_rest_is_written_and_the_cure_is_named(case, tmp_path):
