@@ -1,0 +1,34 @@
+"""Stored predictions to results logged on SQLite with mlflow.models.evaluate."""
+
+import sys
+
+import mlflow
+import pandas as pd
+
+task, path, tracking_uri = sys.argv[1:]
+mlflow.set_tracking_uri(tracking_uri)
+mlflow.set_experiment("speed")
+frame = pd.read_parquet(path)
+
+
+class Stored(mlflow.pyfunc.PythonModel):
+    """A static dataset gets no metric that needs scores, so a model hands over the stored ones."""
+
+    def predict(self, table):
+        return table["y_pred"].to_numpy()
+
+    def predict_proba(self, table):
+        return table.filter(like="proba_").to_numpy()
+
+
+with mlflow.start_run():
+    if task == "regression":
+        mlflow.models.evaluate(data=frame, targets="y_true", predictions="y_pred", model_type="regressor")
+    else:
+        flavour = mlflow.models.Model().add_flavor("python_function", loader_module="mlflow.sklearn")
+        wrapped = mlflow.sklearn._SklearnModelWrapper(Stored())
+        model = mlflow.pyfunc.PyFuncModel(flavour, wrapped)
+        result = mlflow.models.evaluate(
+            model, frame, targets="y_true", model_type="classifier", evaluators="classifier"
+        )
+        assert "roc_auc" in result.metrics
