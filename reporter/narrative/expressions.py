@@ -1,6 +1,5 @@
 """Jinja expressions over the record, in which a fact that the record lacks spreads like NaN."""
 
-import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, reduce
@@ -39,10 +38,14 @@ MISSING = Missing()
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset({"/"})
+    intercepted_binops = frozenset({"/", "//", "%", "**"})
 
     def call_binop(self, context: Any, symbol: str, left: Any, right: Any) -> Any:
-        return MISSING if right == 0 else operator.truediv(left, right)
+        try:
+            value = super().call_binop(context, symbol, left, right)
+        except ArithmeticError:
+            return MISSING
+        return MISSING if isinstance(value, complex) else value
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         return self.getitem(obj, attribute)

@@ -20,7 +20,8 @@ ERROR_RATE = "error_rate"
 class ByMetric(dict[str, Any]):
     """Something looked up by a metric's key, such as `value.mae`. A misspelt key is an error."""
 
-    def __init__(self, record: Record, look_up: Callable[[str], Any]) -> None:
+    def __init__(self, record: Record, look_up: Callable[[str], Any], /, **known: Any) -> None:
+        super().__init__(known)
         self._glossary, self._look_up = record.glossary, look_up
 
     def __missing__(self, key: str) -> Any:
@@ -38,6 +39,7 @@ def gather(record: Record, margins: Mapping[str, float]) -> dict[str, Any]:
     diagnostics, data = record.diagnostics, record.data
     return {
         **msgspec.structs.asdict(record),
+        "metrics": ByMetric(record, record.metrics.get, **record.metrics),
         "value": each(record.metrics, "value"),
         "low": each(record.metrics, "low"),
         "high": each(record.metrics, "high"),
@@ -47,8 +49,9 @@ def gather(record: Record, margins: Mapping[str, float]) -> dict[str, Any]:
         "errors": diagnostics.errors,
         "class_facts": diagnostics.classes,
         "weighted": "weight" in data.columns,
-        # False where the report itself made the decisions, by cutting probabilities at its default threshold.
-        "own_decisions": data.threshold is None or record.settings.threshold is not None,
+        "own_decisions": own_decisions(record),
+        # Forecasts from one origin share their surprises, so only other series are further evidence.
+        "forecasts": (data.series or 1) if record.horizons and diagnostics.drift is None else None,
         "weak_groups": [_sized(group) for group in diagnostics.groups.weak] if diagnostics.groups else None,
         "drift": _sized(diagnostics.drift),
         "training_gap": _sized(diagnostics.training.gap if diagnostics.training else None),
@@ -56,6 +59,11 @@ def gather(record: Record, margins: Mapping[str, float]) -> dict[str, Any]:
         "logged": runs.logged_metrics(record),
         "standing": standing.stand(record, margins["max_p"], margins["min_gain"]),
     }
+
+
+def own_decisions(record: Record) -> bool:
+    """False where the report itself made the decisions, by cutting probabilities at its default threshold."""
+    return record.data.threshold is None or record.settings.threshold is not None
 
 
 def _sized(contrast: Contrast | None) -> dict[str, Any] | None:

@@ -11,6 +11,7 @@ import msgspec
 from reporter.config import Config, explain_mismatch, read_toml
 from reporter.errors import InputError, suggest
 from reporter.language import TEMPLATES
+from reporter.metrics.catalogue import declared
 from reporter.narrative.expressions import compiled
 from reporter.options import Task
 from reporter.record.measure import Layer
@@ -127,6 +128,8 @@ def _add_own(entries: dict[str, Entry], folder: Path, config: Config) -> None:
                 raise ValueError(f"it needs a table such as [{entry.code}.words.en], with a title and a text")
             for source in entry.rule.expressions():
                 compiled(source)
+            for key in entry.rule.metrics:
+                _known(key, [*declared(), "primary"], "there is no metric")
             for code in entry.rule.merges_into:
                 _known(code, entries, "there is no rule")
             if entry.code in _leaders(entry.code, entries, set()):

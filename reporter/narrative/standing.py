@@ -6,7 +6,7 @@ import msgspec
 
 from reporter.record import Record
 from reporter.record.evaluation import Comparison, WorseSlice
-from reporter.record.measure import Difference, MetricInfo
+from reporter.record.measure import Difference, Measures, MetricInfo
 
 Outcome = Literal["clear", "slight", "tied", "untested", "identical", "undefined"]
 # One metric for each thing a user may care about; the others restate these.
@@ -98,8 +98,12 @@ def stand(record: Record, max_p: float, min_gain: float) -> Standing | None:
     )
 
 
+def value_of(measures: Measures, metric: str) -> float | None:
+    return measures[metric].value if metric in measures else None
+
+
 def _value(record: Record, model: str, metric: str) -> float | None:
-    return getattr(record.models[model].metrics.get(metric), "value", None)
+    return value_of(record.models[model].metrics, metric)
 
 
 def _adjusted(difference: Difference | None) -> float | None:

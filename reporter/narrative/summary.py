@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-from reporter.narrative.standing import Standing
+from reporter.narrative.facts import own_decisions
+from reporter.narrative.standing import Standing, value_of
 from reporter.narrative.voice import Voice
 from reporter.record import Record
 from reporter.record.story import Finding, Summary
@@ -28,10 +29,13 @@ class _Writer:
         self.shown = [each for each in record.findings if each.merged_into is None and each.severity != "info"]
         self.concerns = [each for each in self.shown if each.severity != "caution"]
         self.leading = [each for each in self.shown if each.severity == "critical" or each.code in leading]
+        self.trade_offs = [each for each in self.shown if each.code in _TRADE_OFFS]
 
     def report(self, standing: Standing | None) -> Summary:
         kind, notes, versus = _kind(self.record), _notes(self.record), self._champion(standing)
-        result = self._say(f"{kind}.result", **notes)
+        result, more = self._say(f"{kind}.result", **notes), self._say(f"{kind}.plain", **notes)
+        if kind == "detection" and _threshold_unsuited(self.record):
+            result, more = self._say("ranking.result"), self._say("detection.unsuited", result=result)
         against = self._say(f"champion.{versus}.result") if versus else ""
         first = next((each for each in self.leading if each.code not in _RESTATE_THE_RESULT), None)
         alarm = self._part(first, "plain") if first and first in self.concerns else ""
@@ -42,8 +46,9 @@ class _Writer:
         overruling = self._verdict("headline") or alarm
         plain = [
             self._sentence(result) if overruling or against else "",
-            self._say(f"{kind}.plain", **notes),
+            more,
             self._sentence(against) if overruling and against else "",
+            *(self._part(each, "plain") for each in self.trade_offs if each not in self.concerns),
             self._part(first, "plain") if first and not self.concerns else self._concerns(),
         ]
         paragraph = [
@@ -62,7 +67,7 @@ class _Writer:
 
     def comparison(self, standing: Standing) -> Summary:
         table = f"comparison.{standing.outcome}"
-        trade_offs = [each for each in self.shown if each.code in _TRADE_OFFS]
+        trade_offs = self.trade_offs
         told = (*_TRADE_OFFS, "identical-predictions") if standing.outcome == "identical" else _TRADE_OFFS
         self.concerns = [each for each in self.concerns if each.code not in told]
         ending = [*(self._part(each, "plain") for each in trade_offs), self._concerns() if self.concerns else ""]
@@ -87,7 +92,9 @@ class _Writer:
         return self._say("sentence", result=result)
 
     def _qualified(self, result: str, concerns: int) -> str:
-        return self._say("sentence_with_concerns", result=result, number=concerns) if concerns else self._sentence(result)
+        return (
+            self._say("sentence_with_concerns", result=result, number=concerns) if concerns else self._sentence(result)
+        )
 
     def _scope(self) -> str:
         data = self.record.data
@@ -99,10 +106,10 @@ class _Writer:
         return _joined(sentences)
 
     def _concerns(self, cautions: bool = False) -> str:
+        titles = [self._part(each, "title") for each in self.concerns or self.shown]
         if self.concerns:
-            titles = [self._part(each, "title") for each in self.concerns]
             return self._say("concerns.one" if len(titles) == 1 else "concerns.several", titles=titles)
-        return self._say("concerns.cautions" if cautions and self.shown else "concerns.none", number=len(self.shown))
+        return self._say("concerns.cautions" if cautions and self.shown else "concerns.none", titles=titles)
 
     def _champion(self, standing: Standing | None) -> str | None:
         if standing is None or self.record.comparison is None:
@@ -123,7 +130,7 @@ class _Writer:
         if self.concerns and not advice:
             advice = self._say("next.look")
         if verdict == "fail":
-            return _joined([self._say("next.fail"), advice or self._say("next.improve")])
+            return _joined([self._say("next.fail"), advice])
         if verdict == "inconclusive":
             open_gates = [gate for gate in self.record.gates if gate.outcome == verdict]
             rows_help = all(gate.why in _FOR_WANT_OF_ROWS for gate in open_gates)
@@ -136,13 +143,13 @@ class _Writer:
             ]
             return _joined([self._say(f"champion.{versus}.next_step"), self._advice(others)])
         if versus and not advice:
-            return self._say("champion.better.next_step")
+            return self._advice(self.trade_offs) or self._say("champion.better.next_step")
         return advice or self._advice(self.leading) or self._say("next.decide")
 
 
 def _kind(record: Record) -> str:
     def has(key: str) -> bool:
-        return key in record.metrics and record.metrics[key].value is not None
+        return value_of(record.metrics, key) is not None
 
     if has("mae"):
         return "errors" if record.metrics["mae"].value else "exact"
@@ -151,18 +158,22 @@ def _kind(record: Record) -> str:
     return "ranking" if has("roc_auc") else "nothing"
 
 
+def _threshold_unsuited(record: Record) -> bool:
+    """Whether the report's default threshold, which the model's makers never chose, gets most of one class wrong."""
+    fnr, fpr, roc_auc = (value_of(record.metrics, key) for key in ("fnr", "fpr", "roc_auc"))
+    return not own_decisions(record) and roc_auc is not None and max(fnr or 0, fpr or 0) > 0.5
+
+
 def _notes(record: Record) -> dict[str, object]:
     """What the sentences on the result need beside the record."""
-    mae, median = (getattr(record.metrics.get(key), "value", None) for key in ("mae", "medae"))
-    recalls = [
-        {"label": label, "recall": recall}
-        for label, group in record.classes.items()
-        if (recall := getattr(group.metrics.get("recall"), "value", None)) is not None
-    ]
+    mae, median = (value_of(record.metrics, key) for key in ("mae", "medae"))
+    recalls = {label: value_of(group.metrics, "recall") for label, group in record.classes.items()}
+    recall, label = min(((value, label) for label, value in recalls.items() if value is not None), default=(None, None))
     return {
         # The mean error is no typical one where most errors are far smaller.
-        "typical": mae is not None and median is not None and mae <= 1.5 * median and record.data.rows > 1,
-        "weakest": min(recalls, key=lambda each: each["recall"], default=None),
+        "typical": mae is not None and median is not None and mae <= 1.5 * median,
+        "weakest": label,
+        "weakest_recall": recall,
         "found": [finding.code for finding in record.findings],
         **_skill(record),
     }
@@ -174,9 +185,9 @@ def _skill(record: Record) -> dict[str, object]:
     if baseline is None or errors is None:
         return {"relative": None, "everywhere": False}
     if baseline.kind != "mean":
-        relative = getattr(record.metrics.get("relmae"), "value", None)
+        relative = value_of(record.metrics, "relmae")
         return {"relative": relative, "everywhere": errors.benchmark_rows == record.data.rows}
-    ours, theirs = (getattr(each.metrics.get("mae"), "value", None) for each in (record, baseline))
+    ours, theirs = (value_of(each.metrics, "mae") for each in (record, baseline))
     return {"relative": ours / theirs if ours is not None and theirs else None, "everywhere": True}
 
 

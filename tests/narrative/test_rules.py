@@ -1,0 +1,138 @@
+"""[rules] in reporter.toml, the user's own rules and languages, and the manual's account of them."""
+
+import re
+from pathlib import Path
+
+import pytest
+from narrative.stories import BIASED, SOUND, STORIES, finding
+
+from reporter.config import Config, load_config
+from reporter.errors import InputError
+from reporter.narrative import load_rulebook
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "findings.md").read_text(encoding="utf-8")
+WORDS = '\n[mine.words.en]\ntitle = "Mine"\ntext = "It fired."\n'
+
+
+@pytest.fixture
+def configure(tmp_path):
+    def write(settings='[rules]\nfolder = "own"', **files):
+        for name, content in {"reporter.toml": settings, **files}.items():
+            path = tmp_path / (name if "." in name else f"own/{name}.toml")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(content, encoding="utf-8")
+        return load_config(str(tmp_path / "reporter.toml"))
+
+    return write
+
+
+def check(record, code):
+    return next(each for each in record.checks if each.code == code)
+
+
+def test_a_threshold_can_be_changed_for_one_report(configure):
+    record = SOUND.record(configure("[rules.thresholds]\nheavy-tail.min_ratio = 1.1"))
+    assert finding(record, "heavy-tail")
+    assert check(record, "heavy-tail").thresholds["min_ratio"] == 1.1
+    assert not finding(SOUND.record(), "heavy-tail")
+
+
+def test_a_rule_switched_off_frees_those_that_merge_into_it(configure):
+    record = BIASED.record(configure('[rules]\noff = ["bias"]'))
+    assert check(record, "bias").outcome == "off"
+    assert finding(record, "smape-hides-direction").merged_into is None
+
+
+def test_the_margins_of_a_comparison_reach_its_summary(configure):
+    config = configure('[rules]\noff = ["no-real-difference"]\nthresholds.no-real-difference.min_gain = 0.001')
+    assert STORIES["a hair better"].record(config).summary["en"].next_step.startswith("Choose “b”")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ('off = ["heavy-tails"]', "no rule 'heavy-tails'. Did you mean 'heavy-tail'"),
+        ("thresholds.heavy_tail.min_ratio = 2", "Did you mean 'heavy-tail'"),
+        ("thresholds.heavy-tail.ratio_min = 2", "no threshold 'ratio_min'"),
+        ("thresholds.heavy-tail.min_ration = 2", "Did you mean 'min_ratio'"),
+        ("thresholds.heavy-tail.min_ratio = nan", "finite"),
+        ('thresholds.heavy-tail.min_ratio = "2"', "Expected `float`"),
+        ("threshold = {}", "Did you mean 'thresholds'"),
+        ('folder = "nowhere"', "no rules in"),
+    ],
+)
+def test_mistakes_in_the_settings(configure, settings, message):
+    with pytest.raises(InputError, match=rf"reporter\.toml.*{re.escape(message)}"):
+        load_rulebook(configure(f"[rules]\n{settings}"), "en")
+
+
+def test_the_manual_s_own_rule_works(configure):
+    settings, rule = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[:2]
+    record = STORIES["shuffled"].record(configure(settings, **{"rules/late.toml": rule}))
+    found = finding(record, "large-misses")
+    assert found.severity == "critical"
+    assert found.evidence == {"p90": record.metrics["p90_error"].value}
+    assert found.wording["en"].text == "One prediction in ten is off by more than 48.4 kg; we can bear 15 kg."
+    assert found.wording["vi"].text.startswith("One prediction in ten is off by more than 48,4 kg")
+    assert check(STORIES["sound"].record(configure(settings)), "large-misses").outcome == "passed"
+
+
+def test_an_own_rule_can_merge_and_lead(configure):
+    merging = f'[mine]\nseverity = "critical"\nmerges_into = ["bias"]{WORDS}'
+    bias = finding(BIASED.record(configure(mine=merging)), "bias")
+    assert bias.severity == "critical" and "It fired." in bias.text
+    assert SOUND.record(configure(mine=merging)).summary["en"].headline == "It fired."
+    assert SOUND.record(configure(mine=merging)).summary["en"].next_step.startswith("Look into")
+
+
+@pytest.mark.parametrize(
+    "evidence", ["value.roc_auc * 2", "metrics.roc_auc.value", "diagnostics.folds.count", "1 / 0", "slices.x.y.rows"]
+)
+def test_a_rule_does_not_apply_where_its_evidence_is_missing(configure, evidence):
+    record = SOUND.record(configure(mine=f'[mine]\nseverity = "info"\nevidence.x = "{evidence}"{WORDS}'))
+    assert (check(record, "mine").outcome, check(record, "mine").evidence) == ("not-applicable", {"x": None})
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ("[mine", "is not TOML"),
+        ('code = "mine"', "Each rule is a table"),
+        (f'[mine]\nseverity = "grave"{WORDS}', "grave"),
+        (f'[mine]\nseverity = "info"\nwhen_ = "true"{WORDS}', "Did you mean 'when'"),
+        ('[mine]\nseverity = "info"', "[mine.words.en]"),
+        (f'[mine]\nseverity = "info"\nwhen = "1 >"{WORDS}', "unexpected"),
+        (f'[mine]\nseverity = "info"\nwhen = "value.mea > 1"{WORDS}', "no metric 'mea'"),
+        (f'[mine]\nseverity = "info"\nwhen = "metrics.mea.value > 1"{WORDS}', "no metric 'mea'"),
+        (f'[mine]\nseverity = "info"\nwhen = "errors.slop > 1"{WORDS}', "Did you mean 'slope'"),
+        (f'[mine]\nseverity = "info"\nwhen = "limit"{WORDS}', "'limit' is undefined"),
+        (f'[mine]\nseverity = "info"\nwhen = "limit.x > 1"{WORDS}', "'limit' is undefined"),
+        (f'[mine]\nseverity = "info"\nwhen = "findings.append(1)"{WORDS}', "unsafe"),
+        (f'[mine]\nseverity = "info"\nevidence.x = "task.upper"{WORDS}', "evidence must be"),
+        (f'[mine]\nseverity = "info"\nmetrics = ["mea"]{WORDS}', "no metric 'mea'"),
+        (f'[mine]\nseverity = "info"\nmerges_into = ["bais"]{WORDS}', "Did you mean 'bias'"),
+        (f'[mine]\nseverity = "info"\nmerges_into = ["mine"]{WORDS}', "back to itself"),
+        (f'[mine]\nseverity = "info"{WORDS}plain = "{{{{ nothing }}}}"', "'nothing' is undefined"),
+        (f'[mine]\nseverity = "info"\nwhen = "false"{WORDS}plain = "{{{{"', "unexpected"),
+        (f'[bias]\nseverity = "info"{WORDS.replace("mine", "bias")}', "already a rule 'bias'"),
+    ],
+)
+def test_a_faulty_rule_names_its_file(configure, rule, message):
+    with pytest.raises(InputError, match=rf"faulty\.toml.*{re.escape(message)}"):
+        SOUND.record(configure(faulty=rule))
+
+
+def test_a_new_language_needs_only_texts(configure):
+    texts = {"t/text/de/findings-errors.toml": '[bias]\ntitle = "Verzerrt um {{ shown.me }}"'}
+    wording = finding(BIASED.record(configure('[document]\ntemplates = "t"', **texts)), "bias").wording
+    assert wording["de"].title == "Verzerrt um 3,21 kg"
+    assert wording["de"].advice == wording["en"].advice
+
+
+def test_the_manual_lists_every_rule_with_its_severities_and_thresholds():
+    rows = {code: rest for code, rest in re.findall(r"^\| `([\w-]+)` \|(.*)\|$", MANUAL, re.MULTILINE)}
+    for code, entry in load_rulebook(Config(), "en").entries.items():
+        if entry.rule.layer is None:
+            _, severities, thresholds = (cell.strip() for cell in rows[code].split("|"))
+            assert set(severities.split(", ")) == {entry.rule.severity, *entry.rule.severity_when}, code
+            assert thresholds == ", ".join(f"`{name}` {value:g}" for name, value in entry.rule.thresholds.items()), code
