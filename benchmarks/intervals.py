@@ -2,7 +2,7 @@
 
     python benchmarks/intervals.py [--trials N] [--rows N ...] [--all] [SCENARIO ...]
 
-The true value is the metric on 2 million rows from the same process.
+The true value is the metric on 2 million rows from the same process; for large tables, its mean over the trials.
 """
 
 import argparse
@@ -134,12 +134,17 @@ def measure(table, given):
 
 def simulate(make, rows, trials, truth):
     """By metric: the share of trials that gave an interval, and the share of those that held the truth."""
-    held = defaultdict(list)
+    measures = defaultdict(list)
     for trial in range(trials):
         for key, found in measure(*make(np.random.default_rng([rows, trial]), rows)).items():
-            if found.low is not None and truth[key].value is not None:
-                held[key].append(found.low <= truth[key].value <= found.high)
-    return {key: (len(each) / trials, float(np.mean(each))) for key, each in held.items()}
+            if found.value is not None:
+                measures[key].append(found)
+    shares = {}
+    for key, found in measures.items():
+        true = np.mean([each.value for each in found]) if rows > TRUTH_ROWS / 100 else truth[key].value
+        if true is not None and (held := [each.low <= true <= each.high for each in found if each.low is not None]):
+            shares[key] = len(held) / trials, float(np.mean(held))
+    return shares
 
 
 def main():

@@ -151,6 +151,19 @@ class InfluenceTable:
     tables: dict[str, Floats]
 
     def look_up(self, scores: Floats, is_positive: Array) -> dict[str, Floats]:
-        knot = np.searchsorted(self.knots[1:], scores, "right")
-        cell = 4 * knot + 2 * (scores != self.knots[knot]) + is_positive
-        return {method: table[cell] for method, table in self.tables.items()}
+        # A binary search is slow, and only needed for the few scores that share their bucket with a knot.
+        of_knots = self._bucket(self.knots)
+        beyond_knot = 4 * np.arange(len(self.knots), dtype=np.int32) + 2
+        by_bucket = np.repeat(beyond_knot, np.diff(of_knots, append=of_knots[-1] + 2))
+        by_bucket[of_knots] = -1
+        place = by_bucket.take(self._bucket(scores), mode="clip").astype(np.intp)
+        near = np.flatnonzero(place < 0)
+        knot = np.searchsorted(self.knots[1:], scores[near], "right")
+        place[near] = 4 * knot + 2 * (scores[near] != self.knots[knot])
+        place += is_positive
+        return {method: table.take(place) for method, table in self.tables.items()}
+
+    def _bucket(self, scores: Floats) -> Array:
+        """The leading bits of the distance above the second knot (the first may be a histogram's open end)."""
+        distance = np.maximum((scores - self.knots[:2][-1]).astype(np.float32), 0)
+        return (np.abs(distance).view(np.int32) >> 14).astype(np.intp)
