@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
     except (LookupError, ValueError, ArithmeticError) as error:
         # Each part has the right type, yet they do not fit together.
         raise InputError(
-            f"{arguments.record} cannot be rendered ({error!r}). If it was edited, use the report.json as it was written."
+            f"{arguments.record} cannot be rendered ({error!r}). If it was edited, use the original."
         ) from None
     print(*paths, sep="\n")
     return 0

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 DEFAULT_ACCENT = "#1d4e79"
 INK = "#1b2026"
-MUTED = "#5a636e"
 GUIDE = "#7d8690"
 GRID = "#e4e7ea"
 WHITE = "#ffffff"

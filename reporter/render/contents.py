@@ -51,7 +51,10 @@ def byline(words: Words) -> list[str]:
         parts.append(words("method.version", name=shortened(model.name, LABEL), version=model.version))
     elif record.kind == "report" and document.title:
         parts.append(shortened(origin.name, LABEL))
-    parts += [words("document.rows", rows=record.data.rows), words.language.date(record.created)]
+    parts += [
+        words("document.rows", rows=record.data.rows, left_out=record.data.rows_left_out),
+        words.language.date(record.created),
+    ]
     if document.owner:
         parts.append(f"{words('method.governance.owner')}: {shortened(document.owner, LABEL)}")
     return parts
@@ -60,6 +63,14 @@ def byline(words: Words) -> list[str]:
 def _first_page(words: Words) -> dict[str, Any]:
     record = words.record
     risks = _told(words.findings("critical", "warning"))
+    numbers = key_numbers(words)
+    # A caution belongs here too if it is about the whole report, or about a number on this page.
+    on_page = {record.primary, *(number.key for number in numbers)}
+    cautions = _told(
+        (finding, wording)
+        for finding, wording in words.findings("caution")
+        if wording.plain and (not finding.metrics or on_page.intersection(finding.metrics))
+    )
     unmet = sorted((gate for gate in record.gates if gate.outcome != "pass"), key=lambda gate: gate.outcome != "fail")
     ranked = record.comparison if not record.metrics else None
     return {
@@ -70,10 +81,10 @@ def _first_page(words: Words) -> dict[str, Any]:
         "unmet_gates": [describe_gate(gate, words) for gate in unmet[:_GATES]],
         "more_gates": len(unmet[_GATES:]),
         "summary": words.summary,
-        "numbers": key_numbers(words),
+        "numbers": numbers,
         "baseline": method.baseline_sentence(words),
         "ranking": ranked and comparison_tables.opening_ranking(words, ranked),
-        "risks": risks[:_RISKS],
+        "risks": (risks + cautions)[:_RISKS],
         "more_risks": len(risks[_RISKS:]),
     }
 

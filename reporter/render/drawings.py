@@ -73,7 +73,7 @@ def timeline(language: Language, accent: str, line: Timeline, dated: bool) -> Dr
     plot = Plot(time, number_axis([*line.actual, *line.predicted], language))
     # No line crosses a stretch of time that has no rows.
     steps = np.diff(line.time)
-    gaps = np.flatnonzero(steps > 6 * np.median(steps)) + 1 if len(steps) else []
+    gaps = np.flatnonzero(steps > 6 * np.median(steps)) + 1
     for values, pen in ((line.actual, ACTUAL_PEN), (line.predicted, Pen(accent, 1.2))):
         for x, y in zip(np.split(np.array(line.time), gaps), np.split(np.array(values), gaps), strict=True):
             plot.line(x, y, pen)

@@ -15,11 +15,12 @@ from reporter.record.gates import Verdict
 from reporter.record.measure import Measures, MetricInfo
 from reporter.render.pages import to_html, to_pdf
 from reporter.render.settings import read_document, template_folder
+from reporter.render.ticks import number_axis
 from reporter.render.words import SIGNS
 
 _SIGNOFFS = {"approved": "pass", "rejected": "fail", "invalid": "fail", "pending": "inconclusive"}
 # The plot's area, in a drawing of 720 by 250.
-_LEFT, _RIGHT, _TOP, _BOTTOM = 72, 712, 10, 222
+_LEFT, _RIGHT, _TOP, _BOTTOM = 56, 712, 10, 222
 
 
 @dataclass(frozen=True)
@@ -116,8 +117,6 @@ def _day(entry: Entry) -> str:
 
 def _chart(entries: Sequence[Entry], key: str, language: Language) -> dict[str, Any] | None:
     """Runs stand at equal distances, since several often start within a minute. Only one unit can share an axis."""
-    from matplotlib.ticker import MaxNLocator
-
     valued = [entry for entry in entries if key in entry.metrics and entry.metrics[key].value is not None]
     if not valued:
         return None
@@ -126,30 +125,24 @@ def _chart(entries: Sequence[Entry], key: str, language: Language) -> dict[str, 
     shown = [entry for entry in valued if language.unit(info, entry.unit) == unit]
     spans = [(each.value, each.low, each.high) for each in (entry.metrics[key] for entry in shown)]
     ends = [end for span in spans for end in span if end is not None]
-    locator = MaxNLocator(4, steps=[1, 2, 5, 10])
-    ticks = [float(tick) for tick in locator.tick_values(*locator.nonsingular(min(ends), max(ends)))]
+    factor, percent = 100 if info.unit == "fraction" else 1, "%" if info.unit in ("fraction", "percent") else None
+    axis = number_axis((end * factor for end in ends), language, pad=0.08)
 
-    def height(value: float | None) -> float | None:
-        return (
-            None
-            if value is None
-            else round(_BOTTOM - (value - ticks[0]) / (ticks[-1] - ticks[0]) * (_BOTTOM - _TOP), 1)
-        )
+    def height(at: float) -> float:
+        return round(_BOTTOM - (at - axis.low) / (axis.high - axis.low) * (_BOTTOM - _TOP), 1)
 
-    digits = next(
-        (n for n in range(3, 12) if len({language.metric(t, info, digits=n) for t in ticks}) == len(ticks)), 3
-    )
+    heights = [[None if end is None else height(end * factor) for end in span] for span in spans]
     across = [round(_LEFT + (n + 0.5) / len(shown) * (_RIGHT - _LEFT), 1) for n in range(len(shown))]
     return {
         "metric": _name(key, info, language),
-        "unit": unit,
+        "unit": " ".join(filter(None, [axis.scale, percent or unit])),
         "direction": info.direction,
         "left_out": len(entries) - len(shown),
         "left": _LEFT,
         "right": _RIGHT,
         "radius": 4 if len(shown) <= 60 else 1.8,
-        "ticks": [(height(tick), language.metric(tick, info, digits=digits)) for tick in ticks],
-        "points": [(x, *map(height, span), entry.name) for x, span, entry in zip(across, spans, shown, strict=True)],
+        "ticks": [(height(at), label) for at, label in axis.ticks.items()],
+        "points": [(x, *ys, entry.name) for x, ys, entry in zip(across, heights, shown, strict=True)],
         "first": _day(shown[0]),
         "last": _day(shown[-1]),
     }

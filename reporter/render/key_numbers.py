@@ -28,6 +28,7 @@ ROWS_FOR_DECILES = 20
 
 
 class KeyNumber(NamedTuple):
+    key: str
     name: str
     value: str
     unit: str
@@ -54,7 +55,7 @@ def plain_name(words: Words, key: str) -> str:
 def _key_number(words: Words, key: str) -> KeyNumber:
     record, measure = words.record, words.record.metrics[key]
     if key == "r2" and (measure.value or 0) < 0:
-        return KeyNumber(plain_name(words, key), words("numbers.none"), "", "", [words("numbers.below-mean")])
+        return KeyNumber(key, plain_name(words, key), words("numbers.none"), "", "", [words("numbers.below-mean")])
     info = msgspec.structs.replace(words.info(key), unit="fraction") if key in _SHARES else words.info(key)
     digits = words.digits(key, (measure.low, measure.high))
 
@@ -73,4 +74,4 @@ def _key_number(words: Words, key: str) -> KeyNumber:
     lines = [
         words(f"numbers.against.{kind}", value=written(value)) for kind, value in others.items() if value is not None
     ]
-    return KeyNumber(plain_name(words, key), written(measure.value), words.unit_of(key), likely, lines)
+    return KeyNumber(key, plain_name(words, key), written(measure.value), words.unit_of(key), likely, lines)

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 from traceback import extract_tb
 from typing import Any
@@ -80,8 +80,9 @@ def _filled(layout: str, language: Language, document: Document | None, medium: 
         "script_digest": base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode(),
     }
     try:
-        template = _environment(language.code, language.folder).get_template(f"layout/{layout}")
-        return printable(template.render(common | values))
+        # A user's templates may change while a watcher runs, so only the built-in ones stay compiled.
+        environment = _environment(language) if language.folder else _built_in_environment(language.code)
+        return printable(environment.get_template(f"layout/{layout}").render(common | values))
     except Exception as error:  # an expression in a user's template can raise anything
         if not language.folder or isinstance(error, InputError):
             raise
@@ -90,11 +91,15 @@ def _filled(layout: str, language: Language, document: Document | None, medium: 
         raise InputError(f"{place}: {type(error).__name__}: {error}. Correct the template.") from error
 
 
-@lru_cache(maxsize=8)
-def _environment(code: str, folder: Path | str | None) -> ImmutableSandboxedEnvironment:
+@cache
+def _built_in_environment(code: str) -> ImmutableSandboxedEnvironment:
+    return _environment(Language(code))
+
+
+def _environment(language: Language) -> ImmutableSandboxedEnvironment:
     loaders = [
         PrefixLoader({"builtin": FileSystemLoader(TEMPLATES)}),
-        FileSystemLoader(template_folders(folder)[::-1], encoding="utf-8-sig"),
+        FileSystemLoader(template_folders(language.folder)[::-1], encoding="utf-8-sig"),
     ]
     environment = ImmutableSandboxedEnvironment(
         loader=ChoiceLoader(loaders),
@@ -104,7 +109,6 @@ def _environment(code: str, folder: Path | str | None) -> ImmutableSandboxedEnvi
         lstrip_blocks=True,
         optimized=False,
     )
-    language = Language(code, folder)
     environment.filters.update({name: getattr(language, name) for name in FILTERS}, shortened=shortened)
     return environment
 

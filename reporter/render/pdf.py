@@ -2,10 +2,13 @@
 
 import logging
 import platform
+import re
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -39,7 +42,11 @@ def typeset(page: str, fonts: Mapping[str, Path], created: str, attachments: Map
         ]
         with _quiet():
             html = weasyprint.HTML(string=page, url_fetcher=_fetcher(weasyprint, fonts))
-            return html.write_pdf(pdf_variant="pdf/a-3a", attachments=attached, finisher=_warn_of_missing_letters)
+            faces = (*re.findall(r"@font-face[^}]*", page), *((path, path.stat().st_mtime) for path in fonts.values()))
+            config = _font_configuration(faces, hour=time.monotonic() // 3600)
+            return html.write_pdf(
+                font_config=config, pdf_variant="pdf/a-3a", attachments=attached, finisher=_warn_of_missing_letters
+            )
 
 
 def install_command() -> str:
@@ -49,6 +56,14 @@ def install_command() -> str:
         release = {}
     systems = [platform.system(), release.get("ID", ""), *release.get("ID_LIKE", "").split()]
     return next((_INSTALL[name] for name in systems if name in _INSTALL), "conda install -c conda-forge pango")
+
+
+@lru_cache(maxsize=1)
+def _font_configuration(faces: tuple[Any, ...], hour: float) -> Any:
+    """Each new one leaks about 0.3 MB, so it lasts while the fonts do; but not for days, as its files are temporary."""
+    from weasyprint.text.fonts import FontConfiguration
+
+    return FontConfiguration()
 
 
 def _warn_of_missing_letters(document: Any, _: Any) -> None:

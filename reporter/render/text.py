@@ -18,7 +18,3 @@ def shortened(text: str, limit: int) -> str:
     text = unicodedata.normalize("NFC", text)
     tail = limit // 3
     return f"{text[: limit - tail - 1]}…{text[-tail:]}" if len(text) > limit else text
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]

@@ -81,6 +81,12 @@ def test_what_was_not_given_is_listed_once(case, parsed):
     assert "Intended use Promising a delivery time at checkout." in before
 
 
+def test_a_caution_about_the_first_pages_numbers_is_on_it(case, parsed):
+    record = case("many-classes")
+    (caution,) = [each for each in record.findings if each.severity == "caution" and not each.merged_into]
+    assert f"Caution {caution.wording['en'].plain}" in parsed(html(record, audience="executive")).text
+
+
 def test_the_method_is_stated(case, parsed):
     forecast, binary = (parsed(html(case(name))).text for name in ("forecast", "binary"))
     for fact in (
