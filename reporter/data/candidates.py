@@ -9,7 +9,7 @@ import polars as pl
 from reporter.data import names
 from reporter.data.cells import Place, is_text
 from reporter.data.dates import date_reader, holds_dates
-from reporter.data.groupings import FEW_NUMBERS, Divider, by_ranges, by_values, is_quantity, period_divider
+from reporter.data.groupings import FEW_NUMBERS, Divider, by_ranges, by_values, is_quantity, period_divider, plain
 from reporter.data.numbers import Decimal, DecimalMarks, to_numbers
 from reporter.data.restating import Results
 from reporter.data.table import Table
@@ -85,13 +85,12 @@ class Finder:
             wordy = distinct > len(values) / 10 and np.mean(text.str.count_matches(" ").to_numpy()) > 3
             if wordy or np.max(text.str.len_chars().to_numpy()) > 200:
                 return "free-text"
-        plain = values.cast(pl.String) if is_text(values) else values
-        codes = plain.rank("dense").fill_null(0).to_numpy()
+        codes = plain(values).rank("dense").fill_null(0).to_numpy()
         _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
         order = np.argsort(-counts, kind="stable")[:MOST_VALUES]
         # Half the smallest group, since a sample's counts are rough.
         enough = max(2, SMALLEST_GROUP / 2 * len(values) / self.table.height)
-        common = plain.gather(firsts[order[counts[order] >= enough]])
+        common = values.gather(firsts[order[counts[order] >= enough]])
         if distinct > len(values) / 2 or common.is_empty():
             return "id-like"
         return "restates" if self.results.restated_by_groups(codes) else by_values(values.name, common, pooled=True)

@@ -70,9 +70,17 @@ def is_text(values: pl.Series) -> bool:
     return values.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null)
 
 
+def as_text(values: pl.Series) -> pl.Series:
+    if values.dtype.is_nested() or values.dtype == pl.Object:
+        return pl.Series(values.name, [None if each is None else str(each) for each in values.to_list()], pl.String)
+    if values.dtype == pl.Binary:
+        return values.bin.encode("hex")
+    return values.dt.to_string("polars") if values.dtype == pl.Duration else values.cast(pl.String)
+
+
 def tidy(values: pl.Series) -> pl.Series:
     """Text without outer spaces or look-alike characters, and null where it says that it is missing."""
-    text = values.cast(pl.String).to_frame().select(pl.first().str.normalize("NFKC").str.strip_chars())
+    text = as_text(values).to_frame().select(pl.first().str.normalize("NFKC").str.strip_chars())
     return text.select(pl.when(~pl.first().str.to_lowercase().is_in(MISSING)).then(pl.first())).to_series()
 
 
@@ -80,7 +88,7 @@ def single(values: pl.Series, place: Place) -> pl.Series:
     """One value in each row: a list of one, as Keras gives, is unwrapped."""
     vectors = as_vectors(values.head(50) if values.dtype == pl.String else values)
     if vectors is None:
-        if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary):
+        if values.dtype.is_nested() or values.dtype == pl.Object:
             raise InputError(f"Column {place} holds neither numbers nor labels. Choose another column.")
         return values
     vectors = as_vectors(values)
@@ -112,7 +120,7 @@ def as_key(values: pl.Series) -> pl.Series:
     """Text that is the same for 7, 7.0 and ' 7', and keeps 007 apart."""
     if values.dtype.is_float():
         values = values.fill_nan(None)
-    text = values.dt.to_string("polars") if values.dtype == pl.Duration else values.cast(pl.String)
+    text = as_text(values)
     if values.dtype.is_integer() or not text.str.contains(r"[^A-Za-z0-9_-]|^$").any():
         return text
     key = pl.first().str.strip_chars_end("\0").str.strip_chars().str.normalize("NFC")

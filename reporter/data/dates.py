@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from reporter.data.cells import Place, is_text, per_value, shown, single, tidy
+from reporter.data.cells import Place, as_text, is_text, per_value, shown, tidy
 from reporter.data.names import words
 from reporter.data.numbers import NumberReader, loose_numbers, numeric_share
 from reporter.errors import InputError
@@ -108,7 +108,7 @@ class DateReader:
             return _seconds(values)
         if self.numeric_form:
             return _from_numbers(loose_numbers(values).fill_nan(None), self.numeric_form)
-        return per_value(single(values, self.place).cast(pl.String), lambda distinct: _from_text(distinct, self.order))
+        return per_value(as_text(values), lambda distinct: _from_text(distinct, self.order))
 
 
 def date_reader(values: pl.Series, place: Place, chosen: Order | None) -> DateReader:

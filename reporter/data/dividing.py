@@ -8,7 +8,7 @@ from reporter.data import limits
 from reporter.data.assembly import Assembly
 from reporter.data.candidates import SMALLEST_GROUP, Finder
 from reporter.data.dataset import TableDataset
-from reporter.data.groupings import Divider, by_values, declared_divider
+from reporter.data.groupings import Divider, by_values, declared_divider, plain
 from reporter.data.restating import Results
 from reporter.data.roles import match
 from reporter.data.table import ROW, distinct_names, distinct_values, is_own
@@ -37,7 +37,7 @@ def add_groupings(dataset: TableDataset, assembly: Assembly) -> None:
             if not (column == fold and roles.chosen("fold")):
                 add(name, declared_divider(table, sample, column, roles.options, marks), "declared")
     if fold and (roles.chosen("fold") or fold not in slices.values()):
-        folds = distinct_values(table, fold, limits.SLICE_VALUES, lambda values: values)
+        folds = distinct_values(table, fold, limits.SLICE_VALUES, plain)
         limits.check_limit(len(folds), limits.SLICE_VALUES, f"folds in '{fold}'", "Say --fold '' to pool them.")
         add(next((name for name in slices if slices[name] == fold), fold), by_values(fold, folds, pooled=False), "fold")
     if roles.options.slice is None and dataset.reading.rows >= 2 * SMALLEST_GROUP:

@@ -73,7 +73,7 @@ def from_arrow(data: pa.RecordBatch | pa.Table, names: Sequence[str]) -> pl.Data
 def to_arrow(frame: pl.DataFrame) -> pa.Table:
     """In types that Spark has, under names that need no quoting."""
     plain = {pl.Categorical: pl.String, pl.Enum: pl.String, pl.Null: pl.String, pl.UInt8: pl.Int16, pl.UInt16: pl.Int32}
-    columns = [values.cast(plain.get(values.dtype.base_type(), values.dtype)) for values in frame]  # type: ignore[call-overload]
+    columns = [values.cast(plain.get(values.dtype.base_type(), values.dtype)) for values in frame]
     renamed = pl.DataFrame({f"c{at}": values for at, values in enumerate(columns)})
     return renamed.to_arrow(compat_level=pl.CompatLevel.oldest())
 

@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from reporter.data.delimited import read_delimited
-from reporter.data.frames import array_columns, frame_digest, from_columns, to_frame
+from reporter.data.frames import array_columns, frame_digest, from_columns, of_one_length, to_frame
 from reporter.data.json_tables import read_json
 from reporter.data.local import from_frame, from_scan, stored
 from reporter.data.shape import tidy_names, with_probability_columns
@@ -54,6 +54,7 @@ class Opened:
 
 def open_table(source: Any, options: Options, name: str | None = None, *, spread: bool = True) -> Opened:
     """`spread` turns vectors of probabilities into columns."""
+    table: Table
     semicolons = untyped = False
     if _is_for_spark(source):
         if find_spec("pyspark") is None:
@@ -63,6 +64,8 @@ def open_table(source: Any, options: Options, name: str | None = None, *, spread
         table, digest = open_spark(source, name or "the table")
     elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
+        if files := separate_tables(path):
+            raise several_tables(path, files)
         files = _files(path)
         table, semicolons = _read(files, name or path.name, options, path)
         digest, untyped = partial(_files_digest, files, path), _suffix(files[0]) in (*_DELIMITED, "")
@@ -87,7 +90,7 @@ def _suffix(path: Path) -> str:
 
 
 def _files(path: Path) -> list[Path]:
-    """The file, or those in a folder that make up one table."""
+    """The file, or the tables in a folder."""
     if not path.exists():
         raise InputError(f"There is no file or folder {path}. Check the path, or give a run's id.")
     if not path.is_dir():
@@ -106,12 +109,22 @@ def _files(path: Path) -> list[Path]:
         raise InputError(
             f"{path.name} is a Delta table, whose files include old versions. Give 'spark:delta.`{path.resolve()}`'."
         )
+    return found
+
+
+def separate_tables(source: Any) -> list[Path]:
+    """The files of a folder, if they are not the parts of one table."""
+    if _is_for_spark(source) or not isinstance(source, str | os.PathLike) or not Path(source).expanduser().is_dir():
+        return []
+    found = _files(Path(source).expanduser())
     suffixes = {_suffix(file) for file in found}
     are_parts = len(suffixes) == 1 and all(_PART.match(file.name) for file in found)
-    if len(found) == 1 or are_parts or suffixes == {".npy"}:
-        return found
-    listed = ", ".join(file.relative_to(path).as_posix() for file in found[:10])
-    raise InputError(f"The folder {path.name} holds several tables: {listed}. Give the path of one.")
+    return [] if len(found) == 1 or are_parts or suffixes == {".npy"} else found
+
+
+def several_tables(folder: Path, files: Sequence[Path]) -> InputError:
+    listed = ", ".join(file.relative_to(folder).as_posix() for file in files[:10])
+    return InputError(f"The folder {folder.resolve().name} holds several tables: {listed}. Give the path of one.")
 
 
 def _read(files: Sequence[Path], name: str, options: Options, root: Path) -> tuple[Table, bool]:
@@ -171,7 +184,7 @@ def _arrays(files: Sequence[Path]) -> Iterator[tuple[str, np.ndarray]]:
                 f"{file.name} holds pickled objects, and loading them runs their code. "
                 "Save arrays of numbers or strings, such as labels.astype(str)."
             ) from None
-        yield from ((key, array) for key, array in arrays.items() if array.ndim)
+        yield from of_one_length({key: array for key, array in arrays.items() if array.ndim})
 
 
 def _files_digest(files: Sequence[Path], root: Path) -> str:

@@ -231,6 +231,7 @@ def _origins(line: _Timeline, codes: Array, first: Array, has_past: Array, cutof
     return np.where(has_past, np.maximum(origins, latest), origins)
 
 
+@np.errstate(over="ignore")
 def _scales(line: _Timeline, season: int, codes: Array, up_to: Array | None) -> tuple[Floats, Floats]:
     """For each row: over its whole series, or up to a point of it."""
     changes = line.changes(season)

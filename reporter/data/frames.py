@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from reporter.data.names import is_about_results
 from reporter.data.shape import named
 from reporter.errors import InputError
 
@@ -42,6 +43,14 @@ def array_columns(array: np.ndarray, title: str) -> list[tuple[str, Any]]:
     if array.ndim == 2 and array.shape[1] > 1:
         return [(str(at), array[:, at]) for at in range(array.shape[1])]
     return [(title, array)]
+
+
+def of_one_length(arrays: dict[str, Any]) -> list[tuple[str, Any]]:
+    """Without what was saved beside the predictions and is no column of theirs, such as the classes' names."""
+    length = next((len(values) for name, values in arrays.items() if is_about_results(name)), None)
+    return [
+        (name, values) for name, values in arrays.items() if length in (None, len(values)) or is_about_results(name)
+    ]
 
 
 def from_columns(columns: Iterable[tuple[Any, Any]], name: str) -> pl.DataFrame:

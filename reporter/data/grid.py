@@ -80,5 +80,5 @@ def _without_total(chunk: pl.DataFrame) -> pl.DataFrame:
         return chunk
     if (chunk.to_series(words[0][0]) == words[0][1]).sum() > 1:
         return chunk
-    log.info("Skipping the last row, which is a total")
-    return chunk.head(-1)
+    log.info("Skipping the row '%s' at the end", words[0][1].strip())
+    return _without_total(chunk.head(-1))

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from reporter.data import limits, names
-from reporter.data.cells import Place, as_key, is_text, single
+from reporter.data.cells import Place, as_key, as_text, is_text
 from reporter.data.dates import date_reader, holds_dates
 from reporter.data.labels import natural
 from reporter.data.numbers import DecimalMarks, numeric_share
@@ -43,7 +42,7 @@ class _Values:
     codes: pl.Series
 
     def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
-        values, missing = values.cast(self.known.dtype), len(self.labels) - 1
+        values, missing = plain(values), len(self.labels) - 1
         codes = values.replace_strict(
             self.known, self.codes, default=max(missing - 1, 0), return_dtype=self.codes.dtype
         )
@@ -65,6 +64,12 @@ class _Ranges:
         return pl.Series(codes)
 
 
+def plain(values: pl.Series) -> pl.Series:
+    """In a type that can be sorted and looked up."""
+    is_plain = values.dtype.is_numeric() or values.dtype == pl.Boolean
+    return values if is_plain else as_text(values)
+
+
 def value_labels(values: pl.Series) -> list[str]:
     keys = (re.sub(r" 00:00:00(\.0+)?$", "", key or "") for key in as_key(values))
     return [_SPELLINGS.get(key.lower(), key) for key in keys]
@@ -72,8 +77,7 @@ def value_labels(values: pl.Series) -> list[str]:
 
 def by_values(column: str, values: pl.Series, *, pooled: bool) -> Divider:
     """`pooled` gathers any other value under one label."""
-    values = values.drop_nulls()
-    values = values.cast(pl.String) if is_text(values) else values
+    values = plain(values.drop_nulls())
     spelt, last = value_labels(values), (OTHER_LABEL, MISSING_LABEL) if pooled else (MISSING_LABEL,)
     labels = (*sorted(set(spelt) - set(last), key=natural), *last)
     code = {label: at for at, label in enumerate(labels)}
@@ -137,13 +141,11 @@ def period_divider(table: Table, values: pl.Series, read: Reader) -> Divider:
 def declared_divider(table: Table, sample: pl.DataFrame, column: str, options: Options, marks: DecimalMarks) -> Divider:
     """It covers every row of the table, not only the sample's."""
     place, values = Place(table.name, column), sample[column]
-    if values.dtype.is_nested():
-        single(values, place)
     if holds_dates(values) and values.count():
         return period_divider(table, values, date_reader(values, place, options.date_order))
     quantity = is_quantity(values)
     if not (quantity and values.n_unique() > FEW_NUMBERS + 1):
-        every = distinct_values(table, column, limits.SLICE_VALUES, partial(_plain, place=place))
+        every = distinct_values(table, column, limits.SLICE_VALUES, plain)
         if not quantity or len(every) <= FEW_NUMBERS:
             limits.check_limit(len(every), limits.SLICE_VALUES, f"values in the slice {place}", "Group them first.")
             longest = max(map(len, value_labels(every)), default=0)
@@ -151,10 +153,6 @@ def declared_divider(table: Table, sample: pl.DataFrame, column: str, options: O
             return by_values(column, every, pooled=False)
     read = marks.reader(column)
     return by_ranges(column, read(values, sample[ROW]).to_numpy(), read)
-
-
-def _plain(values: pl.Series, place: Place) -> pl.Series:
-    return single(values, place) if values.dtype.is_nested() else values
 
 
 def coding(dividers: Sequence[tuple[str, Divider]]) -> Callable[[pl.DataFrame], pl.DataFrame]:

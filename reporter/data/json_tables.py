@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from reporter.data.delimited import text_blocks
-from reporter.data.frames import from_columns
+from reporter.data.frames import from_columns, of_one_length
 from reporter.errors import InputError
 from reporter.options import Options
 
@@ -69,7 +69,7 @@ def _columns(content: Any, name: str) -> list[tuple[Any, Any]] | None:
     if len(lists) == 1 and (records := _columns(next(iter(lists.values())), name)):
         return records
     if lists:
-        return list(lists.items())
+        return of_one_length(lists)
     if content and all(isinstance(value, dict) for value in content.values()):
         return _from_nested(content, name)
     return None

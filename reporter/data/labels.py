@@ -78,7 +78,7 @@ class LabelColumn:
 
     def refusal(self, spelling: str, complaint: str) -> InputError:
         """The error for the first row with this label."""
-        place, value = self.place, self.values[self.spellings.index(spelling)]
+        place, value = self.place, self.values.gather([self.spellings.index(spelling)])
         kind = self.values.dtype
 
         def first(chunk: pl.DataFrame) -> list[int]:
@@ -175,7 +175,10 @@ def _refuse_strangers(columns: Sequence[LabelColumn], classes: Classes, trusted:
         strangers = [label for key, label in other.items() if key not in actual]
         if not strangers or not actual or conventional_pair([*actual, *other]):
             continue
+        fractions = [label for label in strangers if _is_number(label) and "." in label]
         disjoint = len(strangers) == len(other) and len(actual) + len(other) > 2
+        if len(fractions) > 2:
+            raise column.refusal(fractions[0], "is no class. For quantities, say --task regression.")
         if disjoint or (not trusted and column.table.height >= 20 and _is_recoded(set(actual), set(other))):
             cure = "" if disjoint else " If these are all different classes, say --task multiclass."
             raise column.refusal(

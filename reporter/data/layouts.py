@@ -24,12 +24,14 @@ class Layout:
     predictions: list[str] = field(default_factory=list)
 
 
-def recognise(roles: Roles) -> Layout:
+def recognise(roles: Roles) -> Layout | None:
     def column(name: str) -> str | None:
         return match(name, roles.sample.columns)
 
-    found = (recognizer(roles, column) for recognizer in (_pycaret, _nixtla, _prophet, _autogluon, _ludwig, _spark))
-    return next(filter(None, found), Layout())
+    found = (
+        recognizer(roles, column) for recognizer in (_pycaret, _mlflow, _nixtla, _prophet, _autogluon, _ludwig, _spark)
+    )
+    return next(filter(None, found), None)
 
 
 Column = Callable[[str], str | None]
@@ -42,11 +44,28 @@ def _pycaret(roles: Roles, column: Column) -> Layout | None:
     predicted = column("prediction_label") or ("Label" if is_old else None)
     if predicted is None:
         return None
-    before = columns[columns.index(predicted) - 1]
-    named = any(names.subject(name, names.ACTUAL_WORDS) == () for name in columns)
-    if not named and before in roles.free() and _tracks(roles.sample[before], roles.sample[predicted]):
-        return Layout("PyCaret", [before], [predicted])
+    if actuals := _target_before(roles, predicted):
+        return Layout("PyCaret", actuals, [predicted])
     return None if is_old and "actual" not in roles.columns else Layout("PyCaret", [], [predicted])
+
+
+def _mlflow(roles: Roles, column: Column) -> Layout | None:
+    """mlflow.models.evaluate writes the features, the target under its own name, and the prediction."""
+    predicted = column("outputs") or column("prediction") or column("predictions")
+    if not predicted or "eval_results_table" not in roles.name:
+        return None
+    return Layout("MLflow", _target_before(roles, predicted), [predicted])
+
+
+def _target_before(roles: Roles, predicted: str) -> list[str]:
+    columns = roles.sample.columns
+    before = columns[columns.index(predicted) - 1]
+    is_named = any(names.subject(name, names.ACTUAL_WORDS) == () for name in columns)
+    return (
+        [before]
+        if not is_named and before in roles.free() and tracks(roles.sample[before], roles.sample[predicted])
+        else []
+    )
 
 
 def _nixtla(roles: Roles, column: Column) -> Layout | None:
@@ -64,7 +83,7 @@ def _nixtla(roles: Roles, column: Column) -> Layout | None:
         and not names.is_identifier(name)
         and names.subject(name, names.ACTUAL_WORDS) is None
         and numeric_share(roles.sample[name]) > 0.5
-        and (re.search(r"[A-Z]", name) or not actual or _tracks(roles.sample[actual], roles.sample[name]))
+        and (re.search(r"[A-Z]", name) or not actual or tracks(roles.sample[actual], roles.sample[name]))
     ]
     return Layout("Nixtla", [], models)
 
@@ -80,8 +99,8 @@ def _autogluon(roles: Roles, column: Column) -> Layout | None:
 
 def _ludwig(roles: Roles, column: Column) -> Layout | None:
     columns = roles.sample.columns
-    targets = [name.removesuffix("_predictions") for name in columns if name.endswith("_predictions")]
-    return Layout("Ludwig") if any(f"{target}_probabilities" in columns for target in targets) else None
+    starts = tuple(name.replace("_predictions", "_probabilities") for name in columns if name.endswith("_predictions"))
+    return Layout("Ludwig") if any(name.startswith(starts) for name in columns) else None
 
 
 def _spark(roles: Roles, column: Column) -> Layout | None:
@@ -93,7 +112,7 @@ def _spark(roles: Roles, column: Column) -> Layout | None:
     return Layout("Spark", [actual] if actual else [], [predicted])
 
 
-def _tracks(actual: pl.Series, predicted: pl.Series) -> bool:
+def tracks(actual: pl.Series, predicted: pl.Series) -> bool:
     """Whether the predictions are clearly about this column, as opposed to its being a feature."""
     if actual.dtype.is_nested() or predicted.dtype.is_nested():
         return False

@@ -26,6 +26,7 @@ _OTHER_WORDS = _set(
 
 # Each of these is a name without its spacing.
 PLAIN_ACTUAL = _set("ytest yval yvalid yobs obs target targets label labels y outcome class testlabels testy")
+DOUBTFUL_ACTUAL = _set("y obs outcome class label")
 PLAIN_PREDICTED = _set("ypredicted estimate estimated fitted output outputs")
 SCORE = _set("score scores yscore yscores predscore predictionscore predictedscore decisionfunction logit logits")
 PLAIN_SCORE_WORDS = PROBABILITY_WORDS | PREDICTED_WORDS | _set("score scores pos positive model")

@@ -19,6 +19,7 @@ from reporter.data.parsing import KEYS
 from reporter.data.recipes import Classifier, Labelling, Recipe, choose_labelling, numeric_recipe
 from reporter.data.survey import Requirements, Survey, take_survey
 from reporter.data.table import ACTUAL, BENCHMARK, CUTOFF, MATCHED, SERIES, TIME, WEIGHT, Table, distinct_names
+from reporter.data.whole import narrowed
 from reporter.errors import InputError
 from reporter.options import Options, Task
 from reporter.record.provenance import Origin
@@ -36,6 +37,7 @@ def open_dataset(
 ) -> TableDataset:
     """The first source is the reference. Outside a comparison, the last is the one reported on."""
     limits.check_limit(len(sources), limits.MODELS, "models", "Compare fewer at a time.")
+    sources = [narrowed(source, options) for source in sources]
     main = sources[0 if comparing else -1]
     if history is None and "history" in main.companions and options.actual in (None, main.stored.actual):
         history = Source(main.companions["history"], Origin(name="history"), file="the stored history")

@@ -18,19 +18,23 @@ def assign_roles(opened: Opened, options: Options, *, several: bool, own_actuals
     roles = chosen_roles(opened, options, own_actuals=own_actuals)
     roles.outputs = _chosen_outputs(roles)
     detect_keys(roles)
-    found = layouts.recognise(roles)
+    found = layouts.recognise(roles) or _pairs(roles)
     actuals = [roles.columns["actual"]] if "actual" in roles.columns else []
     predictions = found.predictions or _predictions(roles)
     if own_actuals and not actuals:
         chosen = [output.predicted for output in roles.outputs if output.predicted]
-        actuals = found.actuals or actual_candidates(roles, chosen or predictions)
+        actuals = found.actuals or _with_rivals(
+            roles, actual_candidates(roles, chosen or predictions), chosen or predictions
+        )
     if len(actuals) > 1:
         raise _ambiguous(roles, actuals, predictions)
     if actuals:
         roles.columns["actual"] = actuals[0]
     _complete_outputs(roles, [name for name in predictions if name not in actuals], several)
     if own_actuals and not actuals:
-        raise missing(roles, "actual values", "--actual COLUMN, or join them from another table with --actuals FILE")
+        likely = _tracked(roles, roles.outputs[0].predicted)
+        example = f" (perhaps {typed('--actual', likely[0])})" if likely else ""
+        raise missing(roles, "actual values", f"--actual COLUMN{example}, or join another table with --actuals FILE")
     if len(roles.outputs) > 1 and not several:
         raise InputError("A report is about one model. Name one, or give several to `reporter compare`.")
     if any(output.predicted in actuals or output.score in actuals for output in roles.outputs):
@@ -72,8 +76,40 @@ def actual_candidates(roles: Roles, predictions: Sequence[str]) -> list[str]:
     return _different(roles, [*plain, *paired] or list(marked))
 
 
-def _without_marks(name: str) -> tuple[str, ...]:
-    return tuple(word for word in names.words(name) if word not in names.PREDICTED_WORDS)
+def _without_marks(name: str, marks: frozenset[str] = names.PREDICTED_WORDS) -> tuple[str, ...]:
+    return tuple(word for word in names.words(name) if word not in marks)
+
+
+def _pairs(roles: Roles) -> layouts.Layout:
+    """As in actual_time and predicted_time, where the quantity's name would otherwise suggest another role."""
+    columns = roles.sample.columns
+    if any(
+        names.subject(name, marks) is not None
+        for name in columns
+        for marks in (names.ACTUAL_WORDS, names.PREDICTED_WORDS)
+    ):
+        return layouts.Layout()
+    predictions = {_without_marks(name): name for name in columns if _without_marks(name) != names.words(name)}
+    others = [name for name in columns if name not in predictions.values() and not is_own(name)]
+    pairs = {name: predictions.get(_without_marks(name, names.ACTUAL_WORDS)) for name in others}
+    return layouts.Layout(None, [name for name in pairs if pairs[name]], [name for name in pairs.values() if name])
+
+
+def _with_rivals(roles: Roles, actuals: list[str], predictions: Sequence[str]) -> list[str]:
+    """A `y` or a `class` may be a feature, if the predictions follow another column and not that one."""
+    if len(actuals) != 1 or len(predictions) != 1 or names.squashed(actuals[0]) not in names.DOUBTFUL_ACTUAL:
+        return actuals
+    is_doubtful = names.squashed(actuals[0]) != "y" or any(names.squashed(name) == "x" for name in roles.free())
+    if not is_doubtful or layouts.tracks(roles.sample[actuals[0]], roles.sample[predictions[0]]):
+        return actuals
+    return actuals + _tracked(roles, predictions[0])
+
+
+def _tracked(roles: Roles, predicted: str | None) -> list[str]:
+    """Columns that the predictions follow. Targets are mostly among the first or the last."""
+    free = [name for name in roles.free() if name != predicted and not names.is_about_results(name)]
+    likely = dict.fromkeys(free[:10] + free[-40:])
+    return [name for name in likely if predicted and layouts.tracks(roles.sample[name], roles.sample[predicted])]
 
 
 def _different(roles: Roles, columns: Sequence[str]) -> list[str]:

@@ -24,8 +24,7 @@ _AFTER = re.compile(rf"((?:class{_GAP}?)?)(.+?)({_GAP}{_WORD})", re.IGNORECASE)
 def lone_scores(roles: Roles) -> list[str]:
     """Columns that could be the one score of a binary classifier, the most telling kind only."""
     free = roles.free()
-    vectors = {name for name in free if f"{name}_1" in roles.sample.columns}
-    probable = [name for name in free if names.is_probability(name) and name not in vectors]
+    probable = [name for name in free if names.is_probability(name)]
     plain = [name for name in probable if is_plain_probability(name)]
     scores = [name for name in free if names.squashed(name) in names.SCORE | names.CONFIDENCE]
     kinds = ([name for name in kind if _is_number(roles.sample[name])] for kind in (plain, scores, probable))

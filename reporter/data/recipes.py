@@ -181,6 +181,11 @@ class Classifier:
             choices = " or ".join(typed("--positive", label) for label in labelling.names)
             raise InputError(f"Which class does '{column}' in {roles.name} rank highest? Say {choices}.")
         pair = conventional_pair(self.classes.keys[code] for code in labelling.codes)
+        # Another source may have been stored with another positive class.
+        if (own := roles.options.positive or (pair and pair[1])) and self.classes.code(own) == labelling.codes[0]:
+            if roles.options.threshold is not None:
+                raise InputError(f"The threshold of {roles.name} is for the class '{own}'. Say --positive for all.")
+            return replace(recipe, inverted=True)
         unusual = pair is not None and self.classes.code(pair[1]) != labelling.codes[1]
         if self._contradicts(recipe) or (unusual and self.output.detected and not recipe.predicted):
             other, positive = (typed("--proba", f"{label}={column}") for label in labelling.names)

@@ -10,6 +10,7 @@ from reporter.data import names
 from reporter.data.cells import listed, typed
 from reporter.data.dates import holds_dates
 from reporter.data.files import Opened
+from reporter.data.labels import label_key
 from reporter.data.numbers import numeric_share
 from reporter.data.shape import twin
 from reporter.data.splits import marks_split
@@ -115,13 +116,11 @@ def layered(options: Options, stored: Options) -> Options:
         stale |= {"task", "positive"}
     if options.task in ("regression", "forecast"):
         stale |= {"score", "proba", "positive", "threshold"}
-    elif options.positive and stored.positive and stored.score and "score" not in stale:
-        # The stored score ranks the stored positive class, whichever class is now the positive one.
-        stored = (
-            msgspec.structs.replace(stored, score=None, proba={stored.positive: stored.score[0]})
-            if (options.positive != stored.positive)
-            else stored
-        )
+    elif options.positive and stored.positive and label_key(options.positive) != label_key(stored.positive):
+        # The stored score and threshold are about the stored positive class, whichever is the positive one now.
+        proba = {stored.positive: stored.score[0]} if stored.score else stored.proba
+        threshold = None if stored.threshold is None else 1 - stored.threshold
+        stored = msgspec.structs.replace(stored, score=None, proba=proba, threshold=threshold)
     return options.over(msgspec.structs.replace(stored, **dict.fromkeys(stale)))
 
 
@@ -156,10 +155,14 @@ def detect_keys(roles: Roles) -> None:
         "id": lambda: roles.named_like(names.ID) or _identifiers(roles),
     }
     for role, finder in finders.items():
-        if getattr(roles.options, role) is None and (found := [name for name in finder() if sample[name].count()]):
+        if getattr(roles.options, role) is None and (found := [name for name in finder() if _may_be_key(sample[name])]):
             roles.columns[role] = found[0]
     if "time" not in roles.columns and not roles.chosen("cutoff"):
         roles.columns.pop("cutoff", None)
+
+
+def _may_be_key(values: pl.Series) -> bool:
+    return values.count() > 0 and not values.dtype.is_nested()
 
 
 def _is_ordered(roles: Roles) -> bool:

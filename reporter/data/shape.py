@@ -8,7 +8,7 @@ from functools import partial
 import polars as pl
 
 from reporter.data import limits
-from reporter.data.names import is_probability
+from reporter.data.names import PREDICTED_WORDS, SCORE, is_probability, squashed, subject
 from reporter.data.table import ROW, Table
 from reporter.errors import InputError
 
@@ -26,6 +26,8 @@ def tidy_names(header: Sequence[str]) -> dict[int, str]:
     names: dict[str, int] = {}
     for at, title in enumerate(header):
         name = unicodedata.normalize("NFC", title).strip().replace("⟦", "[")
+        # Polars would take these for patterns.
+        name = f"({name})" if re.fullmatch(r"\*|\^.*\$", name, re.DOTALL) else name
         limits.check_limit(len(name), limits.TEXT, "characters in a column's name", "Check that there is a header.")
         if not _INDEX.fullmatch(name):
             while name in names:
@@ -41,14 +43,29 @@ def named(frame: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:
 
 def with_probability_columns(table: Table, sample: pl.DataFrame) -> Table:
     """A vector of probabilities, as Spark and scikit-learn give, becomes NAME_0, NAME_1 and so on."""
-    for name in filter(is_probability, sample.columns):
-        vectors = as_vectors(sample[name])
+    for name in sample.columns:
+        could_be = is_probability(name) or subject(name, PREDICTED_WORDS) == () or squashed(name) in SCORE
+        vectors = as_vectors(sample[name]) if could_be else None
         size = 0 if vectors is None else vectors.list.len().max()
-        if isinstance(size, int) and size > 1 and f"{name}_0" not in table.columns:
-            limits.check_limit(size, limits.CLASSES, f"classes in '{name}'", "Merge the rare ones.")
-            parts = [f"{name}_{at}" for at in range(size)]
-            table = table.derive([ROW, name], parts, partial(_spread, name=name, parts=parts))
+        if vectors is None or not isinstance(size, int) or size < 2 or not (is_probability(name) or _add_up(vectors)):
+            continue
+        limits.check_limit(size, limits.CLASSES, f"classes in '{name}'", "Merge the rare ones.")
+        parts = [f"{name}_{at}" if is_probability(name) else f"{name}_prob_{at}" for at in range(size)]
+        if set(parts).isdisjoint(table.columns):
+            table = table.derive([ROW, name], parts, partial(_spread, name=name, parts=parts)).without([name])
     return table
+
+
+def _add_up(vectors: pl.Series) -> bool:
+    """As a softmax's outputs do, and several outputs or labels do not."""
+    if not isinstance(vectors.dtype, pl.List) or not (
+        vectors.dtype.inner.is_float() or vectors.dtype.inner == pl.String
+    ):
+        return False
+    shares = vectors.drop_nulls().cast(pl.List(pl.Float64), strict=False)
+    return bool(
+        (((shares.list.sum() - 1).abs() < 1e-3) & (shares.list.min() >= 0)).all() and (shares.list.max() < 1).any()
+    )
 
 
 def as_vectors(values: pl.Series) -> pl.Series | None:

@@ -210,12 +210,19 @@ def open_spark(source: Any, name: str) -> tuple[SparkTable, Callable[[], str]]:
         frame = _read(str(source).removeprefix("spark:")) if is_named else source
         names, fields = tidy_names(frame.columns), frame.schema.fields
     frame = frame.toDF(*(f"c{at}" for at in range(len(fields))))
-    is_vector = [isinstance(field.dataType, types.UserDefinedType) for field in fields]
-    frame = frame.select(*(sql.unwrap_udt(frame[at]) if is_vector[at] else frame[at] for at in names))
+    frame = frame.select(*(_plain(frame[at], fields[at].dataType) for at in names))
     # A frame may be the end of a long or random computation, and is passed over several times.
     stored = _Stored.of(frame, list(names.values()), persist=not is_named)
     table = SparkTable(name, (ROW, *stored.names), sum(stored.sizes), stored.numbered(ROW))
     return table, partial(_digest, stored)
+
+
+def _plain(column: Any, kind: types.DataType) -> Any:
+    """A dense vector as an array. Classifiers give no sparse ones."""
+    if kind.simpleString() != "vector":
+        return column.cast("string") if isinstance(kind, types.UserDefinedType) else column
+    vector = sql.unwrap_udt(column)
+    return sql.when(vector["type"] == 1, vector["values"])
 
 
 def _read(location: str) -> DataFrame:

@@ -1,8 +1,10 @@
 """The column that marks rows as training or test rows."""
 
+from functools import partial
+
 import polars as pl
 
-from reporter.data.cells import Place, as_key, listed
+from reporter.data.cells import Place, as_key, listed, single
 from reporter.data.labels import CodeReader
 from reporter.data.names import squashed
 from reporter.data.table import Table, distinct_values
@@ -36,7 +38,7 @@ def marks_split(values: pl.Series) -> bool:
 def split_reader(table: Table, column: str) -> CodeReader:
     """Validation rows are evaluated where there are no test rows."""
     place = Place(table.name, column)
-    values = distinct_values(table, column, 20, lambda values: values)
+    values = distinct_values(table, column, 20, partial(single, place=place))
     values = values.filter(as_key(values).is_not_null())
     parts = _parts(values, column)
     if unknown := [value for value, part in zip(values, parts, strict=True) if part is None]:

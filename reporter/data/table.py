@@ -123,7 +123,7 @@ def count_missing(table: Table, columns: Sequence[str]) -> int:
 
 
 def pick(frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
-    """Unlike `select`, this takes no name for a pattern."""
+    """`select`, without the cost of planning a query."""
     return pl.DataFrame([frame.get_column(name) for name in columns])
 
 

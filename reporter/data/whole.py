@@ -1,18 +1,24 @@
 """Looks at a table as a whole, outside any evaluation."""
 
 import operator
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from reporter.data.cells import is_text, tidy
-from reporter.data.files import open_table
+from reporter.data.files import open_table, separate_tables, several_tables
 from reporter.data.numbers import DecimalMarks, loose_numbers
 from reporter.data.outputs import assign_roles
 from reporter.data.roles import NoPredictionsError, applicable
 from reporter.data.table import ROW
 from reporter.errors import InputError
 from reporter.options import Options
+from reporter.source import Source
+
+# Files opened in search of predictions.
+_MOST_TRIED = 50
 
 
 def read_frame(table: Any, options: Options) -> pl.DataFrame:
@@ -54,3 +60,14 @@ def looks_like_predictions(table: Any, options: Options) -> bool:
     except InputError as error:
         return not isinstance(error, NoPredictionsError)
     return True
+
+
+def narrowed(source: Source, options: Options) -> Source:
+    """A folder of different tables stands for the one among them that holds predictions."""
+    if not (files := separate_tables(source.table)):
+        return source
+    folder = Path(source.table).expanduser()
+    likely = [file for file in files if looks_like_predictions(file, options)] if len(files) <= _MOST_TRIED else []
+    if len(likely) != 1:
+        raise several_tables(folder, likely or files)
+    return replace(source, table=likely[0], file=f"{source.file}/{likely[0].relative_to(folder).as_posix()}")

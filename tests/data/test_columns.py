@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import polars as pl
 import pytest
@@ -30,6 +32,8 @@ OUTCOME, DECISION = (RANDOM.random(200) < CHANCE).astype(int), (CHANCE >= 0.5).a
         ("Sales", "Sales Forecast"),
         ("truth", ".pred"),
         ("y_true", "y_pred_xgb"),
+        ("actual_score", "predicted_score"),
+        ("delivery_time", "delivery_time_pred"),
     ],
 )
 def test_usual_names(read, actual, predicted):
@@ -46,6 +50,27 @@ def test_two_readings_are_listed_with_their_flags(read, refusal):
     assert read(table, actual="y_true_log").reading.columns["predicted"] == ["y_pred_log"]
     assert read(table, predicted="y_pred_log").reading.columns["actual"] == ["y_true_log"]
     assert "--predicted pred_b" in refusal({"y": REAL, "pred_a": GUESS, "pred_b": REAL})
+
+
+def test_a_feature_with_a_targets_name_is_not_taken_for_it(read, refusal):
+    price = 1_000 * CHANCE
+    table = {"x": RANDOM.random(200), "y": RANDOM.random(200), "price": price, "prediction": price + 5}
+    assert "--actual price" in refusal(table)
+    assert "--actual survived" in refusal({"class": np.arange(200) % 3 + 1, "survived": OUTCOME, "pred": DECISION})
+    assert "perhaps --actual price" in refusal({"price": price, "prediction": price + 5})
+
+
+def test_mlflows_evaluation_table(read, write):
+    rows = [[age, 100 * age + 3, 100 * age, 9] for age in CHANCE.tolist()]
+    content = json.dumps({"columns": ["age", "price", "outputs", "squared/score"], "data": rows})
+    assert read(write(content, "eval_results_table.json")).reading.columns["actual"] == ["price"]
+
+
+def test_a_softmax_may_be_called_the_prediction(read, tmp_path):
+    shares = [[0.7, 0.2, 0.1], [0.1, 0.1, 0.8], [0.3, 0.4, 0.3], [0.5, 0.3, 0.2]]
+    np.savez(tmp_path / "t.npz", y_true=[0, 2, 1, 1], y_pred=shares, labels=["a", "b", "c"])
+    rows = read(tmp_path / "t.npz")
+    assert (rows.predicted, rows.proba) == ([0, 2, 1, 0], np.transpose(shares).tolist())
 
 
 def test_missing_and_misspelt_columns(read, refusal):

@@ -119,9 +119,11 @@ def test_a_folder_of_parts_is_one_table_in_their_order(read, write, tmp_path):
     assert (rows.actual, rows.groups("shop")) == (ACTUAL, ["s1", "s2", "s10"])
 
 
-def test_different_tables_in_a_folder_are_not_put_together(refusal, write, tmp_path):
-    write(CLEAN, "out/train.csv")
+def test_different_tables_in_a_folder_are_not_put_together(read, refusal, write, tmp_path):
+    write('{"mae": 1}', "out/metrics.json")
     write(CLEAN, "out/test.csv")
+    assert read(tmp_path / "out").reading.file == "out/test.csv"
+    write(CLEAN, "out/train.csv")
     assert "test.csv, train.csv" in refusal(tmp_path / "out")
 
 

@@ -4,6 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reporter.options import Options
+from reporter.record.provenance import Origin
+from reporter.source import Source
+
 TABLE = pl.DataFrame({"id": [1, 2, 3, 4, 5], "y_true": [1.5, 2.5, 3.5, 4.5, 5.5], "y_pred": [1.0, 2, 3, 4, 5]})
 OTHER = TABLE.with_columns(y_pred=pl.col("y_pred") * 10)
 
@@ -69,6 +73,23 @@ def test_classifiers_share_their_labels(read):
     rows = read(champion, challenger, weight="w")
     assert (rows.of(0), rows.of(1), rows.weight) == ([1, 1, 0], [1, 0, 0], [1, 2, 3])
     assert (rows.reading.training_rows, len(rows.dataset.training.models)) == (1, 1)
+
+
+def test_each_sources_score_keeps_its_own_positive_class(read):
+    def stored(positive, scores):
+        options = Options.of({"actual": "y", "score": "s", "positive": positive})
+        return Source({"y": ["good", "poor"], "s": scores}, Origin(name=positive), stored=options)
+
+    rows = read(stored("good", [0.75, 0.5]), stored("poor", [0.125, 0.625]))
+    assert (rows.reading.positive, rows.of(0, "score"), rows.of(1, "score")) == ("poor", [0.25, 0.5], [0.125, 0.625])
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_long_keys_are_read_once_for_each_value(read, shuffled):
+    names = np.repeat(["a", "7.0", "7", "", None], 1_000)
+    names = np.random.default_rng(0).permutation(names) if shuffled else names
+    rows = read({"y_true": np.arange(5_000) / 2, "y_pred": np.ones(5_000), "shop": names}, series="shop")
+    assert rows.gather(lambda batch: np.take(batch.series_names, batch.series)) == [name[0] for name in names if name]
 
 
 def test_two_to_fifty_models(read, refusal):
