@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from reporter.errors import InputError, ReporterError
+from reporter.forks import fork_safe
 from reporter.job import Job, named_apart, renamed
 from reporter.result import RECORD_FILE, Report, gather, replace_report
 from reporter.source import Source, is_in_mlflow
@@ -25,6 +26,11 @@ def report(source: Any = None, /, **options: Any) -> Report:
 
         run = destination(None, options.get("tracking_uri"))
         source, options = f"runs:/{run.run_id}", options | {"tracking_uri": run.tracking_uri}
+    return _report(source, options)
+
+
+@fork_safe
+def _report(source: Any, options: dict[str, Any]) -> Report:
     with Job(options) as job:
         sources = job.with_champion(job.predictions(source))
         result = job.evaluate("report", sources)
@@ -35,6 +41,7 @@ def report(source: Any = None, /, **options: Any) -> Report:
         return _saved(result, job)
 
 
+@fork_safe
 def compare(
     *sources: Any,
     names: Sequence[str] | None = None,
@@ -71,6 +78,7 @@ def compare(
         return _saved(result, job)
 
 
+@fork_safe
 def inspect(source: Any, /, **options: Any) -> str:
     """How a source would be read: its file, columns, task and positive class."""
     from reporter.data import describe, open_dataset

@@ -7,6 +7,7 @@ from typing import Any
 
 from reporter.api import report
 from reporter.errors import InputError, ServiceError
+from reporter.forks import fork_safe
 from reporter.options import Options
 from reporter.result import Report
 from reporter.stored import NOT_STORED
@@ -29,9 +30,7 @@ def log_report(
     run, options = None, options | {"predicted": predicted}
     try:
         run = destination(run_id, options.pop("tracking_uri", None), options.get("config"))
-        if first is not None or not isinstance(options.get("actual"), str | None):
-            options = _log_data(run, first, options)
-        return report(f"runs:/{run.run_id}", tracking_uri=run.tracking_uri, **options)
+        return _log_and_report(run, first, options)
     except Exception as error:
         log.warning("The report failed, and training goes on: %s", reason(error))
         if run and not isinstance(error, UnreachableError):
@@ -40,10 +39,22 @@ def log_report(
         return None
 
 
+@fork_safe
+def _log_and_report(run: Destination, first: Any, options: dict[str, Any]) -> Report:
+    if first is not None or not isinstance(options.get("actual"), str | None):
+        options = _log_data(run, first, options)
+    return report(f"runs:/{run.run_id}", tracking_uri=run.tracking_uri, **options)
+
+
 def _log_data(run: Destination, first: Any, options: dict[str, Any]) -> dict[str, Any]:
     """Returns the options for the report. A faulty one is left for it to name, so as not to cost the predictions."""
     stored = {name: value for name, value in options.items() if name in TAKE_VALUES or _is_storable(name, value)}
-    assembled = assemble(first, stored)
+    try:
+        assembled = assemble(first, stored)
+    except InputError:
+        with suppress(InputError):
+            store(run, assemble(first, stored | dict.fromkeys(("features", "slice", "history"))))
+        raise
     try:
         store(run, assembled)
     except ServiceError as error:

@@ -11,13 +11,17 @@ from reporter.tracking.own_runs import own_run
 from reporter.tracking.patience import own_settings
 
 EXPERIMENT = "reporter-demo"
+# The UI then opens on the runs, not on traces.
+_KIND = {"mlflow.experimentKind": "custom_model_development"}
 
 
 def demo_run(uri: str, artifacts: Path, name: str, parameters: dict[str, Any]) -> str:
     with own_settings(uri), explained(uri):
         client = MlflowClient(uri)
         found = client.get_experiment_by_name(EXPERIMENT)
-        experiment_id = found.experiment_id if found else client.create_experiment(EXPERIMENT, artifacts.as_uri())
+        experiment_id = (
+            found.experiment_id if found else client.create_experiment(EXPERIMENT, artifacts.as_uri(), _KIND)
+        )
         run_id = own_run(client, experiment_id, name, "demo", name).info.run_id
         client.log_batch(run_id, params=[Param(key, str(value)) for key, value in parameters.items()])
         return run_id

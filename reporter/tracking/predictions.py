@@ -8,6 +8,7 @@ import mlflow
 
 from reporter.config import load_config
 from reporter.errors import InputError
+from reporter.forks import fork_safe
 from reporter.options import Options
 from reporter.stored import NOT_STORED, Roles, write_table
 from reporter.tracking import tags
@@ -44,8 +45,13 @@ def log_predictions(
     for name in options.keys() & (NOT_STORED - TAKE_VALUES):
         raise InputError(f"'{name}' is not stored with predictions. Give it to reporter.report or reporter.log_report.")
     run = destination(run_id, tracking_uri)
-    store(run, assemble(first, options | {"predicted": predicted}))
+    _assemble_and_store(run, first, options | {"predicted": predicted})
     return f"runs:/{run.run_id}/{tags.PREDICTIONS_FILE}"
+
+
+@fork_safe
+def _assemble_and_store(run: Destination, first: Any, given: dict[str, Any]) -> None:
+    store(run, assemble(first, given))
 
 
 def destination(run_id: str | None, tracking_uri: str | None, config: str | None = None) -> Destination:

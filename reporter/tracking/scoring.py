@@ -17,7 +17,7 @@ from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
 from reporter.tracking.assembling import assemble
 from reporter.tracking.failures import reason
-from reporter.tracking.targets import Target, get_run, model_outputs
+from reporter.tracking.targets import Target, model_outputs, resolve
 
 log = logging.getLogger(__name__)
 _NOT_FEATURES = ("actual", "weight", "id", "split", "fold", "benchmark")
@@ -55,8 +55,8 @@ def _locate(client: MlflowClient, target: Target) -> tuple[Artifacts, str]:
         return Artifacts(client, target.logged_model.artifact_location), ""
     if target.version is not None:
         location = client.get_model_version_download_uri(target.version.name, target.version.version)
-        if in_run := re.fullmatch(r"runs:/([\w-]+)/(.+)", location):
-            return _in_run(client, Target(get_run(client, in_run[1]), target.origin, in_run[2]))
+        if location.startswith("runs:/"):
+            return _locate(client, resolve(client, location))
         return Artifacts(client, location), ""
     return _in_run(client, target)
 
@@ -67,9 +67,9 @@ def _in_run(client: MlflowClient, target: Target) -> tuple[Artifacts, str]:
     folders = [target.path] if target.path else [entry.path for entry in own.list() if entry.is_dir]
     run_uri = f"runs:/{target.run.info.run_id}"
     models = {f"{run_uri}/{folder}": (own, folder) for folder in folders if own.entry(f"{folder}/MLmodel")}
-    for logged in (client.get_logged_model(output.model_id) for output in model_outputs(target.run)):
-        if target.path in (None, logged.name):
-            models[f"models:/{logged.model_id} ({logged.name})"] = Artifacts(client, logged.artifact_location), ""
+    for output in () if target.path else model_outputs(target.run):
+        logged = client.get_logged_model(output.model_id)
+        models[f"models:/{logged.model_id} ({logged.name})"] = Artifacts(client, logged.artifact_location), ""
     if not models:
         raise InputError(f"{target} has no model to load. Give a source such as models:/NAME/VERSION.")
     if len(models) > 1:

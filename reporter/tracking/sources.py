@@ -2,11 +2,13 @@
 
 import logging
 import posixpath
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 from mlflow import MlflowClient
+from mlflow.entities import Run
 
 from reporter.errors import InputError, suggest
 from reporter.options import Options, flag
@@ -97,15 +99,20 @@ def _source(artifacts: Artifacts, target: Target, path: str, copy: Path) -> Sour
 
 def _check_whose(client: MlflowClient, target: Target, source: Source) -> None:
     """A run's predictions speak for one of its models only if it logged no other."""
-    logged = model_outputs(target.run) if target.logged_model and target.run else []
-    if len(logged) < 2:
+    if target.model_uri is None or target.run is None:
         return
-    outputs = [(client.get_logged_model(each.model_id).name, each.step) for each in logged]
+    outputs = [(client.get_logged_model(each.model_id).name, each.step) for each in model_outputs(target.run)]
     # Autologging stores a search's best estimator beside the search itself; they predict alike.
-    models = {output for output in outputs if output[0] != "best_estimator"}
+    models = {model for model in outputs or _mlflow_2_models(target.run) if model[0] != "best_estimator"}
     if len(models) > 1:
         names = ", ".join(sorted({name for name, _ in models}))
         raise InputError(
             f"The run of {target} logged {len(models)} models ({names}), and {source.file} could be from any of them.\n"
             f"If it is from this one, add --artifact {source.file}; otherwise score a table with --predict-on DATA."
         )
+
+
+def _mlflow_2_models(run: Run) -> list[tuple[str, int]]:
+    """A long history is cut short, and is then no longer JSON."""
+    history = run.data.tags.get("mlflow.log-model.history", "")
+    return [(path, 0) for path in re.findall(r'"artifact_path": "([^"]*)"', history)]

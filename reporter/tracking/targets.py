@@ -53,7 +53,7 @@ def resolve(client: MlflowClient, source: str) -> Target:
         run = get_run(client, (found[1] or found[2]).lower())
         if ".." in (found[3] or "").split("/"):
             raise InputError(f"{mask(text)} leaves the run's artifacts. Give a path inside them.")
-        return replace(run_target(client, run), path=found[3] or None)
+        return _within(client, run, found[3]) if found[3] else run_target(client, run)
     if found := re.fullmatch(r"models:/+(m-[0-9a-f]{32})/?", text):
         return _model_target(client, None, _get_logged_model(client, found[1]))
     if text.startswith("models:/"):
@@ -95,6 +95,15 @@ def model_outputs(run: Run) -> list[Any]:
     """The models that the run logged. MLflow 2 does not list them."""
     outputs = getattr(run, "outputs", None)
     return outputs.model_outputs if outputs else []
+
+
+def _within(client: MlflowClient, run: Run, path: str) -> Target:
+    """In MLflow 3, runs:/ID/NAME is also the model that the run last logged by that name."""
+    outputs = sorted(model_outputs(run), key=lambda output: -output.step) if "." not in path and "/" not in path else []
+    for model in (client.get_logged_model(output.model_id) for output in outputs):
+        if model.name == path:
+            return _model_target(client, None, model)
+    return replace(run_target(client, run), path=path)
 
 
 def _model_target(client: MlflowClient, version: Any, logged: Any, run_id: str | None = None) -> Target:

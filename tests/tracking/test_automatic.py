@@ -51,7 +51,9 @@ def test_its_arguments_outrank_the_settings_file(training):
         assert reporter.log_report(FRAME["y_true"], FRAME["y_pred"], unit="call").record.settings.unit == "call"
 
 
-@pytest.mark.parametrize("options", [{"untit": "m"}, {"season": "weekly"}, {"lang": "xx"}, {"primary": "bug"}])
+@pytest.mark.parametrize(
+    "options", [{"untit": "m"}, {"season": "weekly"}, {"lang": "xx"}, {"slice": "absent"}, {"primary": "bug"}]
+)
 def test_a_failure_keeps_the_predictions_and_the_run(training, caplog, monkeypatch, options):
     if options.get("primary"):
         monkeypatch.setattr(reporter.pipeline, "make_record", lambda *a, **k: {}["https://ana:hunter2@host"])
@@ -92,21 +94,26 @@ def test_threads_report_on_their_own_runs(training):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("start", ["spawn", "fork"])
-def test_worker_processes_report_on_their_own_runs(server, start):
+@pytest.mark.parametrize(
+    "before", ["pass", "trial(1)", "import polars; polars.Series(range(10**6)).to_frame('x').unique()"]
+)
+def test_worker_processes_report_on_their_own_runs(server, start, before):
     Path("tune.py").write_text(f"""
 import multiprocessing, mlflow, reporter
 
 def trial(n):
     mlflow.set_tracking_uri({server.uri!r})
+    reporter.add_metric("own", lambda actual, predicted: predicted - actual, direction="zero")
     with mlflow.start_run(experiment_id={server.experiment!r}):
-        return reporter.log_report([0.5, 1.5, 2.5] * 9, [0.5 + n, 1.5 + n, 2.5 + n] * 9).metrics["mae"].value
+        return reporter.log_report([0.5, 1.5, 2.5] * 9, [0.5 + n, 1.5 + n, 2.5 + n] * 9).metrics["own"].value
 
 if __name__ == "__main__":
+    {before}
     with multiprocessing.get_context({start!r}).Pool(2) as pool:
-        print(pool.map(trial, [1, 2, 3]))
+        print(pool.map_async(trial, [1, 2]).get(300))
 """)
     done = subprocess.run([sys.executable, "tune.py"], capture_output=True, text=True, timeout=600)
-    assert done.stdout.endswith("[1.0, 2.0, 3.0]\n"), done.stderr
+    assert done.stdout.endswith("[1.0, 2.0]\n"), done.stderr
 
 
 def evaluate(store, *model, **how):

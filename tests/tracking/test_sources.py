@@ -72,7 +72,8 @@ def test_a_copy_of_a_version_leads_to_the_original_run(store):
 def test_a_logged_model_leads_to_its_run(store, training):
     run = store.run(FRAME)
     model = store.client.create_logged_model(store.experiment, "net", source_run_id=run)
-    for source in (model.model_uri, store.version(f"net-{run}", None, model.model_uri)):
+    store.client.log_outputs(run, [mlflow.entities.LoggedModelOutput(model.model_id, 0)])
+    for source in (model.model_uri, f"runs:/{run}/net", store.version(f"net-{run}", None, model.model_uri)):
         report = store.report(source)
         assert report.record.provenance.origins[0].model.model_id == model.model_id
         assert reporter.load(source, tracking_uri=store.uri).uri == report.uri
@@ -100,6 +101,13 @@ def test_predictions_are_not_credited_to_one_of_several_models(store):
     with pytest.raises(reporter.InputError, match=r"logged 2 models \(net, tree\)"):
         store.report(models[0].model_uri)
     assert is_of(store.report(models[0].model_uri, artifact="predictions.csv"))
+
+
+def test_nor_are_they_where_mlflow_2_logged_the_models(store):
+    history = json.dumps([{"artifact_path": name, "flavors": {}} for name in ("tree", "net")])
+    run = store.run(FRAME, tags={"mlflow.log-model.history": history})
+    with pytest.raises(reporter.InputError, match=r"logged 2 models \(net, tree\)"):
+        store.report(store.version(f"net-{run}", run))
 
 
 @pytest.mark.parametrize(
