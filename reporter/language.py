@@ -12,9 +12,10 @@ from babel import Locale, UnknownLocaleError
 from babel.dates import format_date
 from babel.lists import format_list
 from babel.numbers import format_compact_decimal, get_decimal_symbol, get_group_symbol
-from jinja2 import StrictUndefined, Template
+from jinja2 import FunctionLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from reporter.compiled import compiled_cache
 from reporter.config import read_toml
 from reporter.errors import InputError
 from reporter.record.measure import MetricInfo
@@ -51,10 +52,6 @@ class Language:
             {".": get_decimal_symbol(self.locale), ",": get_group_symbol(self.locale), "-": "−"}
         )
         self._files: dict[tuple[str, str], dict[str, tuple[str, Path]]] = {}
-        self._compiled: dict[str, Template] = {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Language, (self.code, self.folder)
 
     def has(self, key: str) -> bool:
         """Whether this very language has the text."""
@@ -73,14 +70,18 @@ class Language:
     def fill(self, source: str, /, **values: Any) -> str:
         """A Jinja string as one line of plain text. The values are never read as templates."""
         if "{" in source:
-            if source not in self._compiled:
-                self._compiled[source] = self.environment.from_string(source)
-            source = self._compiled[source].render(values)
+            source = self.environment.get_template(source).render(values)
         return re.sub(r"[ \t\r\n]+", " ", source).strip(" ")
 
     @cached_property
     def environment(self) -> ImmutableSandboxedEnvironment:
-        environment = ImmutableSandboxedEnvironment(undefined=StrictUndefined, optimized=False)
+        """A template's name is its source."""
+        environment = ImmutableSandboxedEnvironment(
+            loader=FunctionLoader(str),
+            bytecode_cache=compiled_cache("text"),
+            undefined=StrictUndefined,
+            optimized=False,
+        )
         environment.filters.update({name: getattr(self, name) for name in FILTERS})
         return environment
 

@@ -1,9 +1,11 @@
 """The command line. Each command is a module here with `configure(parser)` and `run(arguments) -> exit status`."""
 
 import argparse
+import gc
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 
 from reporter.errors import ReporterError
@@ -40,7 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.setLevel(logging.INFO)
     log.addHandler(progress)
     try:
-        return int(arguments.run(arguments))
+        with _whole_process(words[0], arguments) if argv is None else nullcontext():
+            return int(arguments.run(arguments))
     except (ReporterError, OSError) as error:
         print(f"reporter: {error}", file=sys.stderr)
         return getattr(error, "exit_status", 3)
@@ -48,3 +51,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     finally:
         log.removeHandler(progress)
+
+
+@contextmanager
+def _whole_process(command: str, arguments: argparse.Namespace) -> Iterator[None]:
+    """Savings that only the owner of the process may make."""
+    from reporter.render.ahead import rendering_ahead
+
+    # Imports and page layout make many objects and little garbage.
+    gc.set_threshold(100_000)
+    asked = ",".join(getattr(arguments, "format", None) or ["html", "pdf"]).lower()
+    formats = [kind for kind in ("html", "pdf") if kind in asked]
+    with rendering_ahead(formats) if formats and command in ("report", "compare", "demo") else nullcontext():
+        yield
+    gc.freeze()

@@ -1,7 +1,7 @@
 """The typed record, report.json: everything the documents show."""
 
 import hashlib
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -36,6 +36,10 @@ class Record(Evaluation, kw_only=True):
     summary: dict[str, Summary]
     gates: list[GateResult]
     verdict: Verdict | None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # msgspec omits a default by identity, which pickling loses: the copy would encode to other bytes.
+        return decode, (encode(self), "the record")
 
 
 class _Header(msgspec.Struct):

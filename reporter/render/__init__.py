@@ -1,13 +1,15 @@
 """Documents from the record alone."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
+
+from reporter.render.ahead import wherever_ready
 
 if TYPE_CHECKING:
     from reporter.config import Config
     from reporter.options import Audience
     from reporter.record import Record
-    from reporter.render.figures import Mapper
 
 
 def documents(
@@ -17,12 +19,16 @@ def documents(
     lang: str | None = None,
     audience: "Audience | None" = None,
     config: "Config | None" = None,
-    mapper: "Mapper" = map,
 ) -> Iterator[tuple[str, bytes]]:
-    """Each file's name and content: the HTML first, since the PDF's system library may be missing.
+    """Each file's name and content: the HTML first, since the PDF's system library may be missing."""
+    if "html" not in formats and "pdf" not in formats:
+        return iter(())
+    return wherever_ready(partial(_made, record, formats, lang, audience, config))
 
-    `mapper` makes the drawings; an executor's `map` spreads them over processes.
-    """
+
+def _made(
+    record: "Record", formats: Collection[str], lang: str | None, audience: "Audience | None", config: "Config | None"
+) -> Iterator[tuple[str, bytes]]:
     from reporter.language import Language
     from reporter.record import encode
     from reporter.render.colour import DEFAULT_ACCENT, legible
@@ -31,12 +37,10 @@ def documents(
     from reporter.render.settings import template_folder
     from reporter.render.words import Words
 
-    if "html" not in formats and "pdf" not in formats:
-        return
     language = Language(lang or record.settings.lang or "en", template_folder(config))
     accent = legible(checked(record.document).accent or DEFAULT_ACCENT)
     executive = (audience or record.settings.audience) == "executive"
-    shown = contents(Words(record, language), accent, executive, mapper)
+    shown = contents(Words(record, language), accent, executive)
     if "html" in formats:
         yield "report.html", to_html("report.html", language, record.document, **shown)
     if "pdf" in formats:

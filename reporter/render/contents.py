@@ -8,7 +8,7 @@ from reporter.record.provenance import Origin
 from reporter.record.story import Finding, Wording
 from reporter.render import class_tables, comparison_tables, group_tables, method, metric_tables
 from reporter.render.blocks import Cell, Column, Figure, Table, label_column
-from reporter.render.figures import Mapper, figures
+from reporter.render.figures import figures
 from reporter.render.gate_words import describe_gate, verdict_sentence
 from reporter.render.key_numbers import key_numbers
 from reporter.render.text import shortened
@@ -25,8 +25,8 @@ class Told(NamedTuple):
     wording: Wording
 
 
-def contents(words: Words, accent: str, executive: bool, mapper: Mapper) -> dict[str, Any]:
-    opening, rest = figures(words, accent, executive, mapper)
+def contents(words: Words, accent: str, executive: bool) -> dict[str, Any]:
+    opening, rest = figures(words, accent, executive)
     shown = _first_page(words) | {"executive": executive, "opening_figures": _paired(opening, 1)}
     return shown if executive else shown | _review(words) | {"figures": _paired(rest, len(opening) + 1)} | _last(words)
 

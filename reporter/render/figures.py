@@ -1,12 +1,12 @@
 """Chooses a record's figures and words their titles and captions."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
-from reporter.language import Language
 from reporter.record.charts import Cloud, Curve
 from reporter.record.evaluation import ModelResult
-from reporter.render import class_tables, group_tables
+from reporter.render import class_tables, drawings, group_tables
 from reporter.render.blocks import Drawing, Figure, Key
 from reporter.render.colour import ACTUAL_PEN, MOST_LINES, Pen, pens
 from reporter.render.key_numbers import ROWS_FOR_DECILES
@@ -29,29 +29,14 @@ _OPENING = (
 )
 
 
-class Job(NamedTuple):
-    """One drawing, to be made in any thread or process."""
-
-    function: str
-    language: Language
-    accent: str
-    parts: tuple[Any, ...]
+# A figure is drawn only if it is shown.
+Planned = tuple[str, Figure, Callable[[], Drawing] | None]
 
 
-Planned = tuple[str, Figure, Job | None]
-Mapper = Callable[[Callable[[Job], Drawing], list[Job]], Iterable[Drawing]]
-
-
-def draw(job: Job) -> Drawing:
-    from reporter.render import drawings
-
-    return getattr(drawings, job.function)(job.language, job.accent, *job.parts)
-
-
-def figures(words: Words, accent: str, opening_only: bool, mapper: Mapper) -> tuple[list[Figure], list[Figure]]:
+def figures(words: Words, accent: str, opening_only: bool) -> tuple[list[Figure], list[Figure]]:
     """Those of the first page, and the rest."""
     plan = _Plan(words, accent)
-    planned = {name: (figure, job) for name, figure, job in (*plan.models(), *plan.errors(), *plan.classes())}
+    planned = {name: (figure, draw) for name, figure, draw in (*plan.models(), *plan.errors(), *plan.classes())}
     if worst := group_tables.worst_rows(words):
         planned["worst"] = worst, None
     if "gains" in planned:  # with two classes, the matrix says the same
@@ -60,9 +45,9 @@ def figures(words: Words, accent: str, opening_only: bool, mapper: Mapper) -> tu
     if any(planned[name][0].wide for name in opening):
         opening = opening[:1]
     rest = [] if opening_only else [name for name in planned if name not in opening]
-    jobs = {name: job for name in opening + rest if (job := planned[name][1])}
-    drawn = dict(zip(jobs, mapper(draw, list(jobs.values())), strict=True))
-    finished = [planned[name][0]._replace(drawing=drawn.get(name)) for name in opening + rest]
+    finished = [
+        figure._replace(drawing=draw() if draw else None) for figure, draw in map(planned.__getitem__, opening + rest)
+    ]
     return finished[: len(opening)], finished[len(opening) :]
 
 
@@ -77,7 +62,7 @@ class _Plan:
             self.words(f"figures.{name}.{part}", **values) for part in ("title", "caption", "x", "y")
         )
         figure = Figure(title, caption, x_title=x, y_title=y, legend=list(legend))
-        return name, figure, Job(function, self.words.language, self.accent, parts)
+        return name, figure, partial(getattr(drawings, function), self.words.language, self.accent, *parts)
 
     def keys(self, labels: Iterable[str], as_marker: bool = False) -> list[Key]:
         return [
@@ -90,7 +75,7 @@ class _Plan:
     def errors(self) -> Iterator[Planned]:
         charts, words = self.charts, self.words
         if (line := charts.timeline) and len(line.time) > 1:
-            kind = self.record.data.time_kind
+            kind = "horizon" if line.by_horizon else self.record.data.time_kind
             legend = [Key(words("figures.actual"), ACTUAL_PEN), Key(words("figures.predicted"), Pen(self.accent, 1.2))]
             dated = kind in ("date", "datetime")
             yield self.figure("timeline", "timeline", line, dated, legend=legend, averaged=line.averaged, kind=kind)

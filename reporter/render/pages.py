@@ -14,6 +14,7 @@ from jinja2 import ChoiceLoader, FileSystemLoader, PrefixLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
+from reporter.compiled import compiled_cache
 from reporter.errors import InputError
 from reporter.language import FILTERS, TEMPLATES, Language, template_folders
 from reporter.record.document import Document
@@ -103,6 +104,7 @@ def _environment(language: Language) -> ImmutableSandboxedEnvironment:
     ]
     environment = ImmutableSandboxedEnvironment(
         loader=ChoiceLoader(loaders),
+        bytecode_cache=compiled_cache("layout"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

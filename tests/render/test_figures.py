@@ -1,6 +1,5 @@
 import itertools
 import math
-import pickle
 import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -124,14 +123,11 @@ def test_the_users_matplotlib_settings_are_neither_used_nor_changed(case, name):
         assert dict.__eq__(mpl.rcParams, before)
 
 
-def test_threads_and_pickled_jobs_give_the_same_page(case):
-    def through_pickle(function, jobs):
-        return [pickle.loads(pickle.dumps(function))(pickle.loads(pickle.dumps(job))) for job in jobs]
-
+def test_threads_give_the_same_page(case):
     record = case("forecast")
     with ThreadPoolExecutor(4) as pool:
         pages = set(pool.map(html, itertools.repeat(record, 4)))
-    assert pages == {html(record, mapper=through_pickle)}
+    assert pages == {html(record)}
 
 
 def test_a_pale_accent_is_darkened_for_text():

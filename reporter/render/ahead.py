@@ -1,0 +1,72 @@
+"""A second process that loads the slow libraries while the first reads and evaluates, and then makes the documents."""
+
+import io
+import signal
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from reporter.errors import ReporterError
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
+Files = Iterator[tuple[str, bytes]]
+_waiting: list["Connection"] = []
+
+
+@contextmanager
+def rendering_ahead(formats: Collection[str]) -> Iterator[None]:
+    """For the command line, which owns its process and enters this before any thread has started."""
+    import multiprocessing
+
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.Process(target=_serve, args=(theirs, ours, formats), daemon=True)
+    # Where no process can be started, the closed pipe sends the work back here.
+    with theirs, suppress(OSError):
+        process.start()
+    _waiting.append(ours)
+    try:
+        yield
+    finally:
+        _waiting.pop().close()
+
+
+def wherever_ready(make: Callable[[], Files]) -> Files:
+    """In the second process if there is one. Should that break, making the files here shows why."""
+    answer = None
+    if _waiting:
+        with suppress(EOFError, OSError):
+            _waiting[0].send(make)
+            answer = _waiting[0].recv()
+    if answer is None:
+        yield from make()
+        return
+    files, error = answer
+    yield from files
+    if error:
+        raise error
+
+
+def _serve(connection: "Connection", other_end: "Connection", formats: Collection[str]) -> None:
+    other_end.close()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Without Pango, WeasyPrint prints advice of its own.
+    with suppress(Exception), redirect_stdout(io.StringIO()):
+        for module in ("contents", "pages"):
+            import_module(f"reporter.render.{module}")
+        if "pdf" in formats:
+            with suppress(OSError):
+                import_module("weasyprint")
+        while True:
+            connection.send(_answer(connection.recv()))
+
+
+def _answer(make: Callable[[], Files]) -> tuple[list[Any], ReporterError | None]:
+    files: list[Any] = []
+    try:
+        files.extend(make())
+    except ReporterError as error:
+        return files, error
+    return files, None
