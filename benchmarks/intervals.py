@@ -27,7 +27,7 @@ ENOUGH_GIVEN = 0.2
 
 def regression(noise, sort=False, weighted=False):
     def make(rng, rows):
-        signal = rng.gamma(9, 5, rows) + 100
+        signal = rng.gamma(9, 5, rows) + 2000
         table = {"y_true": signal + 5 * noise(rng, rows), "y_pred": signal + 1}
         if sort:
             order = np.argsort(table["y_pred"] - table["y_true"])
@@ -110,6 +110,7 @@ SCENARIOS = {
     "weighted rows": regression(normal, weighted=True),
     "autocorrelated 0.5": autocorrelated(0.5),
     "autocorrelated 0.8": autocorrelated(0.8),
+    "autocorrelated 0.95": autocorrelated(0.95),
     "panel": panel,
     "binary, balanced": binary(0.5),
     "binary, 10%": binary(0.1),

@@ -15,6 +15,8 @@ BLOCKS = 1000
 FEW_BLOCKS = 100
 # The studentised bootstrap is erratic on fewer.
 MIN_BLOCKS = 8
+# Over this many stretches, a random walk's autocorrelation is about 0.85.
+_FINE_STRETCHES, _MOST_PERSISTENCE = 32, 0.45
 
 
 def scramble(numbers: Array, salt: int = 0) -> Array:
@@ -53,6 +55,14 @@ class Stretches:
 
     def find(self, times: Floats) -> Array:
         return np.searchsorted(self.starts, times, side="right")
+
+
+def wanders(times: Floats, errors: Floats) -> bool:
+    """Whether the errors keep their level for so long that the period holds too few independent stretches."""
+    stretch = Stretches.of(np.unique(times), _FINE_STRETCHES).find(times)
+    level = np.bincount(stretch, errors) / np.bincount(stretch)
+    level -= level.mean()
+    return bool((level[1:] * level[:-1]).sum() > _MOST_PERSISTENCE * np.square(level).sum())
 
 
 @dataclass(frozen=True)

@@ -126,6 +126,8 @@ class _Pairs:
         error = float(intervals.standard_error(influence))
         if len(influence) < MIN_BLOCKS:
             difference.cause = "too-few-blocks" if blocks.dependent else "too-few-rows"
+        elif not np.isfinite(error):
+            difference.cause = "few-rows-dominate"
         elif not error > 1e-10 * max(abs(one.measure.value), abs(other.measure.value)):
             difference.cause = "no-variation"
         elif key == "roc_auc" and not blocks.dependent:

@@ -55,6 +55,10 @@ def evaluate_dataset(dataset: Dataset, options: Options, *, comparing: bool, gat
             baseline=plain,
         )
         plain.metrics = {key: replace(each, error_bound=None) for key, each in results[plain_scope].measures.items()}
+        if plain.kind == "mean":
+            # By definition; computing them leaves rounding noise.
+            for key in plain.metrics.keys() & {"me", "r2", "vaf"}:
+                plain.metrics[key].value = plain.metrics[key].value and 0.0
         if description:
             description.add_to(evaluation, results)
         if len(models) > 1:

@@ -81,7 +81,7 @@ def studentised_reach(influence: Floats, open_ended: bool) -> tuple[float, float
     statistics, cut, spread = resampled_t(influence), round(RESAMPLES * 0.025), float(standard_error(influence))
     below, above = -float(statistics[-cut]) * spread, -float(statistics[cut - 1]) * spread
     # The sum's skewness, less what chance gives so few blocks.
-    skew = float(np.mean((influence - influence.mean()) ** 3)) * len(influence) / spread**3
+    skew = float(np.sum(((influence - influence.mean()) / spread) ** 3))
     stretch = 1 + open_ended * _TAIL_STRETCH * max(abs(skew) - _MILD_SKEW - 5 / len(influence), 0)
     return (below, above * stretch) if skew > 0 else (below * stretch, above)
 
@@ -89,7 +89,7 @@ def studentised_reach(influence: Floats, open_ended: bool) -> tuple[float, float
 def why_no_interval(influence: Floats, value: float, dependent: bool) -> Cause | None:
     if len(influence) < MIN_BLOCKS:
         return "too-few-blocks" if dependent else "too-few-rows"
-    if not np.isfinite(influence).all():
+    if not np.isfinite(standard_error(influence)):
         return "few-rows-dominate"
     # Numerical differentiation leaves noise of this order where a metric does not vary.
     if standard_error(influence) <= 1e-10 * abs(value):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from reporter.errors import InputError, suggest
-from reporter.metrics.blocks import Blocks
+from reporter.metrics.blocks import Blocks, wanders
 from reporter.metrics.catalogue import CATALOGUE
 from reporter.metrics.class_terms import scored_classes
 from reporter.metrics.influence import Ranks, add_influences
@@ -24,6 +24,7 @@ from reporter.rows import Dataset, Floats, Model
 EXACT_ROWS = 20_000_000
 EXACT_VALUES = 200_000_000
 _SLICE_BINS = 2000
+LARGEST = 1e70
 
 
 class Measurer:
@@ -39,6 +40,7 @@ class Measurer:
             metric for metric in self.metrics if metric.in_slices or metric.key in (*gated, self.chosen_primary)
         ]
         self.survey = survey(dataset)
+        self._check_magnitudes()
         self.study = Study(
             self.reading,
             Blocks.choose(self.reading, self.survey.distinct("time")),
@@ -62,6 +64,22 @@ class Measurer:
             )
         return key
 
+    def _check_magnitudes(self) -> None:
+        for moments in self.survey.moments.values():
+            for name, extent in moments.extents.items():
+                if (size := max(-extent.low, extent.high)) and not 1 / LARGEST <= size <= LARGEST:
+                    raise InputError(
+                        f"The {name} values reach {size:.3g}. Their squares can be computed only if the largest is "
+                        f"between {1 / LARGEST:g} and {LARGEST:g}. Remove placeholder values, or change the unit."
+                    )
+
+    def _sampled_errors(self, model: int) -> Floats:
+        return self.survey.sample((model, "predicted")) - self.survey.sample("actual")
+
+    def _wanders(self, model: int) -> bool:
+        over_time = self.study.blocks.resampled == "time" and model in self.survey.moments
+        return over_time and wanders(self.survey.sample("time"), self._sampled_errors(model))
+
     def absent(self, model: Model) -> frozenset[Cause]:
         lacking: dict[Cause, bool] = {
             "no-order": self.reading.scale_from is None,
@@ -83,6 +101,7 @@ class Measurer:
             self.metrics,
             self.absent(self.dataset.models[model]),
             self.study.blocks.count,
+            wandering=self._wanders(model),
             centre=moments.centre if moments else None,
             edges={} if self.exact else self._edges(model, None),
         )
@@ -92,9 +111,14 @@ class Measurer:
     ) -> list[Scope]:
         """Scopes with the metrics named, or else those that slices carry."""
         metrics = [metric for metric in self.metrics if metric.key in keys] or self.slice_metrics
-        absent, edges = self.absent(self.dataset.models[model]), self._slice_edges(model)
+        absent, edges, wandering = (
+            self.absent(self.dataset.models[model]),
+            self._slice_edges(model),
+            self._wanders(model),
+        )
         return [
-            Scope(model, metrics, absent, self.study.blocks.few, each, intervals, edges=edges) for each in selections
+            Scope(model, metrics, absent, self.study.blocks.few, each, intervals, wandering, edges=edges)
+            for each in selections
         ]
 
     def _slice_edges(self, model: int) -> dict[Any, Floats]:
@@ -110,7 +134,7 @@ class Measurer:
         if model not in self.survey.moments:
             labels = [label for label in scored_classes(self.reading) if (model, label) in self.survey.samples]
             return {label: edges(self.survey.sample((model, label)), np.finfo(float).min) for label in labels}
-        errors = self.survey.sample((model, "predicted")) - self.survey.sample("actual")
+        errors = self._sampled_errors(model)
         extent = self.survey.moments[model].extents["error"]
         return {
             "error": edges(errors, extent.low, extent.high),

@@ -56,7 +56,11 @@ class NumericPlots:
         self.errors = _Axis.over(predicted - actual, extents["error"], _CELLS)
         self.bars = _Axis(self.errors.low, self.errors.high, int(np.clip(2 * reading.rows ** (1 / 3), 5, _CELLS)))
         self.points = (predicted, actual) if reading.rows <= _POINTS else None
-        times = survey.distinct("time")
+        times, horizons = survey.distinct("time"), survey.distinct("horizon")
+        # A mean over time would jump wherever some series end and others begin.
+        staggered = times is not None and horizons is not None and len(times) > len(horizons) > 1
+        self.clock = "horizon" if staggered and "cutoff" not in survey.samples else "time"
+        times = survey.distinct(self.clock)
         self.stretches = None if times is None else Stretches.of(times, _CURVE_POINTS)
         self.origin = 0.0 if times is None else float(times[0])
 
@@ -67,9 +71,10 @@ class NumericPlots:
             "error": np.bincount(self.errors.cell(rows.error) * side + column, minlength=side**2),
             "bars": np.bincount(self.bars.cell(rows.error), minlength=self.bars.cells + 1),
         }
-        if self.stretches is not None and rows.batch.time is not None:
-            stretch, count = self.stretches.find(rows.batch.time), len(self.stretches)
-            terms = (None, rows.batch.time - self.origin, rows.actual, rows.predicted)
+        if self.stretches is not None:
+            time = getattr(rows.batch, self.clock)
+            stretch, count = self.stretches.find(time), len(self.stretches)
+            terms = (None, time - self.origin, rows.actual, rows.predicted)
             counts["timeline"] = np.array([rows.sums(term, stretch, count) for term in terms])
         return counts
 
@@ -95,6 +100,7 @@ class NumericPlots:
                 actual=actual.tolist(),
                 predicted=predicted.tolist(),
                 averaged=bool(counts["bars"].sum() > len(time)),
+                by_horizon=self.clock == "horizon",
             )
         return charts
 

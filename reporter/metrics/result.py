@@ -1,6 +1,7 @@
 """Every metric of a scope, or the reason why it is undefined there."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from reporter.metrics.declaration import ErrorQuantile, Metric, OfMeans, OfRanking, Share, Total
 from reporter.metrics.estimate import Estimate, Evidence, undefined
@@ -14,7 +15,11 @@ from reporter.record.measure import Cause, Measure, Measures
 class Result(Evidence):
     @lazy
     def estimates(self) -> dict[str, Estimate]:
-        return {metric.key: self._blocked(metric) or self._overall(metric) for metric in self.scope.metrics}
+        estimates = {metric.key: self._blocked(metric) or self._overall(metric) for metric in self.scope.metrics}
+        for each in estimates.values():
+            if self.scope.wandering and each.measure.low is not None:
+                each.measure = replace(each.measure, low=None, high=None, method=None, cause="too-few-blocks")
+        return estimates
 
     @property
     def measures(self) -> Measures:

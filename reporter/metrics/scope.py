@@ -52,6 +52,8 @@ class Scope:
     blocks: int
     selection: Selection | None = None
     intervals: bool = True
+    # Intervals are withheld, as the model's errors wander.
+    wandering: bool = False
     centre: Centre | None = None
     # Bins for rank statistics, by the name of what is ranked; with none, every value is kept.
     edges: Mapping[Any, Floats] = field(default_factory=dict)

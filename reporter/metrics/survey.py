@@ -39,7 +39,7 @@ class Moments:
 
 @dataclass
 class Survey:
-    """Keys of the samples: "actual", "time", "cutoff", and (model, name) for what a model predicts or ranks."""
+    """Keys of the samples: "actual", "time", "cutoff", "horizon", (model, "predicted") and (model, class)."""
 
     samples: dict[object, list[Floats]]
     moments: dict[int, Moments]
@@ -65,7 +65,9 @@ def survey(dataset: Dataset) -> Survey:
 def _survey(study: Study, rate: float, batch: Batch) -> Survey:
     chosen = np.flatnonzero(scramble(batch.row, salt=1) <= int(rate * 2**53) * 2**11 - 1)
     samples: dict[object, list[Floats]] = {
-        name: [values[chosen]] for name in ("actual", "time", "cutoff") if (values := getattr(batch, name)) is not None
+        name: [values[chosen]]
+        for name in ("actual", "time", "cutoff", "horizon")
+        if (values := getattr(batch, name)) is not None
     }
     moments, classes = {}, len(study.reading.labels)
     for model, prediction in enumerate(batch.predictions):

@@ -49,6 +49,8 @@ class Timeline(Part, kw_only=True):
     predicted: list[float]
     # Whether any point is the mean of several rows.
     averaged: bool
+    # `time` holds steps ahead, because the series' forecasts cover different periods.
+    by_horizon: bool = False
 
 
 class ReliabilityBin(Part, kw_only=True):

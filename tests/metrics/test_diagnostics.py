@@ -145,3 +145,19 @@ def test_intervals_of_a_sorted_file_are_as_wide_as_a_shuffled_ones():
     for rows in (error[:800], error):
         me = Arrays(np.zeros(len(rows)), Prediction(np.sort(rows))).evaluate().metrics["me"]
         assert me.high - me.low == pytest.approx(2 * 1.96 / np.sqrt(len(rows)), rel=0.15)
+
+
+def test_errors_that_wander_get_no_interval():
+    steps, time = np.random.default_rng(10).normal(size=500), np.arange(500.0)
+    steady, wandering = (
+        Arrays(np.zeros(500), Prediction(errors), time=time).evaluate().metrics["mae"]
+        for errors in (steps, steps.cumsum())
+    )
+    assert steady.low < steady.value
+    assert (wandering.low, wandering.cause) == (None, "too-few-blocks")
+
+
+@pytest.mark.parametrize("scale", [1e-160, 1e300])
+def test_values_whose_squares_do_not_fit_are_refused(scale):
+    with pytest.raises(reporter.InputError, match="change the unit"):
+        reporter.evaluate({"y_true": np.array([1, 2.5, 4]) * scale, "y_pred": np.array([1.5, 2, 4]) * scale})

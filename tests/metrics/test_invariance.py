@@ -144,7 +144,7 @@ def assert_sound(evaluation):
     msgspec.json.decode(msgspec.json.encode(evaluation), type=type(evaluation))
 
 
-AWKWARD = st.sampled_from([0.0, 1.0, -1.0, 0.1, 3.0, 1e-9, 1e12])
+AWKWARD = st.sampled_from([0.0, 1.0, -1.0, 0.1, 3.0, 1e-9, 1e12, -1e60, 1e-60])
 
 
 @given(
