@@ -68,6 +68,7 @@ def _take_over(file: Path) -> None:
 
     work, added = pickle.loads(file.read_bytes())
     CATALOGUE.update(added)
+    outcome: tuple[object, Exception | None]
     try:
         outcome = work(), None
     except Exception as error:

@@ -67,3 +67,8 @@ def predictions_state(run: Run) -> str:
     """Changes when the run's predictions may have, as far as the run shows without a look at its files."""
     signs = run.data.tags.get(tags.PREDICTIONS) or f"{run.info.end_time} {run.data.tags.get('mlflow.loggedArtifacts')}"
     return hashlib.sha256(signs.encode()).hexdigest()[:12]
+
+
+def model_state(uri: str) -> str:
+    """Tells a model version's own tags from those it was copied with. A search filter can hold it, unlike a name."""
+    return hashlib.sha256(uri.encode()).hexdigest()[:16]

@@ -1,12 +1,10 @@
 """Runs that this package makes: one for a comparison, and one for the reports of a model that has no run."""
 
-import hashlib
-
 from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from reporter.tracking import tags
-from reporter.tracking.marks import tag_model
+from reporter.tracking.marks import model_state, tag_model
 from reporter.tracking.patience import ensure
 from reporter.tracking.targets import Target
 
@@ -33,8 +31,7 @@ def own_run(client: MlflowClient, experiment_id: str, name: str, key: str, value
 
 
 def home_for(client: MlflowClient, target: Target) -> Run:
-    # A model's name may hold quotes, which a search filter cannot.
-    mark = hashlib.sha256(str(target).encode()).hexdigest()[:16]
+    mark = model_state(str(target))
     run = own_run(client, experiment_for(client, target), f"Reports on {target.origin.name}", tags.HOME_OF, mark)
     tag_model(client, target, {tags.HOME: run.info.run_id})
     return run

@@ -14,7 +14,7 @@ from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
 from reporter.tracking.client import check_store
 from reporter.tracking.failures import reason
-from reporter.tracking.marks import Tags, drop_tags, predictions_state, require_active, tag_model, tag_run
+from reporter.tracking.marks import Tags, drop_tags, model_state, predictions_state, require_active, tag_model, tag_run
 from reporter.tracking.own_runs import home_for
 from reporter.tracking.run_metrics import changed_metrics
 from reporter.tracking.uploading import claims, complete_copies, first_with, upload
@@ -31,7 +31,7 @@ def publish_report(client: MlflowClient, report: Report, sources: Sequence[Sourc
     require_active(run)
     log_scored(client, run, sources[-1])
     marks, failure = publish(client, run, report, {tags.EXAMINED: predictions_state(run)})
-    tag_model(client, target, _unsigned(target.model_tags, marks))
+    tag_model(client, target, {**_unsigned(target.model_tags, marks), tags.EXAMINED: model_state(str(target))})
     if failure:
         raise failure
 

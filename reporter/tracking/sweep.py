@@ -28,7 +28,7 @@ from reporter.tracking.failures import (
     if_missing,
     reason,
 )
-from reporter.tracking.marks import Tags, predictions_state, tag_run, tag_version
+from reporter.tracking.marks import Tags, model_state, predictions_state, tag_run, tag_version
 from reporter.tracking.own_runs import is_own
 from reporter.tracking.publishing import publish_report
 from reporter.tracking.targets import get_run
@@ -122,11 +122,13 @@ class Sweep:
 
     def _model(self, name: str, reigning: str | None) -> None:
         against = f"models:/{name}/{reigning}" if reigning else self.job.options.against
-        state = f"against-{reigning}"
         for version in sorted(self._versions(name), key=lambda version: int(version.version)):
+            uri = f"models:/{name}/{version.version}"
+            # Another champion gives a bad version another chance.
+            state, is_current = f"{model_state(uri)} {reigning}", version.tags.get(tags.EXAMINED) == model_state(uri)
             is_new = int(version.version) > int(reigning or 0) and version.status == "READY"
-            if is_new and self._is_due(version.tags, state, True) and not self.stop.is_set():
-                self._attempt(f"models:/{name}/{version.version}", state, against)
+            if is_new and self._is_due(version.tags, state, is_current) and not self.stop.is_set():
+                self._attempt(uri, state, against)
 
     def _versions(self, name: str) -> Iterator[Any]:
         quote, token = "'" if '"' in name else '"', None

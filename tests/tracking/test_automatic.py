@@ -139,7 +139,9 @@ def test_the_evaluator_reports_when_named(training, model):
     assert "reporter_report" in tags
 
 
-def test_the_demo_reports_on_each_task_and_can_be_repeated(cli):
+def test_the_demo_reports_on_each_task_and_can_be_repeated(cli, monkeypatch):
+    # Making a database in MLflow 2 adds a log handler, which would outlive this test's captured output.
+    monkeypatch.setattr(logging.root, "handlers", list(logging.root.handlers))
     Path("reporter.toml").write_text("not for the demo")
     done = cli("demo", "--format", "json")
     records = [reporter.load(path, config=os.devnull).record for path in Path().glob("reporter-demo/*/report.json")]

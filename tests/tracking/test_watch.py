@@ -133,7 +133,7 @@ def test_two_watchers_leave_one_report_each(server):
         assert len(server.client.get_metric_history(run, "reporter/mae")) == 1
 
 
-def test_each_new_version_is_reported_against_the_champion(store):
+def test_each_new_version_is_reported_against_the_champion(store, training):
     name = f"model-{store.experiment}"
     for predictions in (regression(0), regression(1), regression(2), None, regression(3, rows=70)):
         store.version(name, store.run(predictions))
@@ -143,6 +143,8 @@ def test_each_new_version_is_reported_against_the_champion(store):
     assert (comparison.reference, comparison.challenger) == (f"{name}/2", f"{name}/3")
     assert "reporter_error" in store.client.get_model_version(name, "5").tags
     assert once(store, f"models:/{name}") == Tally(skipped=1)
+    store.client.copy_model_version(f"models:/{name}/3", f"{name}-live")
+    assert once(store, f"models:/{name}-live") == Tally(reported=1)
 
 
 @pytest.mark.parametrize(
