@@ -1,5 +1,6 @@
 """Dates and times as people write them, read as seconds since 1970."""
 
+import re
 from dataclasses import dataclass
 from itertools import product
 from typing import Literal
@@ -45,6 +46,11 @@ def _prepared(values: pl.Series) -> pl.Series:
 
 
 def _from_text(values: pl.Series, order: Order) -> pl.Series:
+    if iso := re.fullmatch(r"\d{4}-\d\d-\d\d(?:([T ])[\d:.]{8,})?", str(values.first())):
+        form = f"%Y-%m-%d{iso[1]}%H:%M:%S%.f" if iso[1] else "%Y-%m-%d"
+        seconds = _seconds(values.str.to_datetime(form, strict=False, time_unit="us", cache=False))
+        if (seconds > _YEAR_1000).sum() == values.count():
+            return seconds
     text = _prepared(values)
     seconds = pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
     rest = text.str.contains(r"\d").arg_true()

@@ -86,9 +86,13 @@ class LocalTable(Table):
         return replace(self, columns=(*self.columns, *outputs), read=read)
 
     def kept(self, columns: Sequence[str]) -> "LocalTable":
-        if not columns or self.height * len(columns) > 3 * MEMORY_CELLS:
+        if not columns or self.height * len(columns) > 1.5 * MEMORY_CELLS:
             return self
-        held, parent = {column.name: column for column in self.whole(columns)}, self.read
+        return self._beside(self.whole(columns))
+
+    def _beside(self, frame: pl.DataFrame) -> "LocalTable":
+        """With these columns, which replace any of the same name."""
+        held, parent = frame.to_dict(), self.read
 
         def read(columns: Sequence[str], start: int, stop: int) -> pl.DataFrame:
             others = [name for name in columns if name not in held]
@@ -97,7 +101,7 @@ class LocalTable(Table):
                 [rest[name] if name in rest else held[name].slice(start, stop - start) for name in columns]
             )
 
-        return replace(self, read=read)
+        return replace(self, columns=tuple(dict.fromkeys([*self.columns, *held])), read=read)
 
     def count_distinct(self, column: str) -> int:
         return self.whole([column])[column].drop_nulls().n_unique()
@@ -107,11 +111,12 @@ class LocalTable(Table):
 
     def join(self, other: Table, on: Sequence[str], columns: dict[str, str], how: Literal["left", "inner"]) -> Table:
         right = self._local(other).whole(list(dict.fromkeys([*on, *columns])))
-        at = own("partner")
-        partners = self.whole(on).join(right.select(on).with_row_index(at), on=on, how="left", maintain_order="left")[
-            at
-        ]
-        right = pick(right, list(columns)).rename(columns).rechunk()
+        keys, their_keys, at = self.whole(on), right.select(on), own("partner")
+        right = pick(right, list(columns)).rename(columns)
+        if keys.equals(their_keys, null_equal=False):
+            return self._beside(right)
+        partners = keys.join(their_keys.with_row_index(at), on=on, how="left", maintain_order="left")[at]
+        right = right.rechunk()
 
         def joined(span: tuple[int, int]) -> pl.DataFrame:
             found = partners[span[0] : span[1]]
@@ -125,6 +130,8 @@ class LocalTable(Table):
 
     def repeated(self, keys: Sequence[str]) -> list[int]:
         rows = self.whole([ROW, *keys]).drop_nulls()
+        if rows.select(keys).hash_rows().n_unique() == rows.height:
+            return []
         twins = rows.filter(rows.select(keys).is_duplicated())
         return twins.join(twins.select(keys).head(1), on=keys, maintain_order="left")[ROW].head(2).to_list()
 
@@ -132,13 +139,10 @@ class LocalTable(Table):
         lengths = []
 
         def worked() -> Iterator[pl.DataFrame]:
-            shares = 1 + self.height * len(self.columns) // MEMORY_CELLS if SERIES in self.columns else 1
-            pasts = self._local(history)._shares(shares) if history else (None for _ in range(shares))
-            for rows, past in zip(self._shares(shares), pasts, strict=True):
-                for chunk in _series_chunks(rows.whole(rows.columns), past, work):
-                    single = SERIES not in chunk.columns
-                    lengths.append([chunk.height] if single else chunk[SERIES].rle().struct.field("len").to_numpy())
-                    yield chunk
+            for chunk in _series_chunks(self, self._local(history) if history else None, work):
+                single = SERIES not in chunk.columns
+                lengths.append([chunk.height] if single else chunk[SERIES].rle().struct.field("len").to_numpy())
+                yield chunk
 
         table = stored(self.name, worked())
         return replace(table, starts=np.cumsum(np.concatenate([[0], *lengths]), dtype=np.int64))
@@ -149,10 +153,7 @@ class LocalTable(Table):
         return other
 
     def _shares(self, count: int) -> Iterator["LocalTable"]:
-        """The table in parts that each hold whole series, by way of the disk if there are several."""
-        if count == 1:
-            yield self
-            return
+        """The table in parts that each hold whole series, by way of the disk."""
         share = own("share")
 
         def divide(chunk: pl.DataFrame) -> dict[tuple[int, ...], pl.DataFrame]:
@@ -164,7 +165,7 @@ class LocalTable(Table):
             for number, parts in enumerate(self._chunks(self.columns, divide)):
                 for (index,), part in parts.items():
                     files[index].append(Path(folder, f"{index}-{number}"))
-                    part.write_ipc(files[index][-1], compression="lz4")
+                    part.write_ipc(files[index][-1], compression="uncompressed")
             empty = self.read(self.columns, 0, 1).clear()
             for paths in files:
                 yield from_frame(self.name, pl.concat([empty, *(pl.read_ipc(path.read_bytes()) for path in paths)]))
@@ -224,40 +225,64 @@ def _counting(parent: Read, counter: str, any_column: str) -> Read:
     return read
 
 
-def _series_chunks(rows: pl.DataFrame, history: LocalTable | None, work: SeriesWork) -> Iterator[pl.DataFrame]:
-    """The rows follow the history's order of series, so that a long history is read in stretches and never held."""
-    if SERIES not in rows.columns:
-        return iter([work(rows, history.whole(history.columns) if history else None)])
-    names, past_starts = rows[SERIES].clear(), np.zeros(1, np.int64)
-    if history:
-        history, names, past_starts = _in_runs(history)
-    _, codes, count = series_codes(pl.concat([names, rows[SERIES]]).to_frame(), rows)
-    rows, starts = grouped(rows, codes, count)
-    past_starts = np.pad(past_starts, (0, count - len(names)), "edge")
-    load = starts + past_starts
-    cuts = np.unique(np.searchsorted(load, [*range(0, load[-1], 2 * chunk_rows(1)), load[-1]])).tolist()
+@dataclass(frozen=True)
+class _Runs:
+    """A table with each series in one run of rows, which is empty for some."""
 
-    def one(span: tuple[int, int]) -> pl.DataFrame:
-        first, end = span
-        past = history.read(history.columns, int(past_starts[first]), int(past_starts[end])) if history else None
-        return work(rows[int(starts[first]) : int(starts[end])], past)
+    table: LocalTable
+    names: pl.Series
+    # Where each run starts, and the last one ends.
+    starts: np.ndarray
 
-    return in_order(one, [(first, end) for first, end in pairwise(cuts) if starts[first] < starts[end]])
+    def read(self, first: int, end: int) -> pl.DataFrame:
+        first, end = (int(self.starts[min(at, len(self.names))]) for at in (first, end))
+        return self.table.read(self.table.columns, first, end)
 
 
-def _in_runs(table: LocalTable) -> tuple[LocalTable, pl.Series, np.ndarray]:
-    """The table with each series in one run of rows, the series' names, and where each starts and the last ends."""
-    table = table.kept([SERIES])
-    runs = pl.concat(table._chunks([SERIES], lambda chunk: chunk[SERIES].rle().struct.unnest()))
-    starts = np.cumsum(np.append(0, runs["len"].to_numpy()), dtype=np.int64)
-    # A series that two chunks share has a run in each.
-    new = (
-        runs["value"].ne_missing(runs["value"].shift()).scatter(0, True) if runs.height else pl.Series(dtype=pl.Boolean)
-    )
-    names = runs["value"].filter(new).alias(SERIES)
-    if names.n_unique() == len(names):
-        return table, names, starts[np.append(new.to_numpy(), True)]
+def _in_runs(table: LocalTable, leading: pl.Series, may_sort: bool) -> _Runs | None:
+    """With the leading series first. None if that takes sorting, and the table is too large to sort."""
+    runs: list[pl.DataFrame] = []
+    for chunk in table._chunks([SERIES], lambda chunk: chunk[SERIES].rle().struct.unnest()):
+        runs.append(chunk)
+        if chunk["value"].n_unique() < chunk.height:
+            break
+    else:
+        names, codes = _numbered_after(leading, pl.concat(runs)["value"])
+        if (np.diff(codes) >= 0).all():
+            ends = np.cumsum(np.append(0, pl.concat(runs)["len"].to_numpy()), dtype=np.int64)
+            return _Runs(table, names, ends[np.searchsorted(codes, np.arange(len(names) + 1))])
+    if not may_sort and table.height * len(table.columns) > MEMORY_CELLS:
+        return None
     frame = table.whole(table.columns)
-    codes, _, count = series_codes(frame)
-    frame, starts = grouped(frame, codes, count)
-    return from_frame(table.name, frame), frame[SERIES].gather(starts[:-1]), starts
+    names, codes = _numbered_after(leading, frame[SERIES])
+    frame, starts = grouped(frame, codes, len(names))
+    return _Runs(from_frame(table.name, frame), names, starts)
+
+
+def _numbered_after(leading: pl.Series, series: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    names = pl.concat([leading, series.unique(maintain_order=True).alias(SERIES)]).unique(maintain_order=True)
+    return names, series_codes(names.to_frame(), series.to_frame(SERIES))[1]
+
+
+def _series_chunks(
+    table: LocalTable, history: LocalTable | None, work: SeriesWork, may_sort: bool = False
+) -> Iterator[pl.DataFrame]:
+    """Tables that list their series one after another are read in stretches, and never held."""
+    if SERIES not in table.columns:
+        yield work(table.whole(table.columns), history.whole(history.columns) if history else None)
+        return
+    table, history = table.kept([SERIES]), history.kept([SERIES]) if history else None
+    nothing = pl.Series(SERIES, dtype=pl.Categorical)
+    past = _in_runs(history, nothing, may_sort) if history else None
+    rows = None if history and not past else _in_runs(table, past.names if past else nothing, may_sort)
+    if rows is None:
+        cells = sum(each.height * len(each.columns) for each in (table, history) if each)
+        count = 1 + 2 * cells // MEMORY_CELLS
+        pasts = history._shares(count) if history else [None] * count
+        for share, its_past in zip(table._shares(count), pasts, strict=True):
+            yield from _series_chunks(share, its_past, work, may_sort=True) if share.height else ()
+        return
+    load = rows.starts + (np.pad(past.starts, (0, len(rows.names) - len(past.names)), "edge") if past else 0)
+    cuts = np.unique(np.searchsorted(load, [*range(0, load[-1], 2 * chunk_rows(1)), load[-1]])).tolist()
+    spans = [(first, end) for first, end in pairwise(cuts) if rows.starts[first] < rows.starts[end]]
+    yield from in_order(lambda span: work(rows.read(*span), past.read(*span) if past else None), spans)

@@ -25,7 +25,8 @@ def series_codes(rows: pl.DataFrame, history: pl.DataFrame | None = None) -> tup
 def grouped(frame: pl.DataFrame, codes: Array, count: int) -> tuple[pl.DataFrame, Array]:
     """The frame in the order of its codes, and where each code starts and the last one ends."""
     if (codes[1:] < codes[:-1]).any():
-        order = np.argsort(codes, kind="stable")
+        # NumPy sorts narrow integers in linear time.
+        order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")
         frame, codes = frame[order], codes[order]
     starts = np.searchsorted(codes, np.arange(count + 1, dtype=codes.dtype))
     return frame, starts

@@ -79,8 +79,9 @@ class _Stored:
 
     def numbered(self, name: str) -> "_Stored":
         """With each row's position, from 1."""
-        raw, offsets = sql.monotonically_increasing_id(), sql.lit([0, *accumulate(self.sizes)])
-        frame = self.frame.withColumn("id", raw)
+        # As one text, since each literal is a call to the JVM.
+        offsets = sql.from_json(sql.lit(str([0, *accumulate(self.sizes)])), "array<long>")
+        frame = self.frame.withColumn("id", sql.monotonically_increasing_id())
         position = sql.element_at(offsets, (sql.shiftright("id", _ID_BITS) + 1).cast("int")) + frame["id"] % 2**_ID_BITS
         frame = frame.withColumn(f"c{len(self.names)}", position + 1).drop("id")
         return _Stored(frame, [*self.names, name], self.sizes, self)

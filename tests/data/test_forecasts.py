@@ -27,12 +27,16 @@ def panel(series, length, seed=0):
 
 
 @pytest.mark.parametrize("huge", [False, True])
-def test_scales_agree_with_utilsforecast_in_any_row_order(read, little_memory, huge):
+@pytest.mark.parametrize("shuffled", ["", "rows", "history", "rows and history"])
+def test_scales_agree_with_utilsforecast_in_any_row_order(read, little_memory, huge, shuffled):
     table = panel(30, 50)
     past, test = table.filter(pl.col("ds") < 40).drop("yhat"), table.filter(pl.col("ds") >= 40)
     if huge:
         little_memory()
-    rows = read(test.sample(fraction=1, shuffle=True, seed=1), history=past.reverse(), season=7)
+    history = past.sort("ds", descending=True) if "history" in shuffled else past
+    rows = read(
+        test.sample(fraction=1, shuffle=True, seed=1) if "rows" in shuffled else test, history=history, season=7
+    )
     error = np.subtract(rows.predicted, rows.actual)
     assert np.mean(abs(error) / rows.absolute_scale) == pytest.approx(
         losses.mase(test, ["yhat"], 7, past)["yhat"].mean()
