@@ -96,9 +96,8 @@ def _looks_like_forecast(table: Table, roles: Roles) -> bool:
     """A date that is merely one of the columns makes a forecast only where it moves in even steps."""
     if roles.chosen("time"):
         return True
-    if SERIES in table.columns:
-        sample = table.sample([SERIES])
-        return table.height > sample.height or sample[SERIES].n_unique() * 2 <= sample.height
+    if SERIES in table.columns and table.count_distinct(SERIES) * 2 > table.height:
+        return False
     usual, gaps = table.fold([TIME], lambda chunk: regular_gaps(chunk[TIME]), operator.add)
     return bool(gaps and usual >= 0.7 * gaps)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from reporter.data import layouts, names
 from reporter.data.cells import listed, typed
 from reporter.data.files import Opened
-from reporter.data.probabilities import class_columns, is_plain_probability, might_have_scores
+from reporter.data.probabilities import class_and_score, class_columns, is_plain_probability, might_have_scores
 from reporter.data.quantiles import chosen_quantiles, find_quantiles, median_column
 from reporter.data.roles import NoPredictionsError, Output, Roles, chosen_roles, detect_keys
 from reporter.data.table import is_own
@@ -160,6 +160,8 @@ def _complete_outputs(roles: Roles, predictions: list[str], several: bool) -> No
         has_rival = first.score and any(map(is_plain_probability, roles.free()))
         if options.predicted is None and len(likeliest) == 1 and not has_rival:
             first.predicted = likeliest[0]
+    elif options.predicted is None and options.score is None and (one := class_and_score(roles, predictions)):
+        roles.outputs = [one]
     elif several and len(predictions) > 1 and not might_have_scores(roles):
         roles.outputs = [Output(name) for name in predictions]
     elif len(likeliest) > 1:

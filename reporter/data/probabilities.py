@@ -72,19 +72,31 @@ def _is_own(roles: Roles, output: Output, column: str) -> bool:
     """Beside a predicted class, a `score` or `rain_probability` that the class does not follow is a feature."""
     if output.predicted is None or is_plain_probability(column) or roles.sample[column].dtype.is_nested():
         return True
-    rows = pl.DataFrame(
-        {
-            "score": loose_numbers(roles.sample[column]),
-            "class": as_key(single(roles.sample[output.predicted], Place(roles.name, output.predicted))),
-        }
-    )
+    may_be_confidence = loose_numbers(roles.sample[column]).fill_nan(None).is_between(0.5, 1).all()
+    return may_be_confidence or roles.layout == "PyCaret" or _follows(roles, output.predicted, column)
+
+
+def _follows(roles: Roles, predicted: str, score: str) -> bool:
+    """Whether a cut through the score gives the class. Thresholds that differ between folds blur it a little."""
+    classes = as_key(single(roles.sample[predicted], Place(roles.name, predicted)))
+    rows = pl.DataFrame({"score": loose_numbers(roles.sample[score]), "class": classes})
     rows = rows.fill_nan(None).drop_nulls().sort("score")
-    if rows["score"].is_between(0.5, 1).all() or roles.layout == "PyCaret":
-        return True
-    # Thresholds that differ between folds or groups blur the cut a little.
-    first = (rows["class"] == rows["class"].mode().min()).to_numpy()
-    low = np.arange(len(first)) < first.sum()
-    return bool(min((first != low).sum(), (first[::-1] != low).sum()) <= 0.3 * (~first).sum())
+    if rows.is_empty():
+        return False
+    commonest = (rows["class"] == rows["class"].mode().min()).to_numpy()
+    low = np.arange(len(commonest)) < commonest.sum()
+    return bool(min((commonest != low).sum(), (commonest[::-1] != low).sum()) <= 0.3 * (~commonest).sum())
+
+
+def class_and_score(roles: Roles, predictions: list[str]) -> Output | None:
+    """Two predictions are one model if one is a probability, and the other the class that follows from it."""
+    if len(predictions) != 2 or roles.options.task in ("regression", "forecast"):
+        return None
+    decision, score = sorted(predictions, key=lambda name: roles.sample[name].drop_nulls().n_unique())
+    is_decision = roles.sample[decision].drop_nulls().n_unique() == 2 < roles.sample[score].drop_nulls().n_unique()
+    if is_decision and _are_fractions(roles, {score: score}) and _follows(roles, decision, score):
+        return Output(decision, score, detected=True)
+    return None
 
 
 def is_plain_probability(column: str) -> bool:

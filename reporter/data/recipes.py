@@ -9,7 +9,9 @@ from reporter.data import names
 from reporter.data.cells import listed, typed
 from reporter.data.labels import Classes, conventional_pair, natural
 from reporter.data.parsing import Parser
+from reporter.data.probabilities import is_plain_probability
 from reporter.data.roles import Output
+from reporter.data.table import ACTUAL
 from reporter.errors import InputError
 from reporter.options import Options
 from reporter.rows import Array, Floats, Model, Prediction
@@ -187,13 +189,22 @@ class Classifier:
                 raise InputError(f"The threshold of {roles.name} is for the class '{own}'. Say --positive for all.")
             return replace(recipe, inverted=True)
         unusual = pair is not None and self.classes.code(pair[1]) != labelling.codes[1]
-        if self._contradicts(recipe) or (unusual and self.output.detected and not recipe.predicted):
+        is_guess = self.output.detected and not recipe.predicted
+        if self._contradicts(recipe) or (is_guess and (unusual or self._names_the_other_class(recipe, column))):
             other, positive = (typed("--proba", f"{label}={column}") for label in labelling.names)
             raise InputError(
                 f"'{column}' in {roles.name} seems to rank '{labelling.names[0]}' highest, while the positive class is "
                 f"'{labelling.positive}'. Say whose probability it is: {other} or {positive}."
             )
         return recipe
+
+    def _names_the_other_class(self, recipe: Recipe, column: str) -> bool:
+        """Beside 0 and 1, a name such as `prob_stayed` does not say which of them it means."""
+        if not names.is_probability(column) or is_plain_probability(column):
+            return False
+        scores = self.sample[str(recipe.score)].to_numpy()
+        positive = self.labelling.index.take(self.sample[ACTUAL].to_numpy()) == 1
+        return bool(positive.any() and not positive.all() and scores[positive].mean() < scores[~positive].mean())
 
     def _scores_by_decision(self, recipe: Recipe) -> tuple[Floats, Floats]:
         made = recipe(self.sample, self.labelling)

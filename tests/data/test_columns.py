@@ -132,6 +132,16 @@ def test_a_feature_is_not_taken_for_the_score(read, features):
     assert read({"y_true": OUTCOME, "y_pred": DECISION} | {name: RANDOM.random(200) for name in features}).score is None
 
 
+def test_a_probability_and_its_class_are_one_model(read):
+    rows = read({"y_true": OUTCOME, "y_pred": CHANCE, "y_pred_class": CHANCE > 0.3})
+    assert (rows.score, rows.predicted) == (CHANCE.tolist(), (CHANCE > 0.3).tolist())
+
+
+def test_a_probability_named_for_the_other_class_is_not_read_upside_down(read, refusal):
+    assert read({"y_true": OUTCOME, "prob_left": CHANCE}).score == CHANCE.tolist()
+    assert "--proba 0=prob_stayed" in refusal({"y_true": OUTCOME, "prob_stayed": 1 - CHANCE})
+
+
 def test_another_models_score_is_not_taken(read):
     table = {"y_true": OUTCOME, "y_pred": DECISION, "y_prob": CHANCE, "rule": 1 - DECISION, "old": CHANCE**2}
     assert read(table, predicted="rule").score is None

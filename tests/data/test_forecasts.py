@@ -140,6 +140,14 @@ def test_dates_make_a_forecast_only_in_even_steps(read):
     assert reading(1, 1, 2, 2, 3) == reading(1, 2, 3, 4, 5, time="") == ("regression", None, None)
 
 
+def test_ratings_of_items_are_no_forecast(read):
+    moments = 1_700_000_000 + np.random.default_rng(0).integers(0, 10**7, 100)
+    rows = read(
+        {"item_id": np.arange(100) % 5, "timestamp": moments, "y_true": np.ones(100), "y_pred": np.full(100, 1.5)}
+    )
+    assert (rows.reading.task, rows.series) == ("regression", None)
+
+
 def test_what_would_give_wrong_scales_is_refused(refusal):
     table = {"unique_id": ["a", "a", "b"], "ds": [3, 4, 3], "y": [1, 2, 3], "yhat": [1, 1, 1]}
     assert "Rows 1 and 2 of the table have the same series and time" in refusal(table | {"ds": [3, 3, 3]})
