@@ -23,8 +23,10 @@ def own_run(client: MlflowClient, experiment_id: str, name: str, key: str, value
         ensure(lambda: made.append(client.create_run(experiment_id, tags={key: value, **more}, run_name=name)), found)
         runs = found() or made
     run = runs[0]
-    if made and made[0].info.run_id != run.info.run_id:
-        client.delete_run(made[0].info.run_id)
+    # MLflow 2 sends the request again if its answer is lost, which makes a twin with the same start time.
+    for spare in runs[1:]:
+        if made and spare.info.start_time == made[0].info.start_time:
+            client.delete_run(spare.info.run_id)
     if run.info.status != "FINISHED":
         client.set_terminated(run.info.run_id)
     return run
