@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from reporter.record.provenance import Origin
 from reporter.record.story import Finding, Wording
 from reporter.render import class_tables, comparison_tables, group_tables, method, metric_tables
 from reporter.render.blocks import Cell, Column, Figure, Table, label_column
 from reporter.render.figures import figures
 from reporter.render.gate_words import describe_gate, verdict_sentence
+from reporter.render.heading import byline, title
 from reporter.render.key_numbers import key_numbers
 from reporter.render.text import shortened
 from reporter.render.words import LABEL, SIGNS, Words
@@ -29,35 +29,6 @@ def contents(words: Words, accent: str, executive: bool) -> dict[str, Any]:
     opening, rest = figures(words, accent, executive)
     shown = _first_page(words) | {"executive": executive, "opening_figures": _paired(opening, 1)}
     return shown if executive else shown | _review(words) | {"figures": _paired(rest, len(opening) + 1)} | _last(words)
-
-
-def title(words: Words) -> str:
-    record = words.record
-    if record.document.title:
-        return shortened(record.document.title, 120)
-    if record.kind == "comparison" and record.comparison:
-        names = [shortened(name, 40) for name in record.models]
-        return words("document.compared", names=names, count=len(names))
-    if (origin := record.provenance.origins[0]) == Origin(name="model"):  # a table in memory, which has no name
-        return words("document.untitled")
-    return shortened(origin.name, 120)
-
-
-def byline(words: Words) -> list[str]:
-    record = words.record
-    origin, document = record.provenance.origins[0], record.document
-    parts = []
-    if record.kind == "report" and (model := origin.model) and model.name and model.version:
-        parts.append(words("method.version", name=shortened(model.name, LABEL), version=model.version))
-    elif record.kind == "report" and document.title:
-        parts.append(shortened(origin.name, LABEL))
-    parts += [
-        words("document.rows", rows=record.data.rows, left_out=record.data.rows_left_out),
-        words.language.date(record.created),
-    ]
-    if document.owner:
-        parts.append(f"{words('method.governance.owner')}: {shortened(document.owner, LABEL)}")
-    return parts
 
 
 def _first_page(words: Words) -> dict[str, Any]:

@@ -8,9 +8,9 @@ from reporter.language import Language, languages
 from reporter.record import Record
 from reporter.record.evaluation import Comparison
 from reporter.record.measure import Measure
-from reporter.render.contents import title
 from reporter.render.gate_words import describe_gate, verdict_sentence
 from reporter.render.group_tables import main_metrics
+from reporter.render.heading import title
 from reporter.render.text import printable, shortened
 from reporter.render.words import LABEL, SIGNS, Words
 

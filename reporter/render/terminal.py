@@ -4,9 +4,9 @@ import textwrap
 
 from reporter.language import Language, languages
 from reporter.record import Record
-from reporter.render.contents import byline, title
 from reporter.render.gate_words import describe_gate, verdict_sentence
 from reporter.render.group_tables import main_metrics
+from reporter.render.heading import byline, title
 from reporter.render.text import printable, shortened
 from reporter.render.words import Words
 
