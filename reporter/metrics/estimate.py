@@ -59,7 +59,7 @@ def bootstrapped(
     measure = Measure(value=value, cause=intervals.why_no_interval(influence, value, evidence.dependent))
     if measure.cause is None:
         ends = []
-        for change in intervals.studentised_reach(influence, open_ended=not evidence.study.reading.labels):
+        for change in intervals.studentised_reach(influence, _tail_skew(evidence, metric, influence)):
             end = shifted(change)
             # Far from the value, a shift can leave the metric's domain.
             ends.append(
@@ -67,3 +67,15 @@ def bootstrapped(
             )
         measure.low, measure.high, measure.method = min(ends[0], value), max(ends[1], value), "bootstrap"
     return Estimate(measure, influence)
+
+
+def _tail_skew(evidence: Evidence, metric: Metric, influence: Floats) -> float:
+    """How strongly, and on which side, errors larger than any seen could move the metric."""
+    if evidence.study.reading.labels:
+        return 0
+    own = intervals.skewness(influence)
+    if metric.layer != "variance" or "squared_error" not in evidence.sums:
+        return own
+    # The actuals' spread partly masks the errors' tail.
+    of_errors = evidence.sums["squared_error"] - evidence.mean("squared_error") * evidence.sums["weight"]
+    return (own + intervals.skewness(of_errors) * (-1 if metric.direction == "higher" else 1)) / 2

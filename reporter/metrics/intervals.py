@@ -76,13 +76,17 @@ def resampled_t(influence: Floats) -> Floats:
     return np.sort(shift / np.sqrt(variance)).astype(float)
 
 
-def studentised_reach(influence: Floats, open_ended: bool) -> tuple[float, float]:
+def skewness(influence: Floats) -> float:
+    """Of the sum over the blocks."""
+    return float(np.nan_to_num(np.sum(((influence - influence.mean()) / standard_error(influence)) ** 3)))
+
+
+def studentised_reach(influence: Floats, skew: float) -> tuple[float, float]:
     """How far below and above the value the bootstrap-t interval ends. Unlike percentiles, it allows for skew."""
     statistics, cut, spread = resampled_t(influence), round(RESAMPLES * 0.025), float(standard_error(influence))
     below, above = -float(statistics[-cut]) * spread, -float(statistics[cut - 1]) * spread
-    # The sum's skewness, less what chance gives so few blocks.
-    skew = float(np.sum(((influence - influence.mean()) / spread) ** 3))
-    stretch = 1 + open_ended * _TAIL_STRETCH * max(abs(skew) - _MILD_SKEW - 5 / len(influence), 0)
+    # The last term is the skewness that chance gives so few blocks.
+    stretch = 1 + _TAIL_STRETCH * max(abs(skew) - _MILD_SKEW - 5 / len(influence), 0)
     return (below, above * stretch) if skew > 0 else (below * stretch, above)
 
 
