@@ -24,6 +24,7 @@ LEAST_FOUND = 0.95
 # Rows, and the share of --trials run at that size.
 ALL_SIZES = {100: 1, 500: 1, 2_000: 1, 20_000: 0.4, 200_000: 0.05, 1_000_000: 0.02}
 FAULT_SIZES = {2_000: 0.6, 20_000: 0.1, 200_000: 0.01}
+EQUAL_SIZES = {100: 4, 500: 4, 2_000: 4, 20_000: 0.4, 200_000: 0.05}
 Draw = Callable[[np.random.Generator, int], Trial]
 
 
@@ -79,16 +80,15 @@ def faults(settings: argparse.Namespace) -> bool:
 
 
 def equal(settings: argparse.Namespace) -> bool:
-    sizes = {rows: share for rows, share in ALL_SIZES.items() if rows < 1_000_000}
-    heading("Equal models", sizes)
+    heading("Equal models", EQUAL_SIZES)
     everything = []
     for name, draw in EQUAL.items():
-        outcomes = [(rows, called_different(record)) for rows, record in trials(name, draw, sizes, settings)]
-        line(name, *tally(outcomes, sizes)[0])
+        outcomes = [(rows, called_different(record)) for rows, record in trials(name, draw, EQUAL_SIZES, settings)]
+        line(name, *tally(outcomes, EQUAL_SIZES)[0])
         everything += outcomes
-    # A test at the 5% level sits at the target itself, so a single row of the table is too noisy to judge.
-    cells, rate = tally(everything, sizes)
+    cells, rate = tally(everything, EQUAL_SIZES)
     line("All", *cells)
+    # The true rate is close to the target, so a single row of the table is too noisy to judge.
     return rate <= MOST_FALSE
 
 
@@ -102,7 +102,9 @@ def main() -> int:
     parts = {part.__name__: part for part in (sound, faults, equal)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", default=list(parts), help="any of sound, faults and equal (default: all)")
-    parser.add_argument("--trials", type=int, default=100, help="trials for each of the small sizes")
+    parser.add_argument(
+        "--trials", type=int, default=60, help="trials of a sound model at each small size; the rest scale with it"
+    )
     parser.add_argument("--seed", type=int, default=0)
     settings = parser.parse_args()
     os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", DO_NOT_TRACK="1")

@@ -1,17 +1,15 @@
 """Jinja expressions over the record, in which a fact that the record lacks spreads like NaN."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache, reduce
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
-from jinja2 import StrictUndefined, Undefined, UndefinedError
+from jinja2 import FunctionLoader, StrictUndefined, Undefined, UndefinedError
+from jinja2.environment import TemplateExpression
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from reporter.compiled import compiled_cache
 from reporter.errors import suggest
-
-_PATH = re.compile(r"(?!(?:true|false|none)$)[a-z]\w*(\.[a-z]\w*)*")
 
 
 class Missing:
@@ -66,20 +64,18 @@ def _present(value: Any) -> Any:
     return MISSING if value is None or isinstance(value, Undefined) else value
 
 
-_SANDBOX = _Sandbox(undefined=StrictUndefined, optimized=False)
+_SANDBOX = _Sandbox(
+    loader=FunctionLoader(str), bytecode_cache=compiled_cache("rule"), undefined=StrictUndefined, optimized=False
+)
 _SANDBOX.filters["first"] = lambda items: next(iter(items), MISSING)
 _SANDBOX.filters["default"] = lambda value, fallback: fallback if value is MISSING else value
 _SANDBOX.tests["defined"] = lambda value: value is not MISSING
 _SANDBOX.tests["undefined"] = _SANDBOX.tests["none"] = lambda value: value is MISSING
 
 
-@cache
-def compiled(source: str) -> Callable[[Mapping[str, Any]], Any]:
-    """Most expressions are plain paths, which are followed without the millisecond that compiling takes."""
-    if not _PATH.fullmatch(source):
-        return _SANDBOX.compile_expression(source, undefined_to_none=False)
-    name, *fields = source.split(".")
-    return lambda scope: reduce(_SANDBOX.getitem, fields, scope.get(name, StrictUndefined(name=name)))
+def compiled(source: str) -> TemplateExpression:
+    """As compile_expression makes it, but through the loader, so that the compiled form is kept."""
+    return TemplateExpression(_SANDBOX.get_template(f"{{% set result = ({source}) %}}"), undefined_to_none=False)
 
 
 def evaluate(source: str, scope: Mapping[str, Any]) -> Any:

@@ -119,7 +119,7 @@ def load_rulebook(config: Config, lang: str) -> Rulebook:
         with entry.blamed():
             for sentences in entry.rule.words.values():
                 for source in filter(None, msgspec.structs.astuple(sentences)):
-                    spoken[lang].environment.from_string(source)
+                    spoken[lang].environment.get_template(source)
     return Rulebook(entries, spoken, lang)
 
 

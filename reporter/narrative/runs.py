@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import partial
 from typing import Literal
 
 import msgspec
@@ -49,13 +50,13 @@ class Loss(msgspec.Struct):
 
 
 class Logged(msgspec.Struct):
-    """A metric the run logged, against the nearest value these predictions give for it."""
+    """A metric the run logged, beside the value that these predictions give for it."""
 
     name: str
     metric: str
     value: float
     reproduced: float
-    # Their difference beyond the logged value's rounding, as a share of the larger.
+    # How far it is from the nearest thing its name may mean, beyond its rounding, as a share of the larger.
     gap: float
     # Whether the name says that it is of the test rows.
     of_test: bool
@@ -82,25 +83,25 @@ def _squeezed(text: str) -> str:
 
 def logged_metrics(record: Record) -> list[Logged] | None:
     """Those whose names credibly mean a metric of this report, the furthest off first."""
+    logged = record.provenance.origins[0].logged_metrics if record.provenance.origins else {}
     found = []
-    for name, value in (record.provenance.origins[0].logged_metrics if record.provenance.origins else {}).items():
+    for name, value in logged.items():
         words = re.findall(r"[a-z0-9]+", name.lower())
         key = _KEYS.get("".join(word for word in words if word not in _TEST_WORDS | _FILLER))
-        signed = -value if "neg" in words else value
-        if key and (readings := list(_readings(record, key))):
-            metric, factor, ours = min(readings, key=lambda each: _gap(signed, each[1] * each[2]))
-            gap = _gap(signed, factor * ours)
-            if gap > 0.1:  # far from all, so show it against the plainest reading, on the likeliest scale
-                metric, _, ours = readings[0]
-                factor = min((each[1] for each in readings if each[0] == metric), key=lambda f: _gap(signed, f * ours))
-            found.append(Logged(name, metric, signed, factor * ours, gap, bool(_TEST_WORDS & set(words))))
+        # Beside val_accuracy, Keras's accuracy is of the training rows.
+        if key and f"val_{name}" not in logged and (readings := list(_readings(record, key))):
+            signed = -value if "neg" in words else value
+            gap = min(_gap(signed, each) for _, scalings in readings for each in scalings)
+            metric, scalings = readings[0]
+            reproduced = min(scalings, key=partial(_gap, signed))
+            found.append(Logged(name, metric, signed, reproduced, gap, bool(_TEST_WORDS & set(words))))
     # Where the run names its test metrics, those with bare names are of other rows.
     found = [each for each in found if each.of_test] or found
     return sorted(found, key=lambda each: -each.gap) or None
 
 
-def _readings(record: Record, key: str) -> Iterator[tuple[str, float, float]]:
-    """Each thing the name may mean: a metric, the factor between percent and fraction, and its value here."""
+def _readings(record: Record, key: str) -> Iterator[tuple[str, list[float]]]:
+    """Each thing the name may mean, the plainest first: a metric, and its value here as a fraction and in percent."""
     if record.task == "multiclass" and key in ("roc_auc", "average_precision", "brier"):
         return  # libraries average these over classes in ways that the record does not hold
     kin = [f"{key}_{how}" for how in ("macro", "weighted", "micro")] + (["rmse"] if key == "mse" else [])
@@ -116,7 +117,7 @@ def _readings(record: Record, key: str) -> Iterator[tuple[str, float, float]]:
             ]
         info = record.glossary[metric]
         factors = (1, 0.01) if info.unit == "percent" else (1, 100) if info.maximum == 1 else (1,)
-        yield from ((metric, factor, each) for each in values for factor in factors)
+        yield from ((metric, [factor * each for factor in factors]) for each in values)
 
 
 def _gap(logged: float, ours: float) -> float:

@@ -69,10 +69,14 @@ def stand(record: Record, max_p: float, min_gain: float) -> Standing | None:
     if best not in values or not rivals:
         return Standing(outcome="undefined" if distinct else "identical", best=best, best_value=values.get(best))
 
-    p_values = {name: _adjusted(comparison.lead.get(name)) for name in rivals}
+    info = record.glossary[record.primary]
+    p_values = {
+        name: _adjusted(comparison.lead.get(name)) if _tests_merit(values[best], values[name], info) else None
+        for name in rivals
+    }
     tied = [name for name, p in p_values.items() if p is None or p >= max_p]
     rival = (tied or rivals)[0]
-    gain = _gain(values[best], values[rival], record.glossary[record.primary])
+    gain = _gain(values[best], values[rival], info)
     if tied:
         outcome: Outcome = "untested" if p_values[rival] is None else "tied"
     else:
@@ -110,6 +114,11 @@ def _adjusted(difference: Difference | None) -> float | None:
     if difference is None:
         return None
     return difference.p_value if difference.p_adjusted is None else difference.p_adjusted
+
+
+def _tests_merit(value: float, other: float, info: MetricInfo) -> bool:
+    """A bias of +1 differs from one of -1 without being better."""
+    return info.direction in ("lower", "higher") or (info.direction == "zero" and value * other >= 0)
 
 
 def _gain(value: float, other: float, info: MetricInfo) -> float:

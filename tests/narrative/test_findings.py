@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from narrative.stories import AT, MEAN, SOUND, SPIKED, STORIES, E, Y, finding, labels, numbers, told, with_
+from narrative.stories import AT, MEAN, SOUND, SPIKED, STORIES, E, F, Y, finding, labels, models, numbers, told, with_
 from sklearn import metrics as sk
 
 from reporter.config import Config
@@ -93,6 +93,21 @@ def test_a_claim_needs_both_evidence_and_size():
     assert not finding(unproven, "bias")
 
 
+def test_opposite_biases_make_no_winner():
+    record = models(Y, "", options={"primary": "me"}, high=MEAN + 3, low=MEAN - 3 + F).record()
+    assert record.differences["low"]["me"].p_value < 0.001
+    assert "cannot tell" in record.summary["en"].headline
+
+
+def test_a_group_of_missing_values_is_called_so():
+    story = STORIES["weak region"]
+    regions = [None if each == "north" else each for each in story.table["region"].tolist()]
+    assert (
+        "Where region is missing (75 rows)"
+        in finding(with_(story, table=story.table | {"region": regions}).record(), "weak-slice").text
+    )
+
+
 def test_a_group_with_larger_values_is_not_weak():
     size = np.where(AT % 4, 1, 10)
     assert not finding(numbers(Y * size, MEAN * size, columns={"store": AT % 4}, slice="store").record(), "weak-slice")
@@ -119,6 +134,7 @@ RMSE, MAPE = sk.root_mean_squared_error(Y, MEAN), sk.mean_absolute_percentage_er
         ({"mean_squared_error_X_test": RMSE}, None),  # squared=False, in older scikit-learn
         ({"train_rmse": 1, "val_rmse": 1, "training_mean_absolute_error": 1, "cv_rmse_std": 1, "test_loss": 1}, None),
         ({"rmse": 1, "test_rmse": RMSE}, None),
+        ({"mae": 1, "val_mae": 2}, None),
         ({"rmse": 1}, "caution"),
         ({"test_rmse": 0.95 * RMSE}, "warning"),
         ({"r2_score_X_test": 0.9}, "warning"),

@@ -130,7 +130,7 @@ def test_a_new_language_needs_only_texts(configure):
 
 
 def test_the_manual_lists_every_rule_with_its_severities_and_thresholds():
-    rows = {code: rest for code, rest in re.findall(r"^\| `([\w-]+)` \|(.*)\|$", MANUAL, re.MULTILINE)}
+    rows = dict(re.findall(r"^\| `([\w-]+)` \|(.*)\|$", MANUAL, re.MULTILINE))
     for code, entry in load_rulebook(Config(), "en").entries.items():
         if entry.rule.layer is None:
             _, severities, thresholds = (cell.strip() for cell in rows[code].split("|"))

@@ -91,14 +91,14 @@ def test_stories_are_well_formed(name):
 
 
 def test_wording_is_as_recorded():
-    """Each distinct sentence once, without its numbers. To accept a change, run with UPDATE_WORDING=1."""
+    """Each distinct sentence once, without its numbers and names. To accept a change, run with UPDATE_WORDING=1."""
     lines = {}
     for lang in languages():
         for name in STORIES:
             for text in sentences(told(name), lang):
                 bare = re.sub(r" \((95% interval|khoảng tin cậy)[^)]*\)", "", text)
                 bare = re.sub(r"p [=<]", "p =", re.sub(r"[−+]?\d+([.,]\d+)*(×10\S*\w)?", "#", bare))
-                lines.update(dict.fromkeys(re.split(r"(?<=\.) ", bare)))
+                lines.update(dict.fromkeys(re.split(r"(?<=\.) ", re.sub(r"“.*?”", "“”", bare.replace("# kg", "#")))))
     wording = "\n".join(lines) + "\n"
     if os.environ.get("UPDATE_WORDING"):
         SNAPSHOT.write_text(wording, encoding="utf-8")
