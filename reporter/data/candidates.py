@@ -55,11 +55,16 @@ class Finder:
                 skipped[column] = found
         return dividers, skipped
 
+    @property
+    def _enough(self) -> float:
+        """Sampled rows that a group needs: half the smallest group's, since a sample's counts are rough."""
+        return max(2, SMALLEST_GROUP / 2 * self.sample.height / self.table.height)
+
     def _judge(self, values: pl.Series) -> Divider | Skipped:
         if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary, pl.Duration, pl.Time):
             return "unsupported"
         distinct = values.n_unique()
-        if distinct == 1 or not values.count():
+        if distinct == 1 or values.count() < self._enough:
             return "constant"
         if holds_dates(values):
             reader = date_reader(values, Place(self.table.name, values.name), self.options.date_order)
@@ -88,9 +93,7 @@ class Finder:
         codes = plain(values).rank("dense").fill_null(0).to_numpy()
         _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
         order = np.argsort(-counts, kind="stable")[:MOST_VALUES]
-        # Half the smallest group, since a sample's counts are rough.
-        enough = max(2, SMALLEST_GROUP / 2 * len(values) / self.table.height)
-        common = values.gather(firsts[order[counts[order] >= enough]])
+        common = values.gather(firsts[order[counts[order] >= self._enough]])
         if distinct > len(values) / 2 or common.is_empty():
             return "id-like"
         return "restates" if self.results.restated_by_groups(codes) else by_values(values.name, common, pooled=True)

@@ -64,7 +64,7 @@ def test_what_the_search_skips_in_a_regression(read):
     skipped = {
         "id-like": {"a": np.arange(ROWS), "b": [f"u{each}" for each in range(ROWS)]},
         "free-text": {"c": [f"the customer wrote to us {each % 900} times" for each in range(ROWS)]},
-        "constant": {"d": np.ones(ROWS)},
+        "constant": {"d": np.ones(ROWS), "remark": ["checked"] + [None] * (ROWS - 1)},
         "unsupported": {"e": np.ones((ROWS, 2))},
         "restates": {"f": np.log(ACTUAL), "g": ERROR**2, "h": abs(ERROR) > 8, "i": ACTUAL // 25, "j": ERROR / ACTUAL},
     }
