@@ -1,5 +1,6 @@
 """One pass of the watcher. What it learns is kept in tags, so that any other watcher can carry on."""
 
+import gc
 import hashlib
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -173,6 +174,8 @@ class Sweep:
             if job.options.out:
                 report.save(Path(job.options.out, report.record.id))
         log.info("Logged %s%s", report.uri, f" ({report.verdict})" if report.verdict else "")
+        # A page layout is full of cycles, which would otherwise pile up over hundreds of reports.
+        gc.collect()
         return "reported"
 
     def _is_server_up(self) -> bool:
