@@ -167,8 +167,12 @@ def print_row(name, rows, found, truth, every):
     shown = {key: 100 * held for key, (given, held) in found.items() if given >= ENOUGH_GIVEN}
     outside = [f"{key} {held:.0f}" for key, held in shown.items() if not 92.5 <= held < 97.5]
     withheld = [key for key, each in truth.items() if each.low is not None and found.get(key, (0,))[0] < 0.5]
-    cells = [name, f"{rows:,}", f"{np.median(list(shown.values())):.1f}"]
-    cells += [f"{min(shown.values()):.1f}–{max(shown.values()):.1f}", ", ".join(outside), ", ".join(withheld)]
+    spread = (
+        [f"{np.median(list(shown.values())):.1f}", f"{min(shown.values()):.1f}–{max(shown.values()):.1f}"]
+        if shown
+        else ["", ""]
+    )
+    cells = [name, f"{rows:,}", *spread, ", ".join(outside), ", ".join(withheld)]
     print("|", " | ".join(cells), "|", flush=True)
     if every:
         print("   ", ", ".join(f"{key} {100 * held:.1f} ({given:.0%})" for key, (given, held) in found.items()))

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from typing import Literal
 
 import msgspec
+import numpy as np
 
 from reporter.config import Config
 from reporter.data import open_dataset
@@ -42,6 +43,8 @@ def make_record(
     gates = read_gates(config)
     document = read_document(config)
 
+    # Freeing one large block makes glibc reuse memory for a batch's arrays, instead of mapping new pages for each.
+    np.empty(4_000_000)
     subject = sources[-1] if kind == "report" else sources[0]
     if gates.columns and kind == "report":
         declared = options.over(subject.stored).slice or ()

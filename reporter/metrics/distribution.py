@@ -37,7 +37,11 @@ class Distribution:
     def of(cls, collected: Collected, edges: Floats | None) -> "Distribution":
         if isinstance(collected, list):
             values, weights = zip(*collected, strict=True)
-            return cls.sort(np.concatenate(values), None if weights[0] is None else np.concatenate(weights))
+            joined = np.concatenate(values)
+            if weights[0] is not None:
+                return cls.sort(joined, np.concatenate(weights))
+            joined.sort()
+            return cls(joined)
         assert edges is not None
         return cls(edges[collected > 0], _running(collected[collected > 0]), edges)
 

@@ -1,6 +1,7 @@
 """Rank statistics are not sums, so a further pass finds how much each block of rows moves them."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -15,6 +16,8 @@ from reporter.metrics.scope import Scope, columns_of, scoped_rows, sweep
 from reporter.metrics.summary import Summary
 from reporter.metrics.views import Study
 from reporter.rows import Array, Batch, Dataset, Floats
+
+_WORTH_THREADS = 100_000
 
 
 @dataclass
@@ -33,10 +36,18 @@ class Ranks:
             # Taken out of the summary, so that the unsorted values can be freed.
             return Distribution.of(summary.ranked.pop(key), scope.edges.get(edges))
 
+        def rank(label: int) -> Ranking | None:
+            positives, negatives = sort((label, True), label), sort((label, False), label)
+            return Ranking(positives, negatives) if positives.total and negatives.total else None
+
         errors = sort("absolute_error", "absolute_error") if "absolute_error" in summary.ranked else None
         labels = scored_classes(study.reading) if summary.ranked else []
-        sides = {label: (sort((label, True), label), sort((label, False), label)) for label in labels}
-        return cls(errors, {label: Ranking(*both) for label, both in sides.items() if all(s.total for s in both)})
+        if summary.rows < _WORTH_THREADS:
+            rankings = list(map(rank, labels))
+        else:
+            with ThreadPoolExecutor(2) as pool:
+                rankings = list(pool.map(rank, labels))
+        return cls(errors, {label: ranking for label, ranking in zip(labels, rankings, strict=True) if ranking})
 
 
 @dataclass(frozen=True)
