@@ -34,7 +34,7 @@ def add_comparison(evaluation: Evaluation, measurer: Measurer, results: Sequence
             evaluation.differences[name][metric.key] = difference
 
     best, *others = ranking = sorted(range(len(names)), key=lambda model: _badness(results[model], evaluation.primary))
-    lead = {names[other]: pairs.difference(best, other, evaluation.primary) for other in others}
+    lead = {names[other]: pairs.lead(best, other, evaluation.primary) for other in others}
     # The best was chosen by looking at the data, so any pair could have been the one tested.
     _correct(list(lead.values()), comb(len(names), 2))
     checksums = pairs.agreement.checksums.tolist()
@@ -137,6 +137,24 @@ class _Pairs:
             self._studentised(difference, influence, error)
         if key in _MCNEMAR_METRICS and not blocks.dependent and "weight" not in self.measurer.reading.columns:
             difference.p_value, difference.test = self._mcnemar(model, reference), "mcnemar"
+        return difference
+
+    def lead(self, best: int, other: int, key: str) -> Difference:
+        """A bias of +1 differs from one of −1 without being better, so opposite biases are tested by their size."""
+        difference = self.difference(best, other, key)
+        one, two = (self.results[each].estimates[key] for each in (best, other))
+        values = one.measure.value or 0, two.measure.value or 0
+        if (
+            CATALOGUE[key].direction != "zero"
+            or values[0] * values[1] >= 0
+            or one.influence is None
+            or two.influence is None
+        ):
+            return difference
+        sizes, influence = Difference(value=sum(values)), one.influence + two.influence
+        if len(influence) >= MIN_BLOCKS and (error := float(intervals.standard_error(influence))) > 0:
+            self._studentised(sizes, influence, error)
+        difference.p_value, difference.test = sizes.p_value, sizes.test
         return difference
 
     @staticmethod

@@ -161,3 +161,11 @@ def test_errors_that_wander_get_no_interval():
 def test_values_whose_squares_do_not_fit_are_refused(scale):
     with pytest.raises(reporter.InputError, match="change the unit"):
         reporter.evaluate({"y_true": np.array([1, 2.5, 4]) * scale, "y_pred": np.array([1.5, 2, 4]) * scale})
+
+
+@pytest.mark.parametrize(("bias", "differs"), [(-5, True), (-1, False)])
+def test_opposite_biases_are_compared_by_size(bias, differs):
+    noise = np.random.default_rng(11).normal(size=(2, ROWS))
+    noise -= noise.mean(axis=1, keepdims=True)
+    data = Arrays(np.zeros(ROWS), Prediction(noise[0] + bias), Prediction(noise[1] + 0.99))
+    assert (data.evaluate(comparing=True, primary="me").comparison.lead["m0"].p_adjusted < 0.05) == differs
