@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from reporter.metrics.blocks import MIN_BLOCKS
 from reporter.metrics.declaration import CONSTANTS, Metric, OfMeans, parameters
 from reporter.metrics.estimate import Estimate, Evidence, bootstrapped, undefined, within_bounds, without_interval
 from reporter.rows import Array, Floats
@@ -35,6 +36,8 @@ def from_means(evidence: Evidence, metric: Metric, compute: OfMeans) -> Estimate
         return without_interval(value, compute.no_interval)
     if compute.unstable(*map(evidence.mean, parameters(compute.unstable))):
         return without_interval(value, "few-rows-dominate")
+    if _has_rare_classes(evidence):
+        return without_interval(value, "too-few-rows")
 
     influence = (at(lambda sums: _STEP * sums) - at(lambda sums: -_STEP * sums)) / (2 * _STEP)
     bias = 0.0
@@ -49,3 +52,11 @@ def from_means(evidence: Evidence, metric: Metric, compute: OfMeans) -> Estimate
         return float(at(lambda sums: np.einsum("b,b...->...", tilt, sums)[None])[0]) - bias
 
     return bootstrapped(evidence, metric, value, influence, shifted)
+
+
+def _has_rare_classes(evidence: Evidence) -> bool:
+    """Whether half of the classes that occur have too few rows to resample."""
+    if "tp" not in evidence.totals:
+        return False
+    shares = evidence.mean("tp") + evidence.mean("fn")
+    return bool(round(np.quantile(shares[shares > 0], 0.5, method="lower") * evidence.summary.rows) < MIN_BLOCKS)
