@@ -7,6 +7,7 @@ from reporter.narrative.standing import Standing, value_of
 from reporter.narrative.voice import Voice
 from reporter.record import Record
 from reporter.record.story import Finding, Summary
+from reporter.render.words import weakest_first
 
 # Findings that qualify a recommendation.
 _TRADE_OFFS = ("lower-average-heavier-tail", "trade-off", "worse-slice")
@@ -39,27 +40,29 @@ class _Writer:
         against = self._say(f"champion.{versus}.result") if versus else ""
         first = next((each for each in self.leading if each.code not in _RESTATE_THE_RESULT), None)
         alarm = self._part(first, "plain") if first and first in self.concerns else ""
-        if versus in ("worse", "identical"):  # the result is itself one of the concerns
-            headline = self._sentence(against)
-        else:
-            headline = self._qualified(against or result, len(self.concerns))
-        overruling = self._verdict("headline") or alarm
+        # Losing to the champion, or copying it, is itself one of the concerns.
+        counted = versus not in ("worse", "identical") and self.record.verdict in (None, "pass")
+        conclusion = alarm or self._qualified(against or result, len(self.concerns) if counted else 0)
+        # The risks list every concern, and the cautions about the whole report or its primary metric.
+        unlisted = first and first not in self.concerns and first.metrics and self.record.primary not in first.metrics
         plain = [
-            self._sentence(result) if overruling or against else "",
+            self._sentence(against) if alarm and against else "",
+            self._say("champion.margin") if versus in ("better", "worse") else "",
+            self._sentence(result) if alarm or against else "",
             more,
-            self._sentence(against) if overruling and against else "",
             *(self._part(each, "plain") for each in self.trade_offs if each not in self.concerns),
-            self._part(first, "plain") if first and not self.concerns else self._concerns(),
+            self._part(first, "plain") if first and unlisted else "",
+            self._say("scope.plain"),
         ]
         paragraph = [
             self._scope(),
             self._say(f"{kind}.paragraph", **notes),
             self._say(f"champion.{versus}.paragraph") if versus else "",
-            self._concerns(cautions=True),
+            self._all_clear(),
             self._verdict("paragraph"),
         ]
         return Summary(
-            headline=overruling or headline,
+            headline=_joined([self._verdict("headline"), conclusion]),
             paragraph=_joined(paragraph),
             plain=_joined(plain),
             next_step=self._next_step(versus),
@@ -70,12 +73,12 @@ class _Writer:
         trade_offs = self.trade_offs
         told = (*_TRADE_OFFS, "identical-predictions") if standing.outcome == "identical" else _TRADE_OFFS
         self.concerns = [each for each in self.concerns if each.code not in told]
-        ending = [*(self._part(each, "plain") for each in trade_offs), self._concerns() if self.concerns else ""]
+        ending = [self._part(each, "plain") for each in trade_offs]
         advised = [*(each for each in self.concerns if each in self.leading), *trade_offs]
         return Summary(
             headline=self._qualified(self._say(f"{table}.result", qualified=bool(trade_offs)), len(self.concerns)),
             paragraph=_joined([self._scope(), self._say(f"{table}.paragraph"), *ending]),
-            plain=_joined([self._say(f"{table}.plain"), *ending]),
+            plain=_joined([self._say(f"{table}.plain"), *ending, self._say("scope.plain")]),
             next_step=self._advice(advised) or self._say(f"{table}.next_step"),
         )
 
@@ -105,11 +108,12 @@ class _Writer:
         ]
         return _joined(sentences)
 
-    def _concerns(self, cautions: bool = False) -> str:
-        titles = [self._part(each, "title") for each in self.concerns or self.shown]
+    def _all_clear(self) -> str:
+        """Concerns need no mention here, since each is told in full right after the paragraph."""
         if self.concerns:
-            return self._say("concerns.one" if len(titles) == 1 else "concerns.several", titles=titles)
-        return self._say("concerns.cautions" if cautions and self.shown else "concerns.none", titles=titles)
+            return ""
+        titles = [self._part(each, "title") for each in self.shown]
+        return self._say("concerns.cautions" if titles else "concerns.none", titles=titles)
 
     def _champion(self, standing: Standing | None) -> str | None:
         if standing is None or self.record.comparison is None:
@@ -123,7 +127,7 @@ class _Writer:
         if verdict is None:
             return ""
         named = [gate.name for gate in gates if gate.outcome == verdict]
-        return self._say(f"verdict.{verdict}.{part}", named=named, total=len(gates), number=len(self.concerns))
+        return self._say(f"verdict.{verdict}.{part}", named=named, total=len(gates))
 
     def _next_step(self, versus: str | None) -> str:
         verdict, advice = self.record.verdict, self._advice(self.concerns)
@@ -168,12 +172,13 @@ def _notes(record: Record) -> dict[str, object]:
     """What the sentences on the result need beside the record."""
     mae, median = (value_of(record.metrics, key) for key in ("mae", "medae"))
     recalls = {label: value_of(group.metrics, "recall") for label, group in record.classes.items()}
-    recall, label = min(((value, label) for label, value in recalls.items() if value is not None), default=(None, None))
+    weakest = next(iter(weakest_first(record, "recall")), None)
     return {
         # The mean error is no typical one where most errors are far smaller.
         "typical": mae is not None and median is not None and mae <= 1.5 * median,
-        "weakest": label,
-        "weakest_recall": recall,
+        "weakest": weakest,
+        "weakest_recall": None if weakest is None else recalls[weakest],
+        "as_weak": 0 if weakest is None else list(recalls.values()).count(recalls[weakest]) - 1,
         "found": [finding.code for finding in record.findings],
         **_skill(record),
     }

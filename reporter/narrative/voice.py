@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from reporter.language import Language
 from reporter.narrative.facts import ERROR_RATE, ByMetric
 from reporter.record import Record
 from reporter.record.measure import Measure
-from reporter.render.words import Words
+from reporter.render.words import PlainWords, Words
 
 # The fractions people say.
 _SPOKEN = sorted(
@@ -33,6 +34,7 @@ class Voice:
             "say": self.phrase,
             "show": self._show,
             "both": self._both,
+            "both_plainly": partial(self._both, words=PlainWords(record, language)),
             "change": self._change,
             "aspect": self._aspect,
             "share": self._share,
@@ -52,15 +54,15 @@ class Voice:
         """One of the phrases that several texts share."""
         return self.text(f"findings.{key}", **values)
 
-    def _show(self, value: float | None, key: str | None = None, digits: int = 3) -> str:
+    def _show(self, value: float | None, key: str | None = None, digits: int = 3, words: Words | None = None) -> str:
         """A value as the metric's own would be written; with no key, as a bare number."""
         if key is None:
             return self.language.number(value, digits)
-        return self._words.value("accuracy" if key == ERROR_RATE else key, value, digits, unit=True)
+        return (words or self._words).value("accuracy" if key == ERROR_RATE else key, value, digits, unit=True)
 
-    def _both(self, one: float, other: float, key: str | None = None) -> tuple[str, str]:
+    def _both(self, one: float, other: float, key: str | None = None, words: Words | None = None) -> tuple[str, str]:
         """Two values, with the digits it takes to tell them apart."""
-        pairs = [(self._show(one, key, digits), self._show(other, key, digits)) for digits in range(3, 8)]
+        pairs = [(self._show(one, key, digits, words), self._show(other, key, digits, words)) for digits in range(3, 8)]
         return next((pair for pair in pairs if pair[0] != pair[1]), pairs[0])
 
     def _name(self, key: str) -> str:

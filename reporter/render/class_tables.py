@@ -7,7 +7,7 @@ from reporter.record.evaluation import Confusion
 from reporter.render.blocks import Cell, Column, Figure, Table, bars, label_column
 from reporter.render.colour import WHITE, mix, on
 from reporter.render.text import shortened
-from reporter.render.words import LABEL, Words
+from reporter.render.words import LABEL, Words, weakest_first
 
 _MATRIX_CLASSES = 10
 _LISTED_CLASSES = 25
@@ -41,7 +41,7 @@ def classes_table(words: Words) -> Table | None:
     labels, notes = list(classes), [words("tables.classes.note")]
     if len(labels) > _LISTED_CLASSES:
         order = "f1" if "f1" in keys else keys[0]
-        labels = _weakest_first(words, order)[:_LISTED_CLASSES]
+        labels = weakest_first(words.record, order)[:_LISTED_CLASSES]
         notes.append(words("tables.classes.cut", shown=len(labels), total=len(classes), metric=words.name(order)))
     columns = [label_column(words("tables.class")), Column(words("tables.rows"), 9)]
     rows = [
@@ -78,14 +78,6 @@ def thresholds_table(words: Words) -> Table | None:
     return Table(columns, rows, [note], words("tables.thresholds.title"))
 
 
-def _weakest_first(words: Words, key: str) -> list[str]:
-    """Among equals the larger class first; classes without a value are left out."""
-    classes = words.record.classes
-    values = {label: group.metrics[key].value for label, group in classes.items() if key in group.metrics}
-    known = {label: value for label, value in values.items() if value is not None}
-    return sorted(known, key=lambda label: (known[label], -classes[label].rows))
-
-
 def _long(labels: Iterable[str]) -> bool:
     """Whether they need the page's whole width."""
     return max(map(len, labels)) > 24
@@ -111,7 +103,7 @@ def _mix_ups(words: Words, pairs: list[ConfusedPair]) -> Figure:
 
 
 def _class_recall(words: Words) -> Figure | None:
-    if not (ranked := _weakest_first(words, "recall")):
+    if not (ranked := weakest_first(words.record, "recall")):
         return None
     labels = ranked[:_OPENING_ROWS]
     wide = _long(labels)

@@ -7,15 +7,17 @@ from reporter.record.evaluation import Comparison
 from reporter.record.measure import Difference
 from reporter.render.blocks import Cell, Column, Table, bars, label_column
 from reporter.render.group_tables import main_metrics
-from reporter.render.key_numbers import plain_name
+from reporter.render.key_numbers import likely_note
 from reporter.render.text import shortened
-from reporter.render.words import LABEL, Words
+from reporter.render.words import LABEL, PlainWords, Words
 
 _OPENING_MODELS = 8
 _MOST_SLICES = 25
+# Equal to R², to accuracy or to balanced accuracy.
+_RESTATED = ("vaf", "precision_micro", "recall_micro", "f1_micro", "recall_weighted", "recall_macro")
 
 
-def opening_ranking(words: Words, comparison: Comparison) -> Table:
+def opening_ranking(words: PlainWords, comparison: Comparison) -> Table:
     """For the first page: the primary metric alone, in plain words."""
     key, names = words.record.primary, comparison.ranking[:_OPENING_MODELS]
     names += [] if comparison.reference in names else [comparison.reference]
@@ -31,14 +33,15 @@ def opening_ranking(words: Words, comparison: Comparison) -> Table:
                 bar,
             ]
         )
-    unit = words.unit_of(key)
     columns = [
         label_column(words("tables.model")),
-        Column(plain_name(words, key) + (f" ({unit})" if unit else ""), 21),
+        Column(words.name_and_unit(key), 21),
         Column(words("numbers.range"), 20),
         Column(words(f"tables.direction.{words.info(key).direction}"), 25, "column"),
     ]
-    note = words("tables.ranking.opening", shown=len(names), total=len(comparison.ranking))
+    ranged = any(each and each.low is not None for each in measures)
+    note = words("tables.ranking.opening", shown=len(names), total=len(comparison.ranking), ranged=ranged)
+    note += " " + likely_note(words, ranged)
     return Table(columns, rows, [note] if any(each and each.value is not None for each in measures) else [])
 
 
@@ -80,7 +83,8 @@ def _two_models(words: Words, comparison: Comparison) -> Table:
     record, reference = words.record, comparison.reference
     other = next(name for name in comparison.ranking if name != reference)
     paired = {key: each for key, each in record.differences.get(other, {}).items() if each.value is not None}
-    paired.pop("vaf", None)
+    paired = {key: each for key, each in paired.items() if key == record.primary or key not in _RESTATED}
+    max_p = next((each.thresholds["max_p"] for each in record.checks if each.code == "no-real-difference"), None)
     rows = []
     for key, difference in paired.items():
         measures = [record.models[name].metrics.get(key) for name in (reference, other)]
@@ -93,19 +97,19 @@ def _two_models(words: Words, comparison: Comparison) -> Table:
                 Cell(change, style="n strong"),
                 Cell(interval or NO_VALUE, style="n soft"),
                 _p_value(words, difference.p_value),
-                _reading(words, key, difference),
+                _reading(words, key, difference, max_p),
             ]
         )
     names = {"reference": shortened(reference, 40), "other": shortened(other, 40)}
     columns = [
         label_column(words("tables.metric")),
-        *(Column(name, 13) for name in names.values()),
+        *(Column(name, 12) for name in names.values()),
         Column(words("tables.difference"), 13),
         Column(words("tables.interval"), 22),
         Column(words("tables.p"), 9),
         Column(words("tables.pair.reading"), 10),
     ]
-    notes = [words("tables.pair.note", **names), _tests(words, paired.values()), words.units_note(paired)]
+    notes = [words("tables.pair.note", max_p=max_p, **names), _tests(words, paired.values()), words.units_note(paired)]
     return Table(columns, rows, notes, words("tables.pair.title"))
 
 
@@ -160,14 +164,15 @@ def _worse_slices(words: Words, comparison: Comparison) -> Table:
     return Table(columns, rows, [note], words("tables.worse.title"))
 
 
-def _reading(words: Words, key: str, difference: Difference) -> Cell:
-    """Better or worse only where the interval and the test agree."""
-    direction, low, high = words.info(key).direction, difference.low, difference.high
-    if direction not in ("lower", "higher") or low is None or high is None:
+def _reading(words: Words, key: str, difference: Difference, max_p: float | None) -> Cell:
+    """The primary metric is read as the summary reads it, by its test; for the others the interval must agree."""
+    direction, low, high, p = words.info(key).direction, difference.low, difference.high, difference.p_value
+    if direction not in ("lower", "higher") or p is None or max_p is None:
         return Cell()
-    if low <= 0 <= high or (difference.p_value or 0) >= 0.05:
+    in_doubt = key != words.record.primary and (low is None or high is None or low <= 0 <= high)
+    if p >= max_p or in_doubt or not difference.value:
         return Cell(words("tables.pair.unclear"), style="n soft")
-    better = (low > 0) == (direction == "higher")
+    better = (difference.value > 0) == (direction == "higher")
     return Cell(words("tables.pair.better" if better else "tables.pair.worse"), style="n pass" if better else "n fail")
 
 

@@ -8,11 +8,11 @@ from reporter.record.story import Finding, Wording
 from reporter.render import class_tables, comparison_tables, group_tables, method, metric_tables
 from reporter.render.blocks import Cell, Column, Figure, Table, label_column
 from reporter.render.figures import figures
-from reporter.render.gate_words import describe_gate, verdict_sentence
+from reporter.render.gate_words import describe_gate, unmet_gate, verdict_sentence
 from reporter.render.heading import byline, title
-from reporter.render.key_numbers import key_numbers
+from reporter.render.key_numbers import key_numbers, likely_note
 from reporter.render.text import shortened
-from reporter.render.words import LABEL, SIGNS, Words
+from reporter.render.words import LABEL, SIGNS, PlainWords, Words
 
 # What the first page has room for.
 _RISKS = 4
@@ -27,11 +27,13 @@ class Told(NamedTuple):
 
 def contents(words: Words, accent: str, executive: bool) -> dict[str, Any]:
     opening, rest = figures(words, accent, executive)
-    shown = _first_page(words) | {"executive": executive, "opening_figures": _paired(opening, 1)}
+    plain = PlainWords(words.record, words.language)
+    plain.named = words.named
+    shown = _first_page(plain) | {"executive": executive, "opening_figures": _paired(opening, 1)}
     return shown if executive else shown | _review(words) | {"figures": _paired(rest, len(opening) + 1)} | _last(words)
 
 
-def _first_page(words: Words) -> dict[str, Any]:
+def _first_page(words: PlainWords) -> dict[str, Any]:
     record = words.record
     risks = _told(words.findings("critical", "warning"))
     numbers = key_numbers(words)
@@ -48,11 +50,12 @@ def _first_page(words: Words) -> dict[str, Any]:
         "record": record,
         "title": title(words),
         "byline": byline(words),
-        "verdict": record.verdict and f"{SIGNS[record.verdict]} {verdict_sentence(words)}",
-        "unmet_gates": [describe_gate(gate, words) for gate in unmet[:_GATES]],
+        "verdict": record.verdict and f"{SIGNS[record.verdict]} {verdict_sentence(words, 'plain.verdict')}",
+        "unmet_gates": [unmet_gate(gate, words) for gate in unmet[:_GATES]],
         "more_gates": len(unmet[_GATES:]),
         "summary": words.summary,
         "numbers": numbers,
+        "likely": likely_note(words, any(number.likely for number in numbers)),
         "baseline": method.baseline_sentence(words),
         "ranking": ranked and comparison_tables.opening_ranking(words, ranked),
         "risks": (risks + cautions)[:_RISKS],
@@ -114,13 +117,16 @@ def _present(*tables: Table | None) -> list[Table]:
 
 
 def _paired(listed: list[Figure], first: int) -> list[list[tuple[int, Figure]]]:
-    """In rows, numbered from `first`: a wide figure alone, the others two by two."""
+    """In rows, numbered from `first`: a wide figure alone, the others two by two.
+
+    An odd one out comes first. Its row is the lowest, and so the likeliest to fit under the section's heading.
+    """
     rows: list[list[Figure]] = []
-    for figure in listed:
+    for figure in reversed(listed):
         waiting = [row for row in rows if len(row) == 1 and not row[0].wide]
         if waiting and not figure.wide:
-            waiting[0].append(figure)
+            waiting[0].insert(0, figure)
         else:
-            rows.append([figure])
+            rows.insert(0, [figure])
     numbers = itertools.count(first)
     return [[(next(numbers), figure) for figure in row] for row in rows]

@@ -45,6 +45,7 @@ def figures(words: Words, accent: str, opening_only: bool) -> tuple[list[Figure]
     if any(planned[name][0].wide for name in opening):
         opening = opening[:1]
     rest = [] if opening_only else [name for name in planned if name not in opening]
+    rest.sort(key=lambda name: name == "taylor")  # the tallest must not share the heading's row
     finished = [
         figure._replace(drawing=draw() if draw else None) for figure, draw in map(planned.__getitem__, opening + rest)
     ]

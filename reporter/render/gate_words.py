@@ -5,7 +5,7 @@ from typing import NamedTuple
 from reporter.language import NO_VALUE
 from reporter.record.gates import GateResult
 from reporter.render.text import shortened
-from reporter.render.words import LABEL, Words
+from reporter.render.words import LABEL, PlainWords, Words
 
 
 class GateWords(NamedTuple):
@@ -40,11 +40,31 @@ def describe_gate(gate: GateResult, words: Words) -> GateWords:
     return GateWords(_terms(gate, gate.metric, words), shown, interval, outcome, _why(gate, words))
 
 
-def verdict_sentence(words: Words) -> str:
+def unmet_gate(gate: GateResult, words: PlainWords) -> tuple[str, str]:
+    """The outcome of a gate that did not pass, and the reason, for a manager."""
+    said = describe_gate(gate, words)
+    if gate.metric is None:
+        return said.outcome, words("gates.plain.critical", count=len(gate.where))
+    label = gate.label and shortened(gate.label, 30)
+    subject = words.name(gate.metric, label)
+    if label and f"“{label}”" not in subject:
+        subject = words("gates.of-class", metric=subject, label=label)
+    measured = words(
+        "gates.plain.measured",
+        subject=words(f"gates.plain.subject.{gate.kind}", metric=subject, where=[shortened(n, 40) for n in gate.where]),
+        value=None if said.value == NO_VALUE else _with_unit(said.value, gate, gate.metric, words),
+        bounds=_bounds(gate, gate.metric, words),
+    )
+    plain = f"gates.plain.why.{gate.why}"
+    why = words(plain, by_value=gate.judge == "value") if words.language.has(plain) else said.why
+    return said.outcome, f"{measured} {why}".strip()
+
+
+def verdict_sentence(words: Words, table: str = "verdict") -> str:
     """Such as "Failed 1 of 3 gates". Only for a record with a verdict."""
     outcomes = [gate.outcome for gate in words.record.gates]
     return words(
-        f"gates.verdict.{words.record.verdict}",
+        f"gates.{table}.{words.record.verdict}",
         total=len(outcomes),
         failed=outcomes.count("fail"),
         open=outcomes.count("inconclusive"),
@@ -65,10 +85,17 @@ def _bound(gate: GateResult, bound: float | None, words: Words) -> str | None:
     return _number(gate, bound, max(3, len(f"{abs(bound):.9e}".partition("e")[0].rstrip("0")) - 1), words)
 
 
-def _terms(gate: GateResult, metric: str, words: Words) -> str:
+def _with_unit(text: str, gate: GateResult, metric: str, words: Words) -> str:
+    return f"{text} {unit}" if gate.kind != "relative-difference" and (unit := words.unit_of(metric)) else text
+
+
+def _bounds(gate: GateResult, metric: str, words: Words) -> str:
     bounds = words("gates.bounds", least=_bound(gate, gate.min, words), most=_bound(gate, gate.max, words))
-    if gate.kind != "relative-difference" and (unit := words.unit_of(metric)):
-        bounds += f" {unit}"
+    return _with_unit(bounds, gate, metric, words)
+
+
+def _terms(gate: GateResult, metric: str, words: Words) -> str:
+    bounds = _bounds(gate, metric, words)
     subject = words.name(metric)
     if gate.label is not None:
         subject = words("gates.of-class", metric=subject, label=shortened(gate.label, LABEL))

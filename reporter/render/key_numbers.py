@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-import msgspec
-
-from reporter.render.words import Words
+from reporter.render.words import PlainWords
 
 _CANDIDATES = {
     "regression": ("mae", "p90_error", "r2", "me", "rmse"),
@@ -21,8 +19,6 @@ _CANDIDATES = {
     ),
     "multiclass": ("accuracy", "balanced_accuracy", "precision_macro", "roc_auc"),
 }
-# A manager reads these more easily as percentages.
-_SHARES = ("r2", "roc_auc", "average_precision")
 # With fewer rows, "9 in 10" describes none of them.
 ROWS_FOR_DECILES = 20
 
@@ -37,7 +33,7 @@ class KeyNumber(NamedTuple):
     lines: list[str]
 
 
-def key_numbers(words: Words) -> list[KeyNumber]:
+def key_numbers(words: PlainWords) -> list[KeyNumber]:
     """A metric that the user chose to judge by comes first."""
     record = words.record
     keys = dict.fromkeys([*([record.primary] if record.settings.primary else []), *_CANDIDATES[record.task]])
@@ -46,17 +42,16 @@ def key_numbers(words: Words) -> list[KeyNumber]:
     return [_key_number(words, key) for key in known[:4]]
 
 
-def plain_name(words: Words, key: str) -> str:
-    text = f"numbers.names.{key}"
-    words.named.add(key)
-    return words(text, positive=words.positive) if words.language.has(text) else words.about(key, "title")
+def likely_note(words: PlainWords, ranged: bool) -> str:
+    """What the ranges allow for, or that there are none."""
+    return words("numbers.note", resampled=words.record.uncertainty.resampled) if ranged else words("numbers.no-range")
 
 
-def _key_number(words: Words, key: str) -> KeyNumber:
+def _key_number(words: PlainWords, key: str) -> KeyNumber:
     record, measure = words.record, words.record.metrics[key]
     if key == "r2" and (measure.value or 0) < 0:
-        return KeyNumber(key, plain_name(words, key), words("numbers.none"), "", "", [words("numbers.below-mean")])
-    info = msgspec.structs.replace(words.info(key), unit="fraction") if key in _SHARES else words.info(key)
+        return KeyNumber(key, words.name(key), words("numbers.none"), "", "", [words("numbers.below-mean")])
+    info = words.info(key)
     digits = words.digits(key, (measure.low, measure.high))
 
     def written(value: float | None) -> str:
@@ -74,4 +69,4 @@ def _key_number(words: Words, key: str) -> KeyNumber:
     lines = [
         words(f"numbers.against.{kind}", value=written(value)) for kind, value in others.items() if value is not None
     ]
-    return KeyNumber(key, plain_name(words, key), written(measure.value), words.unit_of(key), likely, lines)
+    return KeyNumber(key, words.name(key), written(measure.value), words.unit_of(key), likely, lines)

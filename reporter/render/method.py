@@ -107,7 +107,7 @@ def _method(words: Words) -> Iterator[Fact]:
     measures += [measure for model in record.models.values() for measure in model.metrics.values()]
     methods = dict.fromkeys(measure.method for measure in measures if measure.method)
     named = [words(f"method.methods.{each}", uncertainty=record.uncertainty) for each in methods]
-    yield "intervals", words("method.intervals", methods=named)
+    yield "intervals", words("method.intervals", methods=named, resampled=record.uncertainty.resampled)
     if not record.uncertainty.exact_ranks:
         yield "ranks", words("method.ranks")
     skipped = defaultdict(list)

@@ -17,7 +17,7 @@ from reporter.render.colour import GRID, GUIDE, Pen
 from reporter.render.svg import LETTER_WIDTH, CompactSVG
 from reporter.render.ticks import Axis
 
-WIDTH, HEIGHT = 300, 184
+WIDTH, HEIGHT = 300, 166
 # As in layout/parts.html.
 FONT_SIZE = 9.5
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from itertools import combinations
 from typing import Any, TypeVar
 
+import msgspec
+
 from reporter.language import NO_VALUE, Language
 from reporter.record import Record
 from reporter.record.measure import Measure, MetricInfo
@@ -16,6 +18,8 @@ Translated = TypeVar("Translated")
 SIGNS = {"pass": "✓", "fail": "✗", "inconclusive": "?", "critical": "■", "warning": "▲", "caution": "◆", "info": "○"}
 # Labels up to this length are shown whole.
 LABEL = 80
+# A manager reads these more easily as percentages.
+_SHARES = ("r2", "vaf", "roc_auc", "average_precision")
 
 
 class Words:
@@ -132,3 +136,25 @@ class Words:
         if len(names) > most:
             names[most - 1 :] = [self("document.more", count=len(names) - most + 1)]
         return self.language.join(names)
+
+
+class PlainWords(Words):
+    """For the first page, which has no jargon."""
+
+    def info(self, key: str) -> MetricInfo:
+        info = super().info(key)
+        return msgspec.structs.replace(info, unit="fraction") if key in _SHARES else info
+
+    def name(self, key: str, label: str | None = None) -> str:
+        """`label` is the class in question, if that is not the positive one."""
+        text = f"numbers.names.{key}"
+        self.named.add(key)
+        return self(text, positive=label or self.positive) if self.language.has(text) else self.about(key, "title")
+
+
+def weakest_first(record: Record, key: str) -> list[str]:
+    """The classes. Among equals the larger is first; those without a value are left out."""
+    classes = record.classes
+    values = {label: group.metrics[key].value for label, group in classes.items() if key in group.metrics}
+    known = {label: value for label, value in values.items() if value is not None}
+    return sorted(known, key=lambda label: (known[label], -classes[label].rows))

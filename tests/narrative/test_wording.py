@@ -52,6 +52,7 @@ def assert_well_formed(record):
         assert not any("accura" in text.lower() for text in sentences(record, "en"))
     concerns = [each for each in record.findings if each.severity in ("warning", "critical")]
     assert not (concerns and "no concern" in summary.plain + summary.paragraph)
+    assert not any(f"“{each.wording['en'].title}”" in summary.plain for each in concerns)
     for text in (summary.headline, summary.plain, *(each.wording["en"].plain for each in concerns)):
         assert not JARGON.search(text), text
 
@@ -108,9 +109,9 @@ def test_wording_is_as_recorded():
 @pytest.mark.parametrize(
     ("name", "headline", "next_step"),
     [
-        ("passes", "meets the requirement set for it.", "Send the report for sign-off"),
-        ("passes with a concern", "but one concern needs attention", "Resolve or accept"),
-        ("fails", "does not meet", "Do not release"),
+        ("passes", "The requirement is met. Predictions are", "Send the report for sign-off"),
+        ("passes with a concern", "; one concern needs attention", "Resolve or accept"),
+        ("fails", "met. Predictions are", "Do not release"),
         ("too close to call", "cannot show", "test on more cases"),
         ("gate without a metric", "cannot show", "supply what"),
         ("beats the champion", "does better than the current one", "as the replacement"),

@@ -104,10 +104,47 @@ def test_the_method_is_stated(case, parsed):
 def test_the_verdict_leads_and_only_gates_make_one(case, parsed):
     record = case("challenger")
     text = parsed(html(record)).text
-    assert text.index("Failed 1 of 2 gates") < text.index(record.summary["en"].headline)
+    assert text.index("Failed 1 of 2 requirements") < text.index(record.summary["en"].headline)
     assert "Slices that got worse" in text
     assert re.search(r"MAE [\d.]+ [\d.]+ −[\d.]+ −[\d.]+ to −[\d.]+ < 0.001 better", text)
     assert "verdict" not in str(parsed(html(case("regression"))).elements)
+
+
+@pytest.mark.parametrize(("p", "reading"), [(0.039, "better"), (0.045, "unclear")])
+def test_the_comparison_table_uses_the_summarys_bar(case, parsed, p, reading):
+    record = case("challenger")
+    record.differences[record.comparison.challenger]["mae"].p_value = p
+    text = parsed(html(record)).text
+    assert re.search(rf"MAE [\d.]+ [\d.]+ −[\d.]+ −[\d.]+ to −[\d.]+ {p} {reading}", text)
+    assert "only where p is below 0.04" in text
+
+
+@pytest.mark.parametrize(
+    ("terms", "said"),
+    [
+        ({"metric": "roc_auc"}, "Pairs ranked correctly: 70.0% (required: at least 80.0%)."),
+        ({"metric": "recall", "label": "no"}, "“no” cases found: 70.0%"),
+        ({"metric": "fnr", "label": "no"}, "Real cases missed of class “no”: 70.0%"),
+        ({"metric": "recall", "kind": "slices", "where": ["plan", "trial"]}, "the weakest group (plan = trial): 70.0%"),
+        ({"metric": "accuracy", "kind": "difference"}, "as a change from the current model: +70.0"),
+        ({"metric": "brier", "why": "no-champion", "measure": None}, "(required: at least 0.8). No current model"),
+        ({"kind": "no-critical-finding", "where": ["near-chance"]}, "found 1 critical risk,"),
+    ],
+)
+def test_the_first_page_tells_a_gate_without_jargon(case, parsed, terms, said):
+    record = case("binary")
+    usual = {"name": "a", "kind": "overall", "min": 0.8, "why": "outside", "measure": Measure(value=0.7)}
+    record.gates, record.verdict = [GateResult(outcome="fail", **usual | terms)], "fail"
+    text = parsed(html(record, audience="executive")).text
+    assert said in text
+    assert not re.search(r"ROC|Recall|FNR|Brier|slice|bound|champion|gate", text)
+
+
+def test_what_is_said_of_intervals_depends_on_how_they_were_made(case, parsed):
+    by_series, none = (parsed(html(case(name))).text for name in ("forecast", "five-rows"))
+    assert "for the choice of series, not for other periods" in by_series
+    assert "sampling of the test rows" not in by_series + none
+    assert "No likely range can be given" in none
 
 
 @pytest.mark.parametrize(

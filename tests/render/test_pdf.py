@@ -34,7 +34,7 @@ def test_a_review_can_be_navigated_and_carries_its_record(case, read_pdf):
     assert reader.attachments["report.json"] == [encode(record)]
     assert "/StructTreeRoot" in reader.root_object
     assert (reader.metadata.title, reader.root_object["/Lang"]) == ("Delivery time model", "en")
-    assert "Failed 1 of 2 gates" in pages[0]
+    assert "Failed 1 of 2 requirements" in pages[0]
     for number, text in enumerate(pages, 1):
         assert f"Page {number} of {len(pages)}" in text
         assert "Example Ltd · Internal" in text
