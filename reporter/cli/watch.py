@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--filter", metavar="TEXT", help="an MLflow search filter for the runs")
     parser.add_argument("--interval", metavar="SECONDS", type=float, default=60, help="between sweeps (default: 60)")
     parser.add_argument("--champion", metavar="ALIAS", default="champion", help="of a model (default: champion)")
-    parser.add_argument("--rescan", action="store_true", help="first examine everything again, whatever was found")
+    parser.add_argument("--rescan", action="store_true", help="first look again at every run with no report")
     add_options(parser)
 
 

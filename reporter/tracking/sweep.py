@@ -142,7 +142,8 @@ class Sweep:
     def _is_due(self, marks: Mapping[str, str], state: str, report_is_current: bool) -> bool:
         is_reported = tags.REPORT in marks and report_is_current
         is_bad = tags.ERROR in marks and marks.get(tags.EXAMINED) == f"{state} {self.settings}"
-        return self.rescan or not (is_reported or is_bad or time() < _retry(marks)[1])
+        # A current report may be signed, or made with inputs that the watcher lacks, so even a rescan leaves it.
+        return not is_reported and (self.rescan or not (is_bad or time() < _retry(marks)[1]))
 
     def _attempt(self, source: str, state: str, against: str | None) -> Outcome | None:
         if (source, state) in self.memory.unmarked:

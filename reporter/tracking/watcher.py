@@ -26,7 +26,7 @@ def watch(
 
     `models:/NAME` watches a registered model, reporting each version newer than the one with the alias `champion`
     against it. It sweeps every `interval` seconds until `stop` is set, or `once`. `rescan` makes the first sweep
-    examine everything again.
+    look again at every run that has no current report.
     """
     if not watched:
         raise InputError("There is nothing to watch. Give an experiment's name or id, or models:/NAME.")

@@ -37,7 +37,7 @@ def test_each_kind_of_run_gets_its_due(store, monkeypatch):
     assert "no rows" in store.tags(bad)["reporter_error"]
     assert [store.snapshot(run) for run in (bare, running, deleted)] == untouched
     assert once(store) == Tally()
-    assert once(store, rescan=True) == Tally(reported=2, skipped=1, bad=1)
+    assert once(store, rescan=True, unit="other") == Tally(skipped=1, bad=1)
     assert len(store.files(good[0], "reports")) == 1
 
 
