@@ -48,6 +48,8 @@ class Standing(msgspec.Struct, kw_only=True):
     rival: str | None = None
     rival_value: float | None = None
     difference: Difference | None = None
+    # For biases of opposite sign the test is of this instead: the best one's size minus the rival's.
+    size_difference: float | None = None
     p_value: float | None = None
     gain: float | None = None
     tied: list[str] = []
@@ -70,13 +72,11 @@ def stand(record: Record, max_p: float, min_gain: float) -> Standing | None:
         return Standing(outcome="undefined" if distinct else "identical", best=best, best_value=values.get(best))
 
     info = record.glossary[record.primary]
-    p_values = {
-        name: _adjusted(comparison.lead.get(name)) if _tests_merit(values[best], values[name], info) else None
-        for name in rivals
-    }
+    p_values = {name: _adjusted(comparison.lead.get(name)) for name in rivals}
     tied = [name for name, p in p_values.items() if p is None or p >= max_p]
     rival = (tied or rivals)[0]
     gain = _gain(values[best], values[rival], info)
+    opposite = info.direction == "zero" and values[best] * values[rival] < 0
     if tied:
         outcome: Outcome = "untested" if p_values[rival] is None else "tied"
     else:
@@ -88,6 +88,7 @@ def stand(record: Record, max_p: float, min_gain: float) -> Standing | None:
         rival=rival,
         rival_value=values[rival],
         difference=comparison.lead.get(rival),
+        size_difference=abs(values[best]) - abs(values[rival]) if opposite else None,
         p_value=p_values[rival],
         gain=gain,
         tied=tied,
@@ -114,11 +115,6 @@ def _adjusted(difference: Difference | None) -> float | None:
     if difference is None:
         return None
     return difference.p_value if difference.p_adjusted is None else difference.p_adjusted
-
-
-def _tests_merit(value: float, other: float, info: MetricInfo) -> bool:
-    """A bias of +1 differs from one of -1 without being better."""
-    return info.direction in ("lower", "higher") or (info.direction == "zero" and value * other >= 0)
 
 
 def _gain(value: float, other: float, info: MetricInfo) -> float:

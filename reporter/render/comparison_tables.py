@@ -130,7 +130,7 @@ def _differences(words: Words, comparison: Comparison, differences: dict[str, Di
         Column(words("tables.p-adjusted"), 13),
     ]
     model = shortened(comparison.reference if kind == "reference" else comparison.ranking[0], LABEL)
-    values = {"metric": words.name_and_unit(key), "model": model}
+    values = {"metric": words.name_and_unit(key), "model": model, "signed": words.info(key).direction == "zero"}
     notes = [words(f"tables.{kind}-differences.note", **values), _tests(words, listed)]
     return Table(columns, rows, notes, words(f"tables.{kind}-differences.title", **values))
 

@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from narrative.stories import MEAN, STORIES, Story, Y, finding, labels, numbers, told
 
+import reporter
 from reporter.config import Config, read_toml
 from reporter.errors import InputError
 from reporter.language import TEMPLATES, Language, languages
@@ -216,3 +217,13 @@ def test_any_labels(table, options):
         if record.kind == "report":
             missing = set(table["y_true"]) - set(table["a"])
             assert bool(finding(record, "class-never-predicted")) == bool(missing)
+
+
+@pytest.mark.parametrize(("other", "headline"), [(-1.0, "cannot tell"), (-3.0, "“a” is the better")])
+def test_opposite_biases_are_compared_by_their_size(other, headline):
+    noise = np.random.default_rng(0).normal(0, 2, (3, 800))
+    table = {"y": noise[0], "a": noise[0] + 1 + noise[1], "b": noise[0] + other + noise[2]}
+    summary = reporter.compare(table, actual="y", predicted=["a", "b"], primary="me").record.summary["en"]
+    assert headline in summary.headline
+    assert "the difference in size is" in summary.paragraph
+    assert "interval" not in summary.paragraph
