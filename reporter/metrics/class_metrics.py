@@ -56,7 +56,8 @@ def _averages(key: str, name: str, of_class: Callable[..., Array], undefined: st
     yield average(
         f"{key}_weighted", f"Weighted {name}", f"Mean of the classes' {name}, weighted by their size",
         f"Large classes count most.{undefined}", f"Σ class's share of the actuals · its {name}",
-        OfMeans(lambda tp, fp, fn: (of_class(tp, fp, fn) * (tp + fn)).sum(-1)),
+        # Recall weighted by the classes' size is accuracy, and should have its interval.
+        _ACCURACY if key == "recall" else OfMeans(lambda tp, fp, fn: (of_class(tp, fp, fn) * (tp + fn)).sum(-1)),
     )  # fmt: skip
     yield average(
         f"{key}_micro", f"Micro {name}", f"{name[0].upper()}{name[1:]} of all classes pooled",

@@ -19,8 +19,6 @@ from reporter.record.evaluation import Comparison, Evaluation, ModelResult
 from reporter.record.measure import Difference
 from reporter.rows import Array, Batch, Floats
 
-_MCNEMAR_METRICS = ("accuracy", "precision_micro", "recall_micro", "f1_micro")
-
 
 def add_comparison(evaluation: Evaluation, measurer: Measurer, results: Sequence[Result], subject: int | None) -> None:
     names = [model.name for model in measurer.dataset.models]
@@ -124,7 +122,7 @@ class _Pairs:
             return difference
         influence = one.influence - other.influence
         error = float(intervals.standard_error(influence))
-        if len(influence) < MIN_BLOCKS:
+        if len(influence) < MIN_BLOCKS or all(self.results[each].scope.wandering for each in (model, reference)):
             difference.cause = "too-few-blocks" if blocks.dependent else "too-few-rows"
         elif not np.isfinite(error):
             difference.cause = "few-rows-dominate"
@@ -135,7 +133,11 @@ class _Pairs:
             self._set(difference, intervals.Z * error, 2 * float(intervals.upper_tail(abs(value) / error)), "delong")
         else:
             self._studentised(difference, influence, error)
-        if key in _MCNEMAR_METRICS and not blocks.dependent and "weight" not in self.measurer.reading.columns:
+        if (
+            CATALOGUE[key].compute is CATALOGUE["accuracy"].compute
+            and not blocks.dependent
+            and "weight" not in self.measurer.reading.columns
+        ):
             difference.p_value, difference.test = self._mcnemar(model, reference), "mcnemar"
         return difference
 
@@ -152,7 +154,7 @@ class _Pairs:
         ):
             return difference
         sizes, influence = Difference(value=sum(values)), one.influence + two.influence
-        if len(influence) >= MIN_BLOCKS and (error := float(intervals.standard_error(influence))) > 0:
+        if difference.test and (error := float(intervals.standard_error(influence))) > 0:
             self._studentised(sizes, influence, error)
         difference.p_value, difference.test = sizes.p_value, sizes.test
         return difference
