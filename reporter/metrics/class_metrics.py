@@ -20,6 +20,7 @@ _ranking = partial(
 )  # fmt: skip
 _probability = partial(Metric, tasks=CLASSES, layer="probabilities", unit="number", needs=("no-probabilities",))
 
+_macro = partial(OfMeans, equal_classes=True)
 _ACCURACY = Share(lambda tp, fn: (tp.sum(-1), (tp + fn).sum(-1)))
 
 
@@ -51,7 +52,7 @@ def _averages(key: str, name: str, of_class: Callable[..., Array], undefined: st
         f"{key}_macro", f"Macro {name}", f"Unweighted mean of the classes' {name}",
         f"Every class that occurs or is predicted counts alike, however rare.{undefined}",
         f"mean of the classes' {name}",
-        OfMeans(lambda tp, fp, fn: of_class(tp, fp, fn).sum(-1) / np.count_nonzero(tp + fp + fn, axis=-1)),
+        _macro(lambda tp, fp, fn: of_class(tp, fp, fn).sum(-1) / np.count_nonzero(tp + fp + fn, axis=-1)),
     )  # fmt: skip
     yield average(
         f"{key}_weighted", f"Weighted {name}", f"Mean of the classes' {name}, weighted by their size",
@@ -114,7 +115,7 @@ METRICS = [
     _overall(
         "balanced_accuracy", "Balanced accuracy", "Mean recall of the classes",
         "Accuracy as if the classes that occur were equally common.", "mean of the classes' recall",
-        OfMeans(lambda tp, fn: _ratio_or_zero(tp, tp + fn).sum(-1) / np.count_nonzero(tp + fn, axis=-1)),
+        _macro(lambda tp, fn: _ratio_or_zero(tp, tp + fn).sum(-1) / np.count_nonzero(tp + fn, axis=-1)),
     ),
     _overall(
         "mcc", "MCC", "Matthews correlation coefficient",

@@ -33,6 +33,8 @@ class OfMeans:
     no_interval: Cause | None = None
     # Likewise a function of means: true where a few rows decide the value, so that no interval would hold.
     unstable: Callable[..., Array] = lambda: np.zeros((), bool)
+    # Every class counts alike, so that even a few rare ones decide the value.
+    equal_classes: bool = False
     # For terms that the rows do not have as attributes, in the order the function takes them.
     own_terms: dict[str, Callable[[Any], Array]] = field(default_factory=dict)
 

@@ -36,7 +36,7 @@ def from_means(evidence: Evidence, metric: Metric, compute: OfMeans) -> Estimate
         return without_interval(value, compute.no_interval)
     if compute.unstable(*map(evidence.mean, parameters(compute.unstable))):
         return without_interval(value, "few-rows-dominate")
-    if _has_rare_classes(evidence):
+    if _has_rare_classes(evidence, 0.1 if compute.equal_classes else 0.5):
         return without_interval(value, "too-few-rows")
 
     influence = (at(lambda sums: _STEP * sums) - at(lambda sums: -_STEP * sums)) / (2 * _STEP)
@@ -54,9 +54,9 @@ def from_means(evidence: Evidence, metric: Metric, compute: OfMeans) -> Estimate
     return bootstrapped(evidence, metric, value, influence, shifted)
 
 
-def _has_rare_classes(evidence: Evidence) -> bool:
-    """Whether half of the classes that occur have too few rows to resample."""
+def _has_rare_classes(evidence: Evidence, share: float) -> bool:
+    """Whether this share of the classes that occur have too few rows to resample."""
     if "tp" not in evidence.totals:
         return False
     shares = evidence.mean("tp") + evidence.mean("fn")
-    return bool(round(np.quantile(shares[shares > 0], 0.5, method="lower") * evidence.summary.rows) < MIN_BLOCKS)
+    return bool(round(np.quantile(shares[shares > 0], share, method="lower") * evidence.summary.rows) < MIN_BLOCKS)
