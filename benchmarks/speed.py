@@ -1,7 +1,7 @@
 """Times reporter beside its peers, as whole processes, and prints Markdown tables.
 
     pip install -e ".[bench]"
-    python benchmarks/speed.py [html] [logged] [panel] [huge] [shapes] [start] [--rows N ...]
+    python benchmarks/speed.py [html] [logged] [panel] [huge] [shapes] [service] [start] [--rows N ...]
 
 Each peer gets its own virtual environment under --folder, with the tables (about 6 GB for all parts).
 """
@@ -11,13 +11,14 @@ import os
 import subprocess
 import sys
 import tempfile
+import uuid
 import venv
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import tables
-from timing import QUIET, typical
+from timing import QUIET, once, typical
 
 os.environ.update(QUIET)
 
@@ -35,6 +36,7 @@ PEERS = {
 class Benchmark:
     def __init__(self, arguments, scratch):
         self.arguments, self.folder, self.out = arguments, arguments.folder, Path(scratch)
+        self.uri = f"sqlite:///{self.out}/mlflow.db"
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def time(self, command):
@@ -59,22 +61,27 @@ class Benchmark:
                 peers = [self.peer(name, task, path, self.out) for name in ("skore", "deepchecks", "evidently")]
                 row(f"{task}, {rows:,}", *ours, *peers, ratio(min(peers), ours[0]))
 
-    def logged(self, rows=1_000_000):
+    def finished_runs(self, path, count=1):
+        """A new experiment's name, and the ids of its runs, which each hold this table."""
         from mlflow import MlflowClient
 
+        client, name = MlflowClient(self.uri), uuid.uuid4().hex
+        experiment = client.create_experiment(name, str(self.out / name))
+        runs = [client.create_run(experiment).info.run_id for _ in range(count)]
+        for run in runs:
+            client.log_artifact(run, path)
+            client.set_terminated(run)
+        return name, runs
+
+    def logged(self, rows=1_000_000):
         header("Logged to a run on SQLite", "reporter, with PDF", "mlflow.models.evaluate", "Ratio")
-        uri = f"sqlite:///{self.out}/mlflow.db"
-        client = MlflowClient(uri)
-        experiment = client.create_experiment("speed", str(self.out / "artifacts"))
         for task in self.arguments.tasks:
             path = tables.predictions(self.folder, task, rows)
 
             def on_a_new_run(path=path):
-                run = client.create_run(experiment).info.run_id
-                client.log_artifact(run, path)
-                return [REPORTER, "report", run, "--tracking-uri", uri, "--out", self.out]
+                return [REPORTER, "report", *self.finished_runs(path)[1], "--tracking-uri", self.uri, "--out", self.out]
 
-            ours, theirs = self.time(on_a_new_run), self.peer("mlflow", task, path, uri)
+            ours, theirs = self.time(on_a_new_run), self.peer("mlflow", task, path, self.uri)
             row(f"{task}, {rows:,}", ours, theirs, ratio(theirs, ours))
 
     def panel(self):
@@ -112,6 +119,24 @@ class Benchmark:
         self.ours(tables.predictions(self.folder, "binary", 10_000))
         row("`render`", self.ours(self.out / "report.json", command="render"))
 
+    def service(self):
+        header("On SQLite, 10,000 rows a run", "reporter")
+        path, key, policy = (
+            tables.predictions(self.folder, "binary", 10_000),
+            self.out / "key",
+            self.out / "policy.toml",
+        )
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+        (self.out / "signers").write_text(f"a@example.org {key.with_suffix('.pub').read_text()}")
+        policy.write_text('[signoff]\nallowed_signers = "signers"\nroles = { validator = ["a@example.org"] }\n')
+        run = [*self.finished_runs(path)[1], "--tracking-uri", self.uri, "--config", policy]
+        once([REPORTER, "report", *run, "--out", self.out], self.arguments.limit)
+        decision = ["--decision", "approve", "--as", "a@example.org", "--role", "validator", "--key", key, "--yes"]
+        row("`sign`", once([REPORTER, "sign", *run, *decision], self.arguments.limit))
+        row("`verify`", self.time([REPORTER, "verify", *run]))
+        watch = [REPORTER, "watch", self.finished_runs(path, 20)[0], "--once", "--tracking-uri", self.uri]
+        row("`watch --once`, 20 runs with PDF", once(watch, self.arguments.limit))
+
     def start(self):
         header("Start", "reporter")
         row("`reporter --help`", self.time([REPORTER, "--help"]))
@@ -134,7 +159,7 @@ def header(*cells):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=["html", "logged", "panel", "huge", "shapes", "start"])
+    parser.add_argument("parts", nargs="*", default=["html", "logged", "panel", "huge", "shapes", "service", "start"])
     parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 1_000_000, 10_000_000])
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
     parser.add_argument("--repeats", type=int, default=3)

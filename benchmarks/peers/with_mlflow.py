@@ -8,7 +8,8 @@ import pandas as pd
 task, path, tracking_uri = sys.argv[1:]
 mlflow.set_tracking_uri(tracking_uri)
 mlflow.set_experiment("speed")
-frame = pd.read_parquet(path)
+# MLflow's regressor evaluation fails on pandas 3's string columns.
+frame = pd.read_parquet(path).astype({"region": object})
 
 
 class Stored(mlflow.pyfunc.PythonModel):
