@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+import msgspec
+
 from reporter.data import limits
 from reporter.data.files import Opened, open_table
-from reporter.data.joins import aligned, companion_roles, join_roles, with_actuals
+from reporter.data.joins import aligned, companion_roles, join_roles, joined_choices, with_actuals
 from reporter.data.labels import Classes, LabelColumn, gather_classes
 from reporter.data.outputs import assign_roles, no_predictions
 from reporter.data.parsing import Parser
 from reporter.data.probabilities import find_scores
-from reporter.data.roles import Output, Roles, applicable, layered
-from reporter.data.splits import TEST, TRAINING
+from reporter.data.roles import Output, Roles, applicable, inherited
+from reporter.data.splits import TEST, TRAINING, with_joined_split
 from reporter.data.table import ACTUAL, BENCHMARK, PART, WEIGHT, Table, distinct_names
 from reporter.data.tasks import is_classification, treat_fractions_as_scores
 from reporter.errors import InputError
@@ -68,15 +70,19 @@ def assemble(
 ) -> Assembly:
     main_at = 0 if comparing else len(sources) - 1
     parsers = []
+    joined = joined_choices(options, opened[main_at], actuals[1]) if actuals else {}
     for at, (source, table) in enumerate(zip(sources, opened, strict=True)):
         own = options if at == main_at else applicable(options, table.sample.columns)
         several = comparing and (len(sources) == 1 or bool(own.predicted or own.score))
-        roles = assign_roles(table, layered(own, source.stored), several=several, own_actuals=actuals is None)
+        stored = inherited(own, source.stored)
+        own = msgspec.structs.replace(own.over(stored), **dict.fromkeys(joined, ""))
+        roles = assign_roles(table, own, several=several, own_actuals=actuals is None)
+        roles.stored = stored
         parsers.append(Parser(roles, at))
     assembly = Assembly(parsers[main_at], parsers)
     main = assembly.main.roles
     if actuals:
-        assembly.actuals = Parser(companion_roles(actuals[1], main, actuals[0].stored, "actuals"))
+        assembly.actuals = Parser(companion_roles(actuals[1], main, actuals[0].stored, "actuals", joined))
         assembly.join_keys = join_roles(main, assembly.actuals.roles)
     if is_classification(main, (assembly.actuals or assembly.main).roles):
         assembly.classes = _read_classes(assembly)
@@ -106,8 +112,9 @@ def _read_quantities(assembly: Assembly) -> None:
                 raise no_predictions(parser.roles)
             parser.add(parser.column(output.predicted), output.predicted)
             parser.add_numbers(output)
-    if benchmark := assembly.main.roles.columns.get("benchmark"):
-        assembly.main.add(BENCHMARK, benchmark)
+    for parser in filter(None, (assembly.main, assembly.actuals)):
+        if benchmark := parser.roles.columns.get("benchmark"):
+            parser.add(BENCHMARK, benchmark)
 
 
 def _read_classes(assembly: Assembly) -> Classes:
@@ -171,20 +178,33 @@ def typed_tables(assembly: Assembly) -> tuple[Table, Table | None]:
     """The rows to evaluate with every model's columns, and the main source's training rows."""
     main = assembly.main
     joining = bool(assembly.actuals) or len(assembly.parsers) > 1
-    if weight := main.roles.columns.get("weight"):
-        main.add_weight(WEIGHT, weight)
+    for parser in filter(None, (main, assembly.actuals)):
+        if weight := parser.roles.columns.get("weight"):
+            parser.add_weight(WEIGHT, weight)
     for parser in assembly.parsers:
         parser.add_keys("series", "time", "cutoff", "split", *(("id", "fold") if joining else ()))
     table = main.parsed().kept(list(main.readers))
     if assembly.actuals:
         assembly.actuals.add_keys(*assembly.join_keys)
         table, assembly.unused_actuals = with_actuals(table, assembly.actuals.parsed(), assembly.join_keys)
-    training = None
-    if PART in table.columns:
-        whole, training, table = table.height, table.where(PART, TRAINING), table.where(PART, TEST)
-        assembly.other_split = whole - training.height - table.height
+    if assembly.actuals and (split := assembly.actuals.roles.columns.get("split")):
+        # The other sources have rows of every part too.
+        return _divided(assembly, with_joined_split(_with_other_models(assembly, table), split))
+    table, training = _divided(assembly, table)
+    return _with_other_models(assembly, table), training
+
+
+def _divided(assembly: Assembly, whole: Table) -> tuple[Table, Table | None]:
+    if PART not in whole.columns:
+        return whole, None
+    training, table = whole.where(PART, TRAINING), whole.where(PART, TEST)
+    assembly.other_split = whole.height - training.height - table.height
+    return table, training if training.height else None
+
+
+def _with_other_models(assembly: Assembly, table: Table) -> Table:
     for parser in assembly.parsers:
-        if parser is not main:
+        if parser is not assembly.main:
             other = parser.parsed().kept(list(parser.readers))
             other = other.where(PART, TEST) if PART in other.columns else other
             columns = distinct_names(
@@ -192,4 +212,4 @@ def typed_tables(assembly: Assembly) -> tuple[Table, Table | None]:
             )
             table, by_key = aligned(table, other, columns, are_labels=assembly.classes is not None)
             assembly.aligned_by = "key" if by_key and assembly.aligned_by != "position" else "position"
-    return table, training if training and training.height else None
+    return table

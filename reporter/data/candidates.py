@@ -67,7 +67,7 @@ class Finder:
         if distinct == 1 or values.count() < self._enough:
             return "constant"
         if holds_dates(values):
-            reader = date_reader(values, Place(self.table.name, values.name), self.options.date_order)
+            reader = date_reader(values, Place(self.table.name, values.name), self.options.date_order, local=True)
             return period_divider(self.table, values, reader.leniently)
         if distinct > FEW_NUMBERS and is_quantity(values):
             return self._ranges(values, distinct)

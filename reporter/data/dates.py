@@ -17,7 +17,7 @@ Order = Literal["day-first", "month-first"]
 
 _CLOCKS = ("", " %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %H:%M", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
 _PLAIN = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %B %Y", "%B %d %Y", "%d-%B-%Y", "%d-%B-%y")
-_MONTHS = ("%Y-%m", "%Y/%m", "%m/%Y", "%B %Y", "%B-%Y")
+_MONTHS = ("%Y-%m", "%Y/%m", "%m/%Y", "%B %Y", "%B-%Y", "%B-%y", "%G-W%V-%u")
 _DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", "%d.%m.%y")
 _DAYS = {
     "day-first": (*_PLAIN, *_DAY_FIRST),
@@ -28,6 +28,12 @@ _NUMERIC = {
     "serial": (30_000, 73_000),
     "digits": (19_000_101, 21_001_231),
     **{unit: (6.3e8 * 1000**power, 4.1e9 * 1000**power) for power, unit in enumerate(("s", "ms", "us", "ns"))},
+}
+_DIGITS = {
+    "digits": (r"^(\d{4})(\d\d)(\d\d)$", "${1}-${2}-${3}"),
+    "month": (r"^(\d{4})(\d\d)$", "${1}-${2}"),
+    "week": (r"^(\d{4})(\d\d)$", "${1}-W${2}"),
+    "quarter": (r"^(\d{4})0?(\d)$", "${1}Q${2}"),
 }
 _SERIAL_1970 = 25_569
 # Anything earlier is a two-digit year read as a whole one.
@@ -41,6 +47,9 @@ def _seconds(moments: pl.Series) -> pl.Series:
 def _prepared(values: pl.Series) -> pl.Series:
     text = tidy(values).str.replace(r"(\d)T(\d)", "${1} ${2}").str.replace(r" ?(UTC|Z)$", "+00:00")
     text = text.str.replace(r" ([-+]\d\d:?\d\d)$", "${1}").str.replace_all(", ", " ", literal=True)
+    text = text.str.replace(r"^(\d{4})[- ]?[Ww](\d\d?)$", "${1}-W${2}-1").str.replace(
+        r"^(\d{4})-?M(\d\d?)$", "${1}-${2}"
+    )
     quarters = {f"Q{number}": f"-{number * 3 - 2:02}" for number in range(1, 5)}
     return text.str.replace(r"^(\d{4})[- ]?(Q[1-4])$", "${1}${2}").str.replace_many(quarters)
 
@@ -77,8 +86,9 @@ def _numeric_form(values: pl.Series) -> str | None:
 
 
 def _from_numbers(numbers: pl.Series, form: str) -> pl.Series:
-    if form == "digits":
-        return _seconds(numbers.cast(pl.Int64, strict=False).cast(pl.String).str.to_date("%Y%m%d", strict=False))
+    if form in _DIGITS:
+        digits = numbers.cast(pl.Int64, strict=False).cast(pl.String).alias("digits")
+        return per_value(digits, lambda distinct: _from_text(distinct.str.replace(*_DIGITS[form]), "day-first"))
     if form == "serial":
         return ((numbers - _SERIAL_1970) * DAY).round(3)
     return numbers / {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[form]
@@ -90,7 +100,7 @@ def holds_dates(values: pl.Series) -> bool:
     if not is_text(values):
         return False
     few = values.drop_nulls().head(20).cast(pl.String)
-    if not few.str.contains(r"\d[-/. ]\w+[-/., ]+\d|\d{4}[-/ Q]|[\w,][-/ ]\d{4}").any():
+    if not few.str.contains(r"\d[-/. ]\w+[-/., ]+\d|\d{4}[-/ QWM]|[\w,][-/ ]\d{4}|^[A-Za-z]{3}-\d\d$").any():
         return False
     few = tidy(few).drop_nulls()
     return any(_from_text(few, order).count() * 2 > len(few) for order in ("day-first", "month-first"))
@@ -101,6 +111,8 @@ class DateReader:
     place: Place
     order: Order = "day-first"
     numeric_form: str | None = None
+    # Times are read as their own zone's clocks show them.
+    local: bool = False
 
     def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
         seconds = self.leniently(values, rows)
@@ -111,15 +123,22 @@ class DateReader:
     def leniently(self, values: pl.Series, rows: pl.Series) -> pl.Series:
         """Null for whatever is not a date."""
         if values.dtype in (pl.Date, pl.Datetime):
-            return _seconds(values)
+            return _seconds(values.dt.replace_time_zone(None) if self.local and values.dtype == pl.Datetime else values)
         if self.numeric_form:
             return _from_numbers(loose_numbers(values).fill_nan(None), self.numeric_form)
-        return per_value(as_text(values), lambda distinct: _from_text(distinct, self.order))
+        return per_value(as_text(values), self._read_text)
+
+    def _read_text(self, text: pl.Series) -> pl.Series:
+        if self.local:
+            text = text.str.replace(r"(:\d\d(?:\.\d+)?) ?[-+]\d\d(?::?\d\d)?\s*$", "${1}")
+        return _from_text(text, self.order)
 
 
-def date_reader(values: pl.Series, place: Place, chosen: Order | None) -> DateReader:
+def date_reader(values: pl.Series, place: Place, chosen: Order | None, *, local: bool = False) -> DateReader:
+    if is_text(values):
+        _refuse_days_without_years(values, place)
     if (form := _numeric_form(values)) or chosen or not is_text(values):
-        return DateReader(place, chosen or "day-first", form)
+        return DateReader(place, chosen or "day-first", form, local)
     text = values.cast(pl.String)
     distinct = text.filter(text.str.contains(r"^\s*\d\d?[-/]\d\d?[-/]")).unique(maintain_order=True)
     day_first, month_first = _from_text(distinct, "day-first"), _from_text(distinct, "month-first")
@@ -128,11 +147,35 @@ def date_reader(values: pl.Series, place: Place, chosen: Order | None) -> DateRe
             f"Column {place} has dates such as {shown(distinct.filter(differs)[0])}, which could be read both ways. "
             "Say which is meant: --date-order day-first or --date-order month-first."
         )
-    return DateReader(place, "month-first" if month_first.count() > day_first.count() else "day-first")
+    return DateReader(place, "month-first" if month_first.count() > day_first.count() else "day-first", local=local)
 
 
-def time_reader(values: pl.Series, place: Place, chosen: Order | None) -> DateReader | NumberReader:
-    """Times are dates, or numbers that count steps."""
+def _refuse_days_without_years(values: pl.Series, place: Place) -> None:
+    """Jan-23 is a month, unless Jan-24 comes next."""
+    if not re.fullmatch(r"[A-Za-z]+-\d\d", str(values.drop_nulls().first())):
+        return
+    distinct = values.cast(pl.String).drop_nulls().unique(maintain_order=True)
+    months = distinct.str.head(3)
+    if 2 * (months == months.shift()).sum() >= len(months):
+        raise InputError(f"Column {place} has dates such as {shown(distinct[0])}, a day or a year. Write 2024-12-31.")
+
+
+def _digits_form(values: pl.Series, place: Place, named: str) -> str | None:
+    """202401 follows 202312, so such numbers do not count steps."""
+    numbers = loose_numbers(values).drop_nulls().drop_nans().unique()
+    unit = next((unit for unit in ("week", "quarter") if unit in named.lower()), "month")
+    for form, scale in (("digits", 10_000), (unit, 100), *([(unit, 10)] if unit == "quarter" else [])):
+        if len(numbers) and (numbers.is_between(1900 * scale, 2100 * scale) & (numbers % 1 == 0)).all():
+            if not _from_numbers(numbers, form).has_nulls():
+                return form
+            if scale == 100 and (numbers % 100 <= 53).all() and (numbers // 100).n_unique() > 1:
+                raise InputError(f"Column {place} seems to hold years and weeks. Write them as 2024-W52, or as dates.")
+    return None
+
+
+def time_reader(values: pl.Series, place: Place, chosen: Order | None, named: str) -> DateReader | NumberReader:
+    """Times are dates, or numbers that count steps. `named` is the time column, which a cutoff is written like."""
     if not holds_dates(values) and numeric_share(values) > 0.5:
-        return NumberReader(place)
+        form = _digits_form(values, place, named)
+        return DateReader(place, numeric_form=form) if form else NumberReader(place)
     return date_reader(values, place, chosen)

@@ -30,7 +30,11 @@ def header_row(rows: Sequence[Sequence[str | None]], options: Options) -> int:
     named = (at for at in wide if header_likeness(filled[at], options) >= 2)
     full = (at for at in wide if len(filled[at]) >= usual or not (rows[at][0] or "").strip())
     top = next(named, next(full, 0))
-    if filled and any(re.fullmatch(r"[-+]?[\d.,]+", cell) for cell in filled[top]):
+    if filled and any(re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", cell) for cell in filled[top]):
+        is_commented = top and len(filled[top - 1]) == usual > 1 and filled[top - 1][0].startswith("#")
+        if is_commented and header_likeness(filled[top], options) == 0:
+            # As NumPy writes a header.
+            return top - 1
         # These may be data that overflow the header above them.
         return next((at for at in range(top + 1) if header_likeness(filled[at], options) >= 2), top)
     return top

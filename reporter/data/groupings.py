@@ -142,7 +142,7 @@ def declared_divider(table: Table, sample: pl.DataFrame, column: str, options: O
     """It covers every row of the table, not only the sample's."""
     place, values = Place(table.name, column), sample[column]
     if holds_dates(values) and values.count():
-        return period_divider(table, values, date_reader(values, place, options.date_order))
+        return period_divider(table, values, date_reader(values, place, options.date_order, local=True))
     quantity = is_quantity(values)
     if not (quantity and values.n_unique() > FEW_NUMBERS + 1):
         every = distinct_values(table, column, limits.SLICE_VALUES, plain)

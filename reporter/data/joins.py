@@ -6,19 +6,44 @@ import numpy as np
 import polars as pl
 
 from reporter.data import names
+from reporter.data.actuals import actual_candidates
 from reporter.data.cells import listed
 from reporter.data.files import Opened
-from reporter.data.outputs import actual_candidates
 from reporter.data.parsing import KEYS
 from reporter.data.roles import Roles, chosen_roles, detect_keys, match
-from reporter.data.table import ACTUAL, CUTOFF, FOLD, ID, MATCHED, ROW, SERIES, TIME, Table, count_missing, is_own, own
+from reporter.data.table import (
+    ACTUAL,
+    BENCHMARK,
+    CUTOFF,
+    FOLD,
+    ID,
+    MATCHED,
+    ROW,
+    SERIES,
+    TIME,
+    WEIGHT,
+    Table,
+    count_missing,
+    is_own,
+    own,
+)
 from reporter.errors import InputError
 from reporter.options import Options
 
+JOINED_ROLES = ("weight", "benchmark", "split")
 _POSITION, _THEIR_ROW = own("position"), own("their row")
 
 
-def companion_roles(opened: Opened, main: Roles, stored: Options, option: str) -> Roles:
+def joined_choices(options: Options, main: Opened, actuals: Opened) -> dict[str, str]:
+    """Roles whose chosen column is in the table of actuals alone."""
+    chosen = {role: name for role in JOINED_ROLES if (name := getattr(options, role))}
+    absent = {role: name for role, name in chosen.items() if not match(name, main.sample.columns)}
+    return {role: name for role, name in absent.items() if match(name, actuals.sample.columns)}
+
+
+def companion_roles(
+    opened: Opened, main: Roles, stored: Options, option: str, joined: dict[str, str] | None = None
+) -> Roles:
     """A table of actuals or of history: its columns are named as the predictions', or as is usual."""
     options, columns = main.options, opened.sample.columns
     wanted = {"actual": options.actual, **main.columns}
@@ -27,8 +52,13 @@ def companion_roles(opened: Opened, main: Roles, stored: Options, option: str) -
     given = {role: name or getattr(stored, role) for role, name in shared.items() if name or getattr(stored, role)}
     off = {role: "" for role in ("series", "time") if getattr(options, role) == ""}
     task = {"task": "forecast"} if option == "history" or "time" in main.columns else {}
-    roles = chosen_roles(opened, Options.of({**keep, **given, **off, **task, "cutoff": "", "split": "", "fold": ""}))
+    off |= dict.fromkeys(("cutoff", "fold"), "")
+    if option == "history" or options.split is not None or "split" in main.columns:
+        off["split"] = ""
+    roles = chosen_roles(opened, Options.of({**keep, **given, **off, **task, **(joined or {})}))
     detect_keys(roles)
+    if roles.columns.get("split") in main.sample.columns:
+        del roles.columns["split"]
     if "actual" not in roles.columns:
         predictions = [output.predicted for output in main.outputs if output.predicted]
         unshared = [name for name in roles.free() if name not in main.sample.columns]
@@ -75,7 +105,8 @@ def with_actuals(table: Table, actuals: Table, key_roles: Sequence[str]) -> tupl
                 f"Rows {rows[0]:,} and {rows[1]:,} of {side.name} have the same {' and '.join(key_roles)}, so the "
                 "join is ambiguous. Remove the duplicate keys, or choose others with --id, or --series and --time."
             )
-    extras = {name: name for name in actuals.columns if not is_own(name) and name not in table.columns}
+    wanted = (name for name in actuals.columns if not is_own(name) or name in (WEIGHT, BENCHMARK))
+    extras = {name: name for name in wanted if name not in table.columns}
     joined = table.join(actuals, keys, {ACTUAL: ACTUAL, ROW: MATCHED, **extras}, "left")
     used = joined.count_distinct(MATCHED)
     if not used:

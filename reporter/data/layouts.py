@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from reporter.data import names
-from reporter.data.cells import as_key
-from reporter.data.numbers import loose_numbers, numeric_share
+from reporter.data.evidence import has_two_classes, lies_between, misplaced, paired_numbers, tracks
+from reporter.data.numbers import numeric_share
 from reporter.data.roles import Roles, match
 
 FORECASTING = ("Nixtla", "Prophet", "AutoGluon")
@@ -22,6 +22,8 @@ class Layout:
     name: str | None = None
     actuals: list[str] = field(default_factory=list)
     predictions: list[str] = field(default_factory=list)
+    # Columns that could be predictions or features.
+    doubtful: list[str] = field(default_factory=list)
 
 
 def recognise(roles: Roles) -> Layout | None:
@@ -39,14 +41,22 @@ Column = Callable[[str], str | None]
 
 def _pycaret(roles: Roles, column: Column) -> Layout | None:
     """The target keeps its own name, just before the prediction. Version 2 wrote Label and Score."""
-    columns = roles.sample.columns
-    is_old = columns[-2:] == ["Label", "Score"] and roles.columns.get("actual") != "Label"
-    predicted = column("prediction_label") or ("Label" if is_old else None)
-    if predicted is None:
+    if predicted := column("prediction_label"):
+        return Layout("PyCaret", _target_before(roles, predicted), [predicted])
+    sample = roles.sample
+    if sample.columns[-2:] != ["Label", "Score"] or roles.columns.get("actual") == "Label":
         return None
-    if actuals := _target_before(roles, predicted):
-        return Layout("PyCaret", actuals, [predicted])
-    return None if is_old and "actual" not in roles.columns else Layout("PyCaret", [], [predicted])
+    if roles.options.predicted not in (None, ("Label",), ["Label"]) or any(
+        names.subject(name, names.PREDICTED_WORDS) == () for name in sample.columns
+    ):
+        return None
+    # Label is as often the actual class. As a prediction, it has Score as its confidence or follows from it.
+    is_confidence = lies_between(sample["Score"], 0.5 if has_two_classes(sample["Label"]) else 0, 1)
+    if not (is_confidence or misplaced(sample["Label"], sample["Score"]) == 0):
+        return None
+    actuals = _target_before(roles, "Label")
+    is_sure = actuals or "actual" in roles.columns or (is_confidence and sample.height >= 20)
+    return Layout("PyCaret", actuals, ["Label"]) if is_sure else None
 
 
 def _mlflow(roles: Roles, column: Column) -> Layout | None:
@@ -72,7 +82,7 @@ def _nixtla(roles: Roles, column: Column) -> Layout | None:
     """Each model has a column of its own name."""
     if not (column("unique_id") and column("ds")):
         return None
-    free, actual = roles.free(), column("y")
+    free, actual = roles.free(), roles.columns.get("actual") or column("y")
     if any(names.subject(name, names.PREDICTED_WORDS) is not None for name in free):
         return Layout("Nixtla")
     models = [
@@ -83,9 +93,25 @@ def _nixtla(roles: Roles, column: Column) -> Layout | None:
         and not names.is_identifier(name)
         and names.subject(name, names.ACTUAL_WORDS) is None
         and numeric_share(roles.sample[name]) > 0.5
-        and (re.search(r"[A-Z]", name) or not actual or tracks(roles.sample[actual], roles.sample[name]))
     ]
-    return Layout("Nixtla", [], models)
+    if not actual:
+        return Layout("Nixtla", [], models)
+    verdicts = {name: _is_model(roles.sample[actual], roles.sample[name]) for name in models}
+    sure, doubtful = ([name for name in models if verdicts[name] is verdict] for verdict in (True, None))
+    return Layout("Nixtla", [], sure, doubtful) if sure or len(doubtful) > 1 else Layout("Nixtla", [], doubtful)
+
+
+def _is_model(actual: pl.Series, values: pl.Series) -> bool | None:
+    """None for what could be a poor model as well as a feature. Nixtla's own models have capitals."""
+    if tracks(actual, values):
+        return True
+    real, guess = paired_numbers(actual, values)
+    size, its_size = np.abs(real).sum(), np.abs(guess).sum()
+    is_alike = its_size <= 3 * size and size <= 3 * its_size
+    if re.search(r"[A-Z]", values.name):
+        return True if is_alike else None
+    moves_along = len(real) > 2 and real.std() * guess.std() > 0 and np.corrcoef(real, guess)[0, 1] > 0.9
+    return None if moves_along or (is_alike and not has_two_classes(values)) else False
 
 
 def _prophet(roles: Roles, column: Column) -> Layout | None:
@@ -110,19 +136,3 @@ def _spark(roles: Roles, column: Column) -> Layout | None:
         return None
     actual = column("indexedLabel") or column("label")
     return Layout("Spark", [actual] if actual else [], [predicted])
-
-
-def tracks(actual: pl.Series, predicted: pl.Series) -> bool:
-    """Whether the predictions are clearly about this column, as opposed to its being a feature."""
-    if actual.dtype.is_nested() or predicted.dtype.is_nested():
-        return False
-    if numeric_share(predicted) > 0.5 and predicted.n_unique() > min(20, len(predicted) // 2):
-        real, guess = (loose_numbers(values).to_numpy() for values in (actual, predicted))
-        known = np.isfinite(real) & np.isfinite(guess)
-        return bool(known.any() and np.mean((real - guess)[known] ** 2) < real[known].var())
-    pairs = pl.DataFrame({"real": as_key(actual), "guess": as_key(predicted)}).drop_nulls()
-    if pairs.is_empty():
-        return False
-    shares = [dict(pairs[side].value_counts(normalize=True).iter_rows()) for side in ("real", "guess")]
-    chance = sum(share * shares[1].get(label, 0) for label, share in shares[0].items())
-    return bool((pairs["real"] == pairs["guess"]).sum() / pairs.height > chance + 0.2 * (1 - chance))

@@ -26,7 +26,7 @@ _OTHER_WORDS = _set(
 
 # Each of these is a name without its spacing.
 PLAIN_ACTUAL = _set("ytest yval yvalid yobs obs target targets label labels y outcome class testlabels testy")
-DOUBTFUL_ACTUAL = _set("y obs outcome class label")
+DOUBTFUL_ACTUAL = _set("obs outcome class label observed real gold gt")
 PLAIN_PREDICTED = _set("ypredicted estimate estimated fitted output outputs")
 SCORE = _set("score scores yscore yscores predscore predictionscore predictedscore decisionfunction logit logits")
 PLAIN_SCORE_WORDS = PROBABILITY_WORDS | PREDICTED_WORDS | _set("score scores pos positive model")
@@ -35,6 +35,8 @@ ID = ("id", "rowid", "sampleid", "recordid", "exampleid", "instanceid", "request
 SERIES = ("uniqueid", "itemid", "seriesid", "series", "tsid", "timeseriesid")
 TIME = ("ds", "date", "timestamp", "datetime", "time")
 STEP = ("t", "step", "timestep", "timeidx", "period")
+# From the longest to the shortest.
+CALENDAR = ("year", "yearmonth", "yyyymm", "yearweek", "quarter", "month", "week", "day", "hour")
 CUTOFF = ("cutoff", "cutoffdate", "forecastorigin")
 SPLIT = ("split", "set", "dataset", "subset", "partition", "datasplit", "phase", "istrain", "istest")
 FOLD = ("fold", "cvfold", "kfold", "foldid", "resample")
@@ -68,6 +70,10 @@ def subject(name: str, marks: frozenset[str]) -> tuple[str, ...] | None:
     rest = tuple(word for word in said if word not in marks)
     is_other = not (_OTHER_WORDS | PROBABILITY_WORDS | ACTUAL_WORDS | PREDICTED_WORDS).isdisjoint(rest)
     return None if len(rest) == len(said) or is_other else topic(rest)
+
+
+def without(name: str, marks: frozenset[str]) -> tuple[str, ...]:
+    return tuple(word for word in words(name) if word not in marks)
 
 
 def topic(said: Iterable[str]) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from reporter.data.assembly import Assembly, Entrant, assemble, open_source, typ
 from reporter.data.dataset import Batcher, TableDataset
 from reporter.data.dividing import add_groupings
 from reporter.data.forecast import NAIVE
-from reporter.data.joins import companion_roles
+from reporter.data.joins import JOINED_ROLES, companion_roles
 from reporter.data.ordering import Order, history_table, put_in_order
 from reporter.data.parsing import KEYS
 from reporter.data.recipes import Classifier, Labelling, Recipe, choose_labelling, numeric_recipe
@@ -157,13 +157,15 @@ def _reading(assembly: Assembly, order: Order, survey: Survey, batcher: Batcher)
 def _columns(assembly: Assembly, table: Table) -> dict[str, list[str]]:
     roles = assembly.main.roles
     unused = {role for role in ("series", "time", "cutoff") if KEYS[role] not in table.columns}
+    holder = (assembly.actuals or assembly.main).roles
     columns = {
-        "actual": [(assembly.actuals or assembly.main).roles.columns["actual"]],
+        "actual": [holder.columns["actual"]],
         "predicted": distinct_names(output.predicted for output in roles.outputs),
         "score": distinct_names(output.score for output in roles.outputs),
         "proba": [name for output in roles.outputs for name in output.proba.values()],
         "quantile": [name for output in roles.outputs for name in output.quantiles.values()],
         **{role: [name] for role, name in roles.columns.items() if role not in unused},
+        **{role: [name] for role, name in holder.columns.items() if role in JOINED_ROLES},
         "slice": distinct_names(roles.options.slice or ()),
     }
     return {role: names for role, names in columns.items() if names}

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 
 from reporter.data import layouts, names
+from reporter.data.actuals import actual_candidates, unnamed_columns, with_rivals
 from reporter.data.cells import listed, typed
+from reporter.data.evidence import tracks
 from reporter.data.files import Opened
-from reporter.data.probabilities import class_and_score, class_columns, is_plain_probability, might_have_scores
+from reporter.data.probabilities import class_and_score, class_columns, is_decision_of, might_have_scores
 from reporter.data.quantiles import chosen_quantiles, find_quantiles, median_column
+from reporter.data.rivals import is_feature, rival_predictions, unmarked_decision
 from reporter.data.roles import NoPredictionsError, Output, Roles, chosen_roles, detect_keys
 from reporter.data.table import is_own
 from reporter.errors import InputError
@@ -23,23 +26,26 @@ def assign_roles(opened: Opened, options: Options, *, several: bool, own_actuals
     predictions = found.predictions or _predictions(roles)
     if own_actuals and not actuals:
         chosen = [output.predicted for output in roles.outputs if output.predicted]
-        actuals = found.actuals or _with_rivals(
+        actuals = found.actuals or with_rivals(
             roles, actual_candidates(roles, chosen or predictions), chosen or predictions
         )
     if len(actuals) > 1:
         raise _ambiguous(roles, actuals, predictions)
     if actuals:
         roles.columns["actual"] = actuals[0]
-    _complete_outputs(roles, [name for name in predictions if name not in actuals], several)
+    if found.doubtful and not options.predicted:
+        raise _ambiguous(roles, actuals or [None], [*found.predictions, *found.doubtful], narrow=False)
+    roles.layout = found.name
+    _complete_outputs(roles, [name for name in predictions if name not in actuals], several, bool(found.predictions))
     if own_actuals and not actuals:
-        likely = _tracked(roles, roles.outputs[0].predicted)
+        sample, predicted = roles.sample, roles.outputs[0].predicted
+        likely = [name for name in unnamed_columns(roles, []) if predicted and tracks(sample[name], sample[predicted])]
         example = f" (perhaps {typed('--actual', likely[0])})" if likely else ""
         raise missing(roles, "actual values", f"--actual COLUMN{example}, or join another table with --actuals FILE")
     if len(roles.outputs) > 1 and not several:
         raise InputError("A report is about one model. Name one, or give several to `reporter compare`.")
     if any(output.predicted in actuals or output.score in actuals for output in roles.outputs):
         raise InputError(f"'{actuals[0]}' is named as both the actual and the prediction. Choose two columns.")
-    roles.layout = found.name
     roles.results.update(predictions)
     find_quantiles(roles)
     roles.refuse_twins()
@@ -59,27 +65,6 @@ def no_predictions(roles: Roles) -> NoPredictionsError:
     )
 
 
-def actual_candidates(roles: Roles, predictions: Sequence[str]) -> list[str]:
-    """The plainest names, and any that pair with a prediction, as y_true_log does with y_pred_log."""
-    free = [name for name in roles.free() if name not in predictions]
-    marked = {name: about for name in free if (about := names.subject(name, names.ACTUAL_WORDS)) is not None}
-    topics = {about for name in predictions if (about := names.subject(name, names.PREDICTED_WORDS))}
-    paired = [name for name, about in marked.items() if about in topics]
-    paired = paired or [name for name in free if names.topic(names.words(name)) in topics]
-    plain = [name for name, about in marked.items() if not about]
-    weak = [name for name in free if names.squashed(name) in names.PLAIN_ACTUAL]
-    stems = {_without_marks(name) for name in predictions}
-    plain = plain or [name for name in weak if names.words(name) in stems] or weak
-    has_plain_prediction = any(not names.subject(name, names.PREDICTED_WORDS) for name in predictions)
-    if paired and not has_plain_prediction:
-        return _different(roles, paired)
-    return _different(roles, [*plain, *paired] or list(marked))
-
-
-def _without_marks(name: str, marks: frozenset[str] = names.PREDICTED_WORDS) -> tuple[str, ...]:
-    return tuple(word for word in names.words(name) if word not in marks)
-
-
 def _pairs(roles: Roles) -> layouts.Layout:
     """As in actual_time and predicted_time, where the quantity's name would otherwise suggest another role."""
     columns = roles.sample.columns
@@ -89,36 +74,11 @@ def _pairs(roles: Roles) -> layouts.Layout:
         for marks in (names.ACTUAL_WORDS, names.PREDICTED_WORDS)
     ):
         return layouts.Layout()
-    predictions = {_without_marks(name): name for name in columns if _without_marks(name) != names.words(name)}
+    marked = [name for name in columns if not names.PREDICTED_WORDS.isdisjoint(names.words(name))]
+    predictions = {names.without(name, names.PREDICTED_WORDS): name for name in marked}
     others = [name for name in columns if name not in predictions.values() and not is_own(name)]
-    pairs = {name: predictions.get(_without_marks(name, names.ACTUAL_WORDS)) for name in others}
+    pairs = {name: predictions.get(names.without(name, names.ACTUAL_WORDS)) for name in others}
     return layouts.Layout(None, [name for name in pairs if pairs[name]], [name for name in pairs.values() if name])
-
-
-def _with_rivals(roles: Roles, actuals: list[str], predictions: Sequence[str]) -> list[str]:
-    """A `y` or a `class` may be a feature, if the predictions follow another column and not that one."""
-    if len(actuals) != 1 or len(predictions) != 1 or names.squashed(actuals[0]) not in names.DOUBTFUL_ACTUAL:
-        return actuals
-    is_doubtful = names.squashed(actuals[0]) != "y" or any(names.squashed(name) == "x" for name in roles.free())
-    if not is_doubtful or layouts.tracks(roles.sample[actuals[0]], roles.sample[predictions[0]]):
-        return actuals
-    return actuals + _tracked(roles, predictions[0])
-
-
-def _tracked(roles: Roles, predicted: str | None) -> list[str]:
-    """Columns that the predictions follow. Targets are mostly among the first or the last."""
-    free = [name for name in roles.free() if name != predicted and not names.is_about_results(name)]
-    likely = dict.fromkeys(free[:10] + free[-40:])
-    return [name for name in likely if predicted and layouts.tracks(roles.sample[name], roles.sample[predicted])]
-
-
-def _different(roles: Roles, columns: Sequence[str]) -> list[str]:
-    """Copies of a column are one reading."""
-    sample, kept = roles.sample, list[str]()
-    for name in dict.fromkeys(columns):
-        if len(kept) > 60 or not any(sample[name].equals(sample[other]) for other in kept):
-            kept.append(name)
-    return kept
 
 
 def _predictions(roles: Roles) -> list[str]:
@@ -146,7 +106,7 @@ def _chosen_outputs(roles: Roles) -> list[Output]:
     ]
 
 
-def _complete_outputs(roles: Roles, predictions: list[str], several: bool) -> None:
+def _complete_outputs(roles: Roles, predictions: list[str], several: bool, by_layout: bool) -> None:
     """Adds what was not chosen, unless it may belong to another model."""
     first, options = roles.outputs[0], roles.options
     if len(predictions) > 1:
@@ -157,8 +117,7 @@ def _complete_outputs(roles: Roles, predictions: list[str], several: bool) -> No
         alone = len(roles.outputs) == 1 and (not likeliest or _is_plain(first.predicted))
         first.open = alone and options.score is None and not first.proba
     elif first.score or first.proba:
-        has_rival = first.score and any(map(is_plain_probability, roles.free()))
-        if options.predicted is None and len(likeliest) == 1 and not has_rival:
+        if options.predicted is None and len(likeliest) == 1 and is_decision_of(roles, likeliest[0], first):
             first.predicted = likeliest[0]
     elif options.predicted is None and options.score is None and (one := class_and_score(roles, predictions)):
         roles.outputs = [one]
@@ -167,10 +126,24 @@ def _complete_outputs(roles: Roles, predictions: list[str], several: bool) -> No
     elif len(likeliest) > 1:
         raise _ambiguous(roles, [roles.columns.get("actual")], likeliest)
     elif likeliest or might_have_scores(roles):
-        first.predicted = likeliest[0] if likeliest and options.predicted is None else None
+        if options.predicted is None:
+            first.predicted = likeliest[0] if likeliest and by_layout else _checked(roles, likeliest, predictions)
         first.open = options.score is None
     else:
         raise no_predictions(roles)
+
+
+def _checked(roles: Roles, likeliest: list[str], predictions: list[str]) -> str | None:
+    """The one prediction that the names suggest, if the values allow no other reading."""
+    with_scores = roles.options.score is None and roles.options.task not in ("regression", "forecast")
+    if not likeliest:
+        return unmarked_decision(roles) if with_scores else None
+    if with_scores and is_feature(roles, likeliest[0]):
+        return None
+    readings = roles.different([*likeliest, *rival_predictions(roles, likeliest[0], predictions)])
+    if len(readings) > 1:
+        raise _ambiguous(roles, [roles.columns.get("actual")], readings, narrow=False)
+    return likeliest[0]
 
 
 def _is_plain(name: str | None) -> bool:
@@ -182,16 +155,19 @@ def _likeliest(roles: Roles, predictions: Sequence[str]) -> list[str]:
     actual = roles.columns.get("actual", "")
     about = names.subject(actual, names.ACTUAL_WORDS) or names.topic(names.words(actual))
     same = [name for name in predictions if about and names.subject(name, names.PREDICTED_WORDS) == about]
-    return _different(roles, same or list(filter(_is_plain, predictions)) or predictions)
+    return roles.different(same or list(filter(_is_plain, predictions)) or predictions)
 
 
-def _ambiguous(roles: Roles, actuals: Sequence[str | None], predictions: Sequence[str]) -> InputError:
+def _ambiguous(
+    roles: Roles, actuals: Sequence[str | None], predictions: Sequence[str], narrow: bool = True
+) -> InputError:
     readings = []
     for actual in actuals:
         roles.columns["actual"] = actual or ""
         start = f"{typed('--actual', actual)} " if actual else ""
-        readings += [start + typed("--predicted", name) for name in _likeliest(roles, predictions)] or [start]
-    note = "To set several models side by side, use `reporter compare`."
+        models = _likeliest(roles, predictions) if narrow else predictions
+        readings += [start + typed("--predicted", name) for name in models] or [start]
+    note = "To set several models side by side, use `reporter compare` with a --predicted for each."
     if len(actuals) > 1:
         note = "A report is about one output: multi-output and multi-label tables are not evaluated as a whole."
     choices = "".join(f"\n  {reading}" for reading in readings[:12])

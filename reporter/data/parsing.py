@@ -88,7 +88,9 @@ class Parser:
                 continue
             place = Place(roles.name, column)
             if role in ("time", "cutoff"):
-                reader = time_reader(roles.sample[column], place, roles.options.date_order)
+                reader = time_reader(
+                    roles.sample[column], place, roles.options.date_order, roles.columns.get("time", "")
+                )
                 if role == "cutoff" and self.has_dates != isinstance(reader, DateReader):
                     raise InputError(f"Column {place} and the time column must both hold dates, or both numbers.")
                 self.has_dates = isinstance(reader, DateReader)

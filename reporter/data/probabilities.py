@@ -8,6 +8,7 @@ import polars as pl
 
 from reporter.data import names
 from reporter.data.cells import Place, as_key, listed, single, typed
+from reporter.data.evidence import depends, has_two_classes, ignores_errors, is_confidence, misplaced
 from reporter.data.labels import Classes, label_key
 from reporter.data.numbers import loose_numbers, numeric_share
 from reporter.data.roles import Output, Roles
@@ -15,10 +16,18 @@ from reporter.errors import InputError
 
 _WORD = r"(?:probabilities|probability|probas?|probs?|scores?|confidence|conf|pred|p)"
 _GAP = r"[-_ .:(\[=]"
-_BEFORE = re.compile(
-    rf"((?:.*{_GAP})??{_WORD}(?:{_GAP}+class)?(?:{_GAP}|(?=\d))|class{_GAP}?)(.+?)([)\]]?)", re.IGNORECASE
-)
-_AFTER = re.compile(rf"((?:class{_GAP}?)?)(.+?)({_GAP}{_WORD})", re.IGNORECASE)
+# Each has a start, a label and an end. The word "class" may be part of the label, or not.
+_FORMS = [
+    re.compile(form, re.IGNORECASE)
+    for form in (
+        rf"((?:.*{_GAP})??{_WORD}(?:{_GAP}+class)?(?:{_GAP}|(?=\d))|class{_GAP}?)(.+?)([)\]]?)",
+        rf"((?:.*{_GAP})??{_WORD}{_GAP})(class.+?)([)\]]?)",
+        rf"(class{_GAP}?)(.+?)({_GAP}{_WORD})",
+        rf"()(.+?)({_GAP}{_WORD})",
+    )
+]
+# Thresholds that differ between folds or groups blur the cut that gives the class.
+_BLUR = 0.3
 
 
 def lone_scores(roles: Roles) -> list[str]:
@@ -58,7 +67,10 @@ def find_scores(roles: Roles, output: Output, classes: Classes) -> None:
     output.detected = True
     if families:
         output.proba = families[0]
-    elif len(classes.keys) <= 2 and (scores := [name for name in lone_scores(roles) if _is_own(roles, output, name)]):
+        if output.predicted and not roles.chosen("predicted") and not _favour(roles, output.predicted, output.proba):
+            label, name = next(iter(output.proba.items()))
+            raise two_models(roles, output.predicted, name, typed("--proba", f"{label}={name}") + " and so on")
+    elif len(classes.keys) <= 2 and (scores := _own_scores(roles, output.predicted)):
         if len(scores) > 1:
             choices = (typed("--score", name) for name in scores[:8])
             raise InputError(
@@ -68,24 +80,71 @@ def find_scores(roles: Roles, output: Output, classes: Classes) -> None:
         output.score = scores[0]
 
 
-def _is_own(roles: Roles, output: Output, column: str) -> bool:
+def _own_scores(roles: Roles, predicted: str | None) -> list[str]:
     """Beside a predicted class, a `score` or `rain_probability` that the class does not follow is a feature."""
-    if output.predicted is None or is_plain_probability(column) or roles.sample[column].dtype.is_nested():
+    scores = lone_scores(roles)
+    if predicted is None or roles.layout == "PyCaret":
+        return scores
+    own = [name for name in scores if roles.sample[name].dtype.is_nested() or belongs(roles, predicted, name)]
+    if not own and scores and is_plain_probability(scores[0]) and not roles.chosen("predicted"):
+        raise two_models(roles, predicted, scores[0])
+    return own
+
+
+def two_models(roles: Roles, predicted: str, score: str, flags: str | None = None) -> InputError:
+    decision, scores = typed("--predicted", predicted), flags or typed("--score", score)
+    return InputError(
+        f"It is not clear that '{predicted}' and '{score}' in {roles.name} come from one model. Choose one:\n"
+        f"  {decision} {scores}\n  {decision} --score ''\n  --predicted '' {scores}"
+    )
+
+
+def belongs(roles: Roles, predicted: str, score: str) -> bool:
+    """Whether the class is a cut through the score, or the score the confidence in that class."""
+    classes, scores = single(roles.sample[predicted], Place(roles.name, predicted)), roles.sample[score]
+    mine, theirs = _topic(predicted), _topic(score)
+    if misplaced(classes, scores) <= (0.02 if mine and theirs and mine != theirs else _BLUR):
         return True
-    may_be_confidence = loose_numbers(roles.sample[column]).fill_nan(None).is_between(0.5, 1).all()
-    return may_be_confidence or roles.layout == "PyCaret" or _follows(roles, output.predicted, column)
-
-
-def _follows(roles: Roles, predicted: str, score: str) -> bool:
-    """Whether a cut through the score gives the class. Thresholds that differ between folds blur it a little."""
-    classes = as_key(single(roles.sample[predicted], Place(roles.name, predicted)))
-    rows = pl.DataFrame({"score": loose_numbers(roles.sample[score]), "class": classes})
-    rows = rows.fill_nan(None).drop_nulls().sort("score")
-    if rows.is_empty():
+    actual = roles.columns.get("actual")
+    if theirs not in ((), mine, _topic(actual or "")) or not is_confidence(classes, scores):
         return False
-    commonest = (rows["class"] == rows["class"].mode().min()).to_numpy()
-    low = np.arange(len(commonest)) < commonest.sum()
-    return bool(min((commonest != low).sum(), (commonest[::-1] != low).sum()) <= 0.3 * (~commonest).sum())
+    # Any feature from 0.5 to 1 looks like a confidence.
+    is_bare = names.squashed(score) in ("score", "scores")
+    return not (is_bare and actual and ignores_errors(roles.sample[actual], classes, scores))
+
+
+def _topic(column: str) -> tuple[str, ...]:
+    """What a name says besides its role, such as the model's name."""
+    marks = names.PLAIN_SCORE_WORDS | names.ACTUAL_WORDS | {"logit", "logits", "0", "1"}
+    return () if names.squashed(column) in names.SCORE | names.CONFIDENCE else names.topic(names.without(column, marks))
+
+
+def is_decision_of(roles: Roles, predicted: str, output: Output) -> bool:
+    """Whether a detected class goes with chosen scores, and with no other column better."""
+    if output.score is None:
+        return _favour(roles, predicted, output.proba)
+    classes = roles.sample[predicted]
+    if not belongs(roles, predicted, output.score):
+        return False
+    rivals = [name for name in roles.free() if names.is_probability(name) or "score" in names.words(name)]
+
+    def distance(score: str) -> tuple[float, bool]:
+        return min(misplaced(classes, roles.sample[score]), _BLUR), _topic(score) not in ((), _topic(predicted))
+
+    own = distance(output.score)
+    return not any(each < own and each[0] < _BLUR for each in map(distance, rivals[:50]))
+
+
+def _favour(roles: Roles, predicted: str, proba: dict[str, str]) -> bool:
+    """Whether these probabilities have to do with the predicted class."""
+    classes = single(roles.sample[predicted], Place(roles.name, predicted))
+    if len(proba) <= 2 and has_two_classes(classes):
+        return any(misplaced(classes, roles.sample[name]) <= _BLUR for name in proba.values())
+    likeliest = pl.Series(list(proba)).gather(_numbers(roles, proba).fill_null(0).to_numpy().argmax(axis=1))
+    # Few rows, or one class throughout, show nothing either way.
+    if len(likeliest) < 100 or 1 in (likeliest.n_unique(), classes.n_unique()):
+        return True
+    return depends(classes.head(len(likeliest)), likeliest)
 
 
 def class_and_score(roles: Roles, predictions: list[str]) -> Output | None:
@@ -94,7 +153,7 @@ def class_and_score(roles: Roles, predictions: list[str]) -> Output | None:
         return None
     decision, score = sorted(predictions, key=lambda name: roles.sample[name].drop_nulls().n_unique())
     is_decision = roles.sample[decision].drop_nulls().n_unique() == 2 < roles.sample[score].drop_nulls().n_unique()
-    if is_decision and _are_fractions(roles, {score: score}) and _follows(roles, decision, score):
+    if is_decision and _are_fractions(roles, {score: score}) and belongs(roles, decision, score):
         return Output(decision, score, detected=True)
     return None
 
@@ -143,7 +202,7 @@ def _families(roles: Roles, classes: Classes) -> list[dict[str, str]]:
 
 
 def _readings(name: str) -> list[tuple[str, str, str]]:
-    matches = filter(None, (pattern.fullmatch(name) for pattern in (_BEFORE, _AFTER)))
+    matches = filter(None, (pattern.fullmatch(name) for pattern in _FORMS))
     return [("", name, ""), *((each[1], each[2], each[3]) for each in matches)]
 
 

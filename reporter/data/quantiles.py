@@ -2,6 +2,9 @@
 
 import re
 
+import numpy as np
+
+from reporter.data.evidence import paired_numbers
 from reporter.data.roles import Roles, match
 from reporter.errors import InputError
 
@@ -26,7 +29,20 @@ def chosen_quantiles(roles: Roles) -> dict[float, str]:
 def median_column(roles: Roles) -> list[str]:
     """The median serves as the prediction where a table has only quantiles."""
     quantiles = _levels(roles.free(), "")
-    return [quantiles[0.5]] if 0.5 in quantiles else []
+    return [quantiles[0.5]] if 0.5 in quantiles and _surround(roles, quantiles, quantiles[0.5]) else []
+
+
+def _surround(roles: Roles, quantiles: dict[float, str], predicted: str) -> bool:
+    """Features are called q10 or p95 too. A model's quantiles mostly rise with their level, around its prediction."""
+    columns = [roles.sample[name] for name in (predicted, *quantiles.values())]
+    if not quantiles or any(values.dtype.is_nested() for values in columns):
+        return False
+    middle, low, high = paired_numbers(columns[0], columns[1], columns[-1])
+    if not len(middle) or all(re.search(r"0[.,]\d|quantile", name.lower()) for name in quantiles.values()):
+        return True
+    # The mean of a quantity that is mostly zero lies above its quantiles.
+    slack = 0.25 * middle.std()
+    return bool(np.mean(low <= high) >= 0.85 and np.mean((low - slack <= middle) & (middle <= high + slack)) >= 0.5)
 
 
 def find_quantiles(roles: Roles) -> None:
@@ -34,7 +50,9 @@ def find_quantiles(roles: Roles) -> None:
     for output in roles.outputs:
         if output.quantiles or not output.predicted:
             continue
-        output.quantiles = _levels(columns, output.predicted) or (_levels(columns, "") if output.open else {})
+        output.quantiles = _levels(columns, output.predicted)
+        if output.open and not output.quantiles and _surround(roles, plain := _levels(columns, ""), output.predicted):
+            output.quantiles = plain
         bounds = {level: match(name, columns) for level, name in _PROPHET_LEVELS.items()}
         if roles.layout == "Prophet" and output.open and not output.quantiles and all(bounds.values()):
             output.quantiles = {level: str(name) for level, name in bounds.items()}

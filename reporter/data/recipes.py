@@ -7,6 +7,7 @@ import polars as pl
 
 from reporter.data import names
 from reporter.data.cells import listed, typed
+from reporter.data.evidence import floors_add_up
 from reporter.data.labels import Classes, conventional_pair, natural
 from reporter.data.parsing import Parser
 from reporter.data.probabilities import is_plain_probability
@@ -41,6 +42,8 @@ class Recipe:
     # One for each class; None for a class that the model does not know.
     proba: tuple[str | None, ...] = ()
     threshold: float | None = None
+    # Where decisions were defined for the other class: its column, and the value from which it is predicted.
+    cut: tuple[str, float] | None = None
     quantiles: dict[float, str] = field(default_factory=dict)
 
     def __call__(self, chunk: pl.DataFrame, labelling: Labelling | None) -> Prediction:
@@ -60,6 +63,8 @@ class Recipe:
             score = np.where(predicted == 1, score, _complement(score))
         elif self.inverted:
             score = _complement(score) if self.model.probabilities else -score
+        if self.cut:
+            return Prediction((chunk[self.cut[0]].to_numpy() < self.cut[1]).astype(np.intp), score)
         return Prediction(predicted if self.threshold is None else (score >= self.threshold).astype(np.intp), score)
 
 
@@ -138,7 +143,37 @@ class Classifier:
         elif recipe.score and not recipe.predicted and recipe.model.probabilities:
             threshold = 0.5
         decides = bool(recipe.predicted or recipe.proba) or threshold is not None
-        return replace(recipe, threshold=threshold, model=replace(recipe.model, decisions=decides))
+        recipe = replace(recipe, threshold=threshold, model=replace(recipe.model, decisions=decides))
+        return self._with_stored_decisions(recipe)
+
+    def _stored_for_negatives(self) -> bool:
+        """Whether the table was stored with the class that is now the negative one as its positive class."""
+        stored = self.parser.roles.stored
+        pair = conventional_pair(self.classes.keys[code] for code in self.labelling.codes)
+        label = stored.positive or (pair and pair[1])
+        columns = {*(stored.score or ()), *(stored.predicted or ()), *(stored.proba or {}).values()}
+        is_stored = bool(stored.positive) or not columns.isdisjoint(self.output.numbers())
+        return bool(is_stored and label and self.classes.code(label) == self.labelling.codes[0])
+
+    def _with_stored_decisions(self, recipe: Recipe) -> Recipe:
+        """Calling the other class positive changes no row's decision."""
+        roles, cut = self.parser.roles, recipe.threshold
+        is_users = roles.options.threshold != roles.stored.threshold or roles.options.proba != roles.stored.proba
+        if cut is None or is_users or not self._stored_for_negatives():
+            return recipe
+        theirs = (
+            name for label, name in self.output.proba.items() if self.classes.code(label) == self.labelling.codes[0]
+        )
+        column = recipe.score if recipe.inverted else next(map(self.parser.column, theirs), None)
+        is_share = recipe.model.probabilities or not recipe.inverted
+        threshold = round(1 - cut, 15) if is_share else 0.0 - cut
+        if column is None:
+            return replace(recipe, threshold=threshold)
+        recipe = replace(recipe, threshold=threshold, cut=(column, cut))
+        # Rows at the threshold stay negative, so positives start at the next score.
+        if (self.sample[column] == cut).any() and len(positives := self._scores_by_decision(recipe)[1]):
+            return replace(recipe, threshold=float(positives.min()))
+        return recipe
 
     def _with_probabilities(self, recipe: Recipe) -> Recipe:
         labelling, table = self.labelling, self.parser.roles.name
@@ -183,26 +218,30 @@ class Classifier:
             choices = " or ".join(typed("--positive", label) for label in labelling.names)
             raise InputError(f"Which class does '{column}' in {roles.name} rank highest? Say {choices}.")
         pair = conventional_pair(self.classes.keys[code] for code in labelling.codes)
-        # Another source may have been stored with another positive class.
-        if (own := roles.options.positive or (pair and pair[1])) and self.classes.code(own) == labelling.codes[0]:
-            if roles.options.threshold is not None:
-                raise InputError(f"The threshold of {roles.name} is for the class '{own}'. Say --positive for all.")
+        if self._stored_for_negatives() and (not roles.chosen("score") or roles.options.score == roles.stored.score):
+            recipe = replace(recipe, inverted=True)
+            # Without a stored positive class, the score may have been this one's all along.
+            is_doubtful = not roles.stored.positive and self._is_reversed(recipe)
+        elif pair and not roles.options.positive and self.classes.code(pair[1]) == labelling.codes[0]:
+            # Another source chose the positive class.
             return replace(recipe, inverted=True)
-        unusual = pair is not None and self.classes.code(pair[1]) != labelling.codes[1]
-        is_guess = self.output.detected and not recipe.predicted
-        if self._contradicts(recipe) or (is_guess and (unusual or self._names_the_other_class(recipe, column))):
+        else:
+            unusual = pair is not None and self.classes.code(pair[1]) != labelling.codes[1]
+            # Beside 0 and 1, a name such as `prob_stayed` does not say which of them it means.
+            names_a_class = names.is_probability(column) and not is_plain_probability(column)
+            is_guess = self.output.detected and not recipe.predicted
+            is_doubtful = is_guess and (unusual or (names_a_class and self._is_reversed(recipe)))
+        if is_doubtful or self._contradicts(recipe):
             other, positive = (typed("--proba", f"{label}={column}") for label in labelling.names)
             raise InputError(
-                f"'{column}' in {roles.name} seems to rank '{labelling.names[0]}' highest, while the positive class is "
+                f"'{column}' in {roles.name} may be the score of either class, and the positive class is "
                 f"'{labelling.positive}'. Say whose probability it is: {other} or {positive}."
             )
         return recipe
 
-    def _names_the_other_class(self, recipe: Recipe, column: str) -> bool:
-        """Beside 0 and 1, a name such as `prob_stayed` does not say which of them it means."""
-        if not names.is_probability(column) or is_plain_probability(column):
-            return False
-        scores = self.sample[str(recipe.score)].to_numpy()
+    def _is_reversed(self, recipe: Recipe) -> bool:
+        scores = recipe(self.sample, self.labelling).score
+        assert scores is not None
         positive = self.labelling.index.take(self.sample[ACTUAL].to_numpy()) == 1
         return bool(positive.any() and not positive.all() and scores[positive].mean() < scores[~positive].mean())
 
@@ -212,17 +251,20 @@ class Classifier:
         return made.score[made.predicted == 0], made.score[made.predicted == 1]
 
     def _is_confidence(self, recipe: Recipe, column: str) -> bool:
-        """A confidence is at least a half whichever class is predicted, where a score divides the two."""
+        """A confidence is high whichever class is predicted, where a score divides the two."""
         if not recipe.predicted:
             return False
         if self.parser.roles.layout == "PyCaret" and names.squashed(column) == "predictionscore":
             return True
         negatives, positives = self._scores_by_decision(recipe)
-        if min(negatives.min(initial=1), positives.min(initial=1)) < 0.5:
+        if not floors_add_up(negatives, positives):
             return False
         if names.squashed(column) in names.CONFIDENCE or not len(positives):
             return True
-        return bool(len(negatives) and negatives.max() > positives.min())
+        if not len(negatives) or negatives.max() <= positives.min():
+            return False
+        # The other class's probability can be high throughout too, but its floors are not t and 1 - t.
+        return bool(negatives.min() + positives.min() < 1.1) or not self._contradicts(recipe)
 
     def _contradicts(self, recipe: Recipe) -> bool:
         if not recipe.predicted or self.sample.height < 10:

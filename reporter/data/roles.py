@@ -9,9 +9,9 @@ import polars as pl
 from reporter.data import names
 from reporter.data.cells import listed, typed
 from reporter.data.dates import holds_dates
+from reporter.data.evidence import lies_between
 from reporter.data.files import Opened
-from reporter.data.labels import label_key
-from reporter.data.numbers import numeric_share
+from reporter.data.numbers import loose_numbers, numeric_share
 from reporter.data.shape import twin
 from reporter.data.splits import marks_split
 from reporter.data.table import is_own
@@ -55,6 +55,8 @@ class Roles:
     interval_assumed: bool = False
     # Other models' columns, and other readings of this one.
     results: set[str] = field(default_factory=set)
+    # What was stored with the table and still holds.
+    stored: Options = field(default_factory=Options)
 
     @property
     def name(self) -> str:
@@ -90,6 +92,14 @@ class Roles:
         found = [name for name in self.free() if names.squashed(name) in usual]
         return sorted(found, key=lambda name: usual.index(names.squashed(name)))
 
+    def different(self, columns: Sequence[str]) -> list[str]:
+        """Copies of a column are one reading."""
+        kept: list[str] = []
+        for name in dict.fromkeys(columns):
+            if len(kept) > 60 or not any(self.sample[name].equals(self.sample[other]) for other in kept):
+                kept.append(name)
+        return kept
+
     def refuse_twins(self) -> None:
         for name in sorted(self.taken()):
             if twin(name) in self.sample.columns and not self.sample[name].equals(self.sample[twin(name)]):
@@ -103,25 +113,20 @@ def match(name: str, columns: Sequence[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def layered(options: Options, stored: Options) -> Options:
-    """The user's options over the stored ones, without those stored for columns that the user replaces."""
-    stale: set[str] = set()
+def inherited(options: Options, stored: Options) -> Options:
+    """The stored options, without those stored for columns that the user replaces."""
+    stale = set() if options.threshold is None else {"threshold"}
     if options.predicted and options.predicted != stored.predicted:
         stale |= {*_MODEL_ROLES, "threshold"}
     if options.score or options.proba:
         theirs = {*(stored.score or ()), *(stored.proba or {}).values()}
         same_model = {*(options.score or ()), *(options.proba or {}).values()} <= theirs
         stale |= {"score", "proba"} | (set() if same_model or not theirs else {"predicted", "threshold"})
-    if options.actual and stored.actual and options.actual != stored.actual and not options.actuals:
-        stale |= {"task", "positive"}
+    if options.actual and stored.actual and not match(options.actual, [stored.actual]) and not options.actuals:
+        stale |= {"task", "positive", "benchmark", "unit", "huber_delta"}
     if options.task in ("regression", "forecast"):
         stale |= {"score", "proba", "positive", "threshold"}
-    elif options.positive and stored.positive and label_key(options.positive) != label_key(stored.positive):
-        # The stored score and threshold are about the stored positive class, whichever is the positive one now.
-        proba = {stored.positive: stored.score[0]} if stored.score else stored.proba
-        threshold = None if stored.threshold is None else 1 - stored.threshold
-        stored = msgspec.structs.replace(stored, score=None, proba=proba, threshold=threshold)
-    return options.over(msgspec.structs.replace(stored, **dict.fromkeys(stale)))
+    return msgspec.structs.replace(stored, **dict.fromkeys(stale))
 
 
 def applicable(options: Options, columns: Sequence[str]) -> Options:
@@ -190,7 +195,28 @@ def _times(roles: Roles) -> list[str]:
     if len(dates) > 1 and expected:
         choices = " or ".join(typed("--time", name) for name in dates[:5])
         raise InputError(f"Several columns of {roles.name} could order the forecasts. Choose one: {choices}.")
+    if expected and not dates:
+        return _calendar_time(roles)
     return dates if len(dates) == 1 else []
+
+
+def _calendar_time(roles: Roles) -> list[str]:
+    """A year dates a row. A month or week may come round again, so it can only confirm the rows' own order."""
+    sample = roles.sample
+    parts = [name for name in roles.named_like(names.CALENDAR) if numeric_share(sample[name]) > 0.5]
+    parts = [name for name in parts if sample[name].n_unique() > 1]
+    if not parts or (len(parts) == 1 and lies_between(sample[parts[0]], 1_000, float("inf"))):
+        return parts
+    series = [roles.columns["series"]] if "series" in roles.columns else roles.named_like(names.SERIES)[:1]
+    rows = pl.DataFrame([*(loose_numbers(sample[name]).alias(name) for name in parts), *sample.select(series)])
+    rises = pl.struct(parts).rank("dense").cast(pl.Int64).diff() > 0
+    if rows.drop_nulls().select((rises.over(series) if series else rises).all()).item():
+        return []
+    choices = " or ".join(typed("--time", name) for name in parts)
+    raise InputError(
+        f"The rows of {roles.name} are not in the order of {listed(parts)}, or repeat it. Say {choices}, with "
+        "--series COLUMN if there are several series; or --time '' if the rows are in order as they stand."
+    )
 
 
 def _in_panel(roles: Roles, name: str) -> bool:

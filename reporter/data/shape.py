@@ -46,6 +46,9 @@ def with_probability_columns(table: Table, sample: pl.DataFrame) -> Table:
     for name in sample.columns:
         could_be = is_probability(name) or subject(name, PREDICTED_WORDS) == () or squashed(name) in SCORE
         vectors = as_vectors(sample[name]) if could_be else None
+        if vectors is not None and isinstance(vectors.dtype, pl.List) and vectors.dtype.inner.is_nested():
+            table = _with_labelled_columns(table, name, vectors)
+            continue
         size = 0 if vectors is None else vectors.list.len().max()
         if vectors is None or not isinstance(size, int) or size < 2 or not (is_probability(name) or _add_up(vectors)):
             continue
@@ -54,6 +57,32 @@ def with_probability_columns(table: Table, sample: pl.DataFrame) -> Table:
         if set(parts).isdisjoint(table.columns):
             table = table.derive([ROW, name], parts, partial(_spread, name=name, parts=parts)).without([name])
     return table
+
+
+def _with_labelled_columns(table: Table, name: str, vectors: pl.Series) -> Table:
+    """Lists of a label and its probability, as BigQuery ML and Hugging Face give, become NAME_LABEL and so on."""
+    entries = vectors.explode().drop_nulls()
+    fields = entries.struct.fields if entries.dtype == pl.Struct else []
+    value = next((field for field in fields if is_probability(field) or field == "score"), None)
+    if "label" not in fields or value is None:
+        return table
+    labels = entries.struct.field("label").cast(pl.String).drop_nulls().unique().sort()
+    limits.check_limit(len(labels), limits.CLASSES, f"classes in '{name}'", "Merge the rare ones.")
+    parts = {label: f"{name}_{label}" if is_probability(name) else f"{name}_prob_{label}" for label in labels}
+    if not parts or not set(parts.values()).isdisjoint(table.columns):
+        return table
+    work = partial(_spread_by_label, name=name, value=value, parts=parts)
+    return table.derive([ROW, name], list(parts.values()), work).without([name])
+
+
+def _spread_by_label(chunk: pl.DataFrame, name: str, value: str, parts: dict[str, str]) -> pl.DataFrame:
+    label, share = pl.element().struct.field("label").cast(pl.String), pl.element().struct.field(value)
+    spread = chunk.select(
+        pl.col(name).list.eval(share.filter(label == each)).list.first().alias(part) for each, part in parts.items()
+    )
+    if (spread.select(pl.any_horizontal(pl.all().is_null())).to_series() & (chunk[name].list.len() > 0)).any():
+        raise InputError(f"Not every row of '{name}' has a probability for each class. Give them all.")
+    return spread
 
 
 def _add_up(vectors: pl.Series) -> bool:

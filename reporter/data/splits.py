@@ -7,7 +7,7 @@ import polars as pl
 from reporter.data.cells import Place, as_key, listed, single
 from reporter.data.labels import CodeReader
 from reporter.data.names import squashed
-from reporter.data.table import Table, distinct_values
+from reporter.data.table import MATCHED, PART, ROW, Table, distinct_values
 from reporter.errors import InputError
 
 TEST, TRAINING, VALIDATION = range(3)
@@ -52,3 +52,14 @@ def split_reader(table: Table, column: str) -> CodeReader:
         )
     codes = [TEST if part == VALIDATION and TEST not in parts else part for part in parts]
     return CodeReader(place, values, codes)
+
+
+def with_joined_split(table: Table, column: str) -> Table:
+    """For a split that came with the actuals."""
+    return table.derive([ROW, MATCHED, column], [PART], partial(_joined_parts, read=split_reader(table, column)))
+
+
+def _joined_parts(chunk: pl.DataFrame, read: CodeReader) -> pl.DataFrame:
+    """Rows without an actual go with the test rows, to be counted as unmatched."""
+    parts = read(chunk[read.place.column], chunk[ROW])
+    return parts.set(chunk[MATCHED].is_null(), TEST).to_frame(PART)

@@ -61,6 +61,7 @@ def treat_fractions_as_scores(roles: Roles, actual_classes: int) -> None:
                 continue
             if not (output.score or output.proba):
                 output.predicted, output.score, output.open = None, output.predicted, False
+                output.detected = not roles.chosen("predicted")
             elif not roles.chosen("predicted"):
                 output.predicted = None
 

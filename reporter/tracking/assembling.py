@@ -64,6 +64,9 @@ def _take_table(first: Any, given: dict[str, Any]) -> Any:
     if not given.keys() & set(_OUTPUTS) and "quantile" not in given:
         raise InputError("There are no predictions to log. Give them second, or as score= or proba=.")
     features = given.pop("features") if has_features else None
+    if hasattr(features, "tocsr"):
+        # A sparse matrix's columns have no names, and are too many to search for weak groups.
+        return None
     if isinstance(features, np.ndarray) and features.ndim == 2:
         return {f"x{n}": column for n, column in enumerate(features.T)}
     return features

@@ -147,3 +147,10 @@ def test_a_later_format_asks_for_an_upgrade():
     write_table(regression(), Path("p.parquet"), Roles(format=2))
     with pytest.raises(reporter.InputError, match="Upgrade"):
         reporter.evaluate("p.parquet")
+
+
+def test_sparse_features_do_not_stop_the_report():
+    from scipy import sparse
+
+    assembled = assemble([1.5, 2.5, 4.0], {"predicted": [1.0, 2.0, 4.5], "features": sparse.eye(3, format="csr")})
+    assert assembled.frame.columns == ["actual", "predicted"]

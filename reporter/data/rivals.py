@@ -1,0 +1,77 @@
+"""Checks a prediction that was found by its name against the table's other columns."""
+
+from collections.abc import Sequence
+
+from reporter.data import names
+from reporter.data.actuals import unnamed_columns
+from reporter.data.evidence import has_two_classes, labels_of, lies_between, separates, tracks
+from reporter.data.probabilities import belongs, class_columns, is_plain_probability, lone_scores, two_models
+from reporter.data.roles import Roles
+
+_YARDSTICKS = {"baseline", "base", "naive", "benchmark", "dummy", "previous", "prev", "prior", "last", "old", "lag"}
+
+
+def _is_sure(roles: Roles, predicted: str) -> bool:
+    """Whether the name says 'prediction', and names no other quantity than the actuals'."""
+    actual = names.topic(names.without(roles.columns.get("actual", ""), names.ACTUAL_WORDS))
+    return names.subject(predicted, names.PREDICTED_WORDS) in ((), actual)
+
+
+def rival_predictions(roles: Roles, predicted: str, marked: Sequence[str]) -> list[str]:
+    """Columns that are as likely the model's. `marked` are all those named as predictions."""
+    is_sure, sample = _is_sure(roles, predicted), roles.sample
+    others = [name for name in marked if name != predicted and _YARDSTICKS.isdisjoint(names.words(name))]
+    unnamed = [] if is_sure else unnamed_columns(roles, [predicted])
+    named = [name for name in unnamed if names.squashed(name) in names.PLAIN_PREDICTED]
+    if "actual" not in roles.columns or not (others or unnamed):
+        return named
+    actual = sample[roles.columns["actual"]]
+
+    def tracking(columns: Sequence[str]) -> list[str]:
+        return [name for name in columns if tracks(actual, sample[name]) and not sample[name].equals(actual)]
+
+    is_followed = tracks(actual, sample[predicted]) or separates(actual, sample[predicted])
+    if is_followed and _YARDSTICKS.isdisjoint(names.words(predicted)):
+        return tracking([*named, *(name for name in unnamed if names.squashed(name) == "model")])
+    return [*named, *tracking([*others, *unnamed])]
+
+
+def is_feature(roles: Roles, predicted: str) -> bool:
+    """Beside a classifier's scores: a `weather_forecast` that follows neither them nor the actuals."""
+    if _is_sure(roles, predicted) or "actual" not in roles.columns:
+        return False
+    actual, values = roles.sample[roles.columns["actual"]], roles.sample[predicted]
+    by_class = class_columns(roles) - {predicted}
+    scores = [name for name in sorted(by_class) or lone_scores(roles) if name != predicted]
+    if (
+        not scores
+        or not (by_class or has_two_classes(actual))
+        or any(belongs(roles, predicted, each) for each in scores)
+    ):
+        return False
+    are_plain = bool(by_class) or is_plain_probability(scores[0])
+    if not (tracks(actual, values) or (lies_between(values, 0, 1) and separates(actual, values))):
+        if are_plain:
+            return True
+    elif by_class or not are_plain:
+        return False
+    raise two_models(roles, predicted, scores[0])
+
+
+def unmarked_decision(roles: Roles) -> str | None:
+    """A lone score that is never below a half is the confidence in a class, which another column holds."""
+    scores, sample = lone_scores(roles), roles.sample
+    if len(scores) != 1 or "actual" not in roles.columns or class_columns(roles):
+        return None
+    actual = sample[roles.columns["actual"]]
+    if actual.dtype.is_nested() or not lies_between(sample[scores[0]], 0.5 if has_two_classes(actual) else 0, 1):
+        return None
+    classes = labels_of(actual)
+    named = [name for name in roles.named_like(("label", "labels", "class")) if not sample[name].dtype.is_nested()]
+    if named and tracks(actual, sample[named[0]]) and (labels_of(sample[named[0]]) != classes).any():
+        return named[0]
+    if has_two_classes(actual):
+        alike = [name for name in unnamed_columns(roles, scores) if tracks(actual, sample[name])]
+        if found := [name for name in (*named, *alike) if has_two_classes(sample[name])]:
+            raise two_models(roles, found[0], scores[0])
+    return None
