@@ -55,8 +55,7 @@ def _pycaret(roles: Roles, column: Column) -> Layout | None:
     if not (is_confidence or misplaced(sample["Label"], sample["Score"]) == 0):
         return None
     actuals = _target_before(roles, "Label")
-    is_sure = actuals or "actual" in roles.columns or (is_confidence and sample.height >= 20)
-    return Layout("PyCaret", actuals, ["Label"]) if is_sure else None
+    return Layout("PyCaret", actuals, ["Label"]) if actuals or "actual" in roles.columns else None
 
 
 def _mlflow(roles: Roles, column: Column) -> Layout | None:

@@ -109,6 +109,11 @@ def header_likeness(cells: Iterable[str], options: Options) -> int:
     return sum(squashed(cell) in known or not marks.isdisjoint(words(cell)) for cell in short)
 
 
+def calendar_unit(name: str) -> str:
+    """'week' for week_no and iso_week."""
+    return "".join(without(name, _set("no nr num number id idx index iso fiscal calendar")))
+
+
 def is_about_time(name: str) -> bool:
     said = set(words(name))
     return bool(said & {"date", "timestamp", "month", "week", "day"}) and not said & {"birth", "start", "end", "signup"}

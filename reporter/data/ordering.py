@@ -6,10 +6,11 @@ from typing import Literal
 
 import polars as pl
 
-from reporter.data.cells import shown
+from reporter.data.cells import is_text, shown, typed
 from reporter.data.dates import DAY
 from reporter.data.forecast import HAS_PAST, OUTPUTS, RepeatedTimeError, Scaler
 from reporter.data.labels import folded
+from reporter.data.names import is_identifier
 from reporter.data.parsing import Parser
 from reporter.data.roles import Roles
 from reporter.data.steps import regular_gaps
@@ -63,6 +64,8 @@ def put_in_order(
         raise InputError("--history gives MASE its scale, and these predictions are classes. Leave it out.")
     if history and SERIES in table.columns and SERIES not in history.columns:
         table = table.without([SERIES])
+    if expected and roles.options.series is None and not _keys(table):
+        _refuse_unnamed_series(table, roles)
     ordered = expected or bool(history) or (numeric and _may_be_ordered(table))
     is_forecast = expected or (ordered and not roles.options.task and _looks_like_forecast(table, roles))
     if is_forecast and not history and training and TIME in table.columns and not training.repeated(_keys(training)):
@@ -129,6 +132,25 @@ def _scaled(table: Table, parser: Parser, history: Table | None, is_forecast: bo
         f"No row of {history.name} (--history) comes before a prediction of the same series. "
         "Check that it holds the earlier actuals, and names the series and writes the times as the predictions do."
     )
+
+
+def _refuse_unnamed_series(table: Table, roles: Roles) -> None:
+    """Rows without times are one series, unless a column's equal groups are far more like series than the whole."""
+    columns = [name for name in roles.free() if is_text(roles.sample[name]) or is_identifier(name)]
+    columns = [name for name in columns if name in table.columns and roles.sample[name].n_unique() > 1][:50]
+    rows = table.sample([ACTUAL, *columns])
+    # A sample keeps the order of rows, but not their seasons.
+    if rows.height < table.height and roles.options.season:
+        return
+    change = pl.col(ACTUAL).diff(roles.options.season or 1).abs().fill_nan(None)
+    for name in columns:
+        sizes = rows[name].unique_counts().to_numpy()
+        is_balanced = sizes.min() >= max(3, 0.7 * sizes.max())
+        if is_balanced and rows.select(2 * change.over(name).mean() < change.mean()).item():
+            raise InputError(
+                f"'{name}' seems to name several series in {table.name}. "
+                f"Say {typed('--series', name)}, or --series '' if the rows are one series."
+            )
 
 
 def _refuse_misspelt_series(table: Table) -> None:

@@ -7,7 +7,7 @@ from reporter.data.actuals import actual_candidates, unnamed_columns, with_rival
 from reporter.data.cells import listed, typed
 from reporter.data.evidence import tracks
 from reporter.data.files import Opened
-from reporter.data.probabilities import class_and_score, class_columns, is_decision_of, might_have_scores
+from reporter.data.probabilities import class_and_score, class_columns, is_decision_of, lone_scores, might_have_scores
 from reporter.data.quantiles import chosen_quantiles, find_quantiles, median_column
 from reporter.data.rivals import is_feature, rival_predictions, unmarked_decision
 from reporter.data.roles import NoPredictionsError, Output, Roles, chosen_roles, detect_keys
@@ -119,6 +119,8 @@ def _complete_outputs(roles: Roles, predictions: list[str], several: bool, by_la
     elif first.score or first.proba:
         if options.predicted is None and len(likeliest) == 1 and is_decision_of(roles, likeliest[0], first):
             first.predicted = likeliest[0]
+        elif options.predicted is None and first.score and not likeliest:
+            first.predicted = unmarked_decision(roles, [first.score])
     elif options.predicted is None and options.score is None and (one := class_and_score(roles, predictions)):
         roles.outputs = [one]
     elif several and len(predictions) > 1 and not might_have_scores(roles):
@@ -137,7 +139,7 @@ def _checked(roles: Roles, likeliest: list[str], predictions: list[str]) -> str 
     """The one prediction that the names suggest, if the values allow no other reading."""
     with_scores = roles.options.score is None and roles.options.task not in ("regression", "forecast")
     if not likeliest:
-        return unmarked_decision(roles) if with_scores else None
+        return unmarked_decision(roles, lone_scores(roles)) if with_scores and not class_columns(roles) else None
     if with_scores and is_feature(roles, likeliest[0]):
         return None
     readings = roles.different([*likeliest, *rival_predictions(roles, likeliest[0], predictions)])

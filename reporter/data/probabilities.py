@@ -8,7 +8,7 @@ import polars as pl
 
 from reporter.data import names
 from reporter.data.cells import Place, as_key, listed, single, typed
-from reporter.data.evidence import depends, has_two_classes, ignores_errors, is_confidence, misplaced
+from reporter.data.evidence import depends, has_two_classes, ignores_errors, is_confidence, misplaced, separates
 from reporter.data.labels import Classes, label_key
 from reporter.data.numbers import loose_numbers, numeric_share
 from reporter.data.roles import Output, Roles
@@ -30,14 +30,18 @@ _FORMS = [
 _BLUR = 0.3
 
 
-def lone_scores(roles: Roles) -> list[str]:
-    """Columns that could be the one score of a binary classifier, the most telling kind only."""
+def _kinds_of_score(roles: Roles) -> list[list[str]]:
+    """Columns that could be the one score of a binary classifier, the most telling kind first."""
     free = roles.free()
     probable = [name for name in free if names.is_probability(name)]
     plain = [name for name in probable if is_plain_probability(name)]
     scores = [name for name in free if names.squashed(name) in names.SCORE | names.CONFIDENCE]
     kinds = ([name for name in kind if _is_number(roles.sample[name])] for kind in (plain, scores, probable))
-    return next(filter(None, kinds), [])
+    return list(filter(None, kinds))
+
+
+def lone_scores(roles: Roles) -> list[str]:
+    return next(iter(_kinds_of_score(roles)), [])
 
 
 def might_have_scores(roles: Roles) -> bool:
@@ -82,13 +86,28 @@ def find_scores(roles: Roles, output: Output, classes: Classes) -> None:
 
 def _own_scores(roles: Roles, predicted: str | None) -> list[str]:
     """Beside a predicted class, a `score` or `rain_probability` that the class does not follow is a feature."""
-    scores = lone_scores(roles)
-    if predicted is None or roles.layout == "PyCaret":
-        return scores
-    own = [name for name in scores if roles.sample[name].dtype.is_nested() or belongs(roles, predicted, name)]
-    if not own and scores and is_plain_probability(scores[0]) and not roles.chosen("predicted"):
-        raise two_models(roles, predicted, scores[0])
-    return own
+    sample, kinds = roles.sample, _kinds_of_score(roles)
+    if not kinds or (predicted and roles.layout == "PyCaret"):
+        return lone_scores(roles)
+    if predicted is None:
+        others = [name for kind in kinds[1:] for name in kind if name not in kinds[0]]
+        if not others or "actual" not in roles.columns:
+            return kinds[0]
+        telling = [name for name in (*kinds[0], *others) if separates(sample[roles.columns["actual"]], sample[name])]
+        return kinds[0] if set(telling) & set(kinds[0]) else [*kinds[0], *telling]
+    for kind in kinds:
+        if own := [name for name in kind if sample[name].dtype.is_nested() or belongs(roles, predicted, name)]:
+            return own
+    plain = list(filter(is_plain_probability, kinds[0]))
+    if plain and not roles.chosen("predicted") and not _may_decide(roles, predicted, plain[0]):
+        raise two_models(roles, predicted, plain[0])
+    return plain
+
+
+def _may_decide(roles: Roles, predicted: str, score: str) -> bool:
+    """A plain y_pred may come from the probability by other means than one cut, such as a threshold for each group."""
+    sample = roles.sample
+    return not _topic(predicted) and (sample.height < 30 or separates(sample[predicted], sample[score]))
 
 
 def two_models(roles: Roles, predicted: str, score: str, flags: str | None = None) -> InputError:
@@ -139,7 +158,8 @@ def _favour(roles: Roles, predicted: str, proba: dict[str, str]) -> bool:
     """Whether these probabilities have to do with the predicted class."""
     classes = single(roles.sample[predicted], Place(roles.name, predicted))
     if len(proba) <= 2 and has_two_classes(classes):
-        return any(misplaced(classes, roles.sample[name]) <= _BLUR for name in proba.values())
+        name = next(iter(proba.values()))
+        return misplaced(classes, roles.sample[name]) <= _BLUR or _may_decide(roles, predicted, name)
     likeliest = pl.Series(list(proba)).gather(_numbers(roles, proba).fill_null(0).to_numpy().argmax(axis=1))
     # Few rows, or one class throughout, show nothing either way.
     if len(likeliest) < 100 or 1 in (likeliest.n_unique(), classes.n_unique()):

@@ -212,8 +212,11 @@ class Classifier:
         recipe = replace(recipe, model=model, score=self.parser.column(column))
         if bounded and self._is_confidence(recipe, column):
             return replace(recipe, confidence=True)
-        if self.output.detected and names.squashed(column) in names.CONFIDENCE and not recipe.predicted:
-            raise InputError(f"'{column}' may be the confidence in a predicted class. Name --predicted, or --score.")
+        if self.output.detected and not recipe.predicted and self._may_be_confidence(recipe, column):
+            raise InputError(
+                f"'{column}' in {roles.name} may be the confidence in a predicted class. Name that class with "
+                f"--predicted COLUMN or, if it is the positive class's score, say {typed('--score', column)}."
+            )
         if labelling.positive is None:
             choices = " or ".join(typed("--positive", label) for label in labelling.names)
             raise InputError(f"Which class does '{column}' in {roles.name} rank highest? Say {choices}.")
@@ -238,6 +241,12 @@ class Classifier:
                 f"'{labelling.positive}'. Say whose probability it is: {other} or {positive}."
             )
         return recipe
+
+    def _may_be_confidence(self, recipe: Recipe, column: str) -> bool:
+        if names.squashed(column) in names.CONFIDENCE:
+            return True
+        is_high = self.sample.height >= 20 and self.sample[str(recipe.score)].is_between(0.5, 1).all()
+        return is_high and (not names.is_about_results(column) or self._is_reversed(recipe))
 
     def _is_reversed(self, recipe: Recipe) -> bool:
         scores = recipe(self.sample, self.labelling).score

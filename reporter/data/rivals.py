@@ -4,10 +4,13 @@ from collections.abc import Sequence
 
 from reporter.data import names
 from reporter.data.actuals import unnamed_columns
-from reporter.data.evidence import has_two_classes, labels_of, lies_between, separates, tracks
+from reporter.data.cells import typed
+from reporter.data.evidence import has_two_classes, is_confidence, labels_of, lies_between, separates, tracks
 from reporter.data.probabilities import belongs, class_columns, is_plain_probability, lone_scores, two_models
 from reporter.data.roles import Roles
+from reporter.errors import InputError
 
+_LABELS = ("label", "labels", "class")
 _YARDSTICKS = {"baseline", "base", "naive", "benchmark", "dummy", "previous", "prev", "prior", "last", "old", "lag"}
 
 
@@ -23,7 +26,9 @@ def rival_predictions(roles: Roles, predicted: str, marked: Sequence[str]) -> li
     others = [name for name in marked if name != predicted and _YARDSTICKS.isdisjoint(names.words(name))]
     unnamed = [] if is_sure else unnamed_columns(roles, [predicted])
     named = [name for name in unnamed if names.squashed(name) in names.PLAIN_PREDICTED]
-    if "actual" not in roles.columns or not (others or unnamed):
+    # A y_pred of fractions is itself a score.
+    scores = [] if has_two_classes(sample[predicted]) else list(filter(is_plain_probability, lone_scores(roles)))
+    if "actual" not in roles.columns or not (others or unnamed or scores):
         return named
     actual = sample[roles.columns["actual"]]
 
@@ -33,7 +38,7 @@ def rival_predictions(roles: Roles, predicted: str, marked: Sequence[str]) -> li
     is_followed = tracks(actual, sample[predicted]) or separates(actual, sample[predicted])
     if is_followed and _YARDSTICKS.isdisjoint(names.words(predicted)):
         return tracking([*named, *(name for name in unnamed if names.squashed(name) == "model")])
-    return [*named, *tracking([*others, *unnamed])]
+    return [*named, *tracking([*others, *unnamed]), *(name for name in scores if separates(actual, sample[name]))]
 
 
 def is_feature(roles: Roles, predicted: str) -> bool:
@@ -58,20 +63,25 @@ def is_feature(roles: Roles, predicted: str) -> bool:
     raise two_models(roles, predicted, scores[0])
 
 
-def unmarked_decision(roles: Roles) -> str | None:
-    """A lone score that is never below a half is the confidence in a class, which another column holds."""
-    scores, sample = lone_scores(roles), roles.sample
-    if len(scores) != 1 or "actual" not in roles.columns or class_columns(roles):
+def unmarked_decision(roles: Roles, scores: Sequence[str]) -> str | None:
+    """A lone score may be the confidence in a class that another column holds, as in true_label, label, score."""
+    sample = roles.sample
+    if len(scores) != 1 or "actual" not in roles.columns or not lies_between(sample[scores[0]], 0, 1):
         return None
-    actual = sample[roles.columns["actual"]]
-    if actual.dtype.is_nested() or not lies_between(sample[scores[0]], 0.5 if has_two_classes(actual) else 0, 1):
-        return None
-    classes = labels_of(actual)
-    named = [name for name in roles.named_like(("label", "labels", "class")) if not sample[name].dtype.is_nested()]
-    if named and tracks(actual, sample[named[0]]) and (labels_of(sample[named[0]]) != classes).any():
+    actual, score = sample[roles.columns["actual"]], sample[scores[0]]
+    is_binary = has_two_classes(actual)
+    named = roles.named_like(_LABELS)
+    named = [name for name in named if not is_binary or is_confidence(sample[name], score)]
+    if named and tracks(actual, sample[named[0]]) and (labels_of(sample[named[0]]) != labels_of(actual)).any():
         return named[0]
-    if has_two_classes(actual):
+    if is_binary and not roles.chosen("score") and lies_between(score, 0.5, 1):
         alike = [name for name in unnamed_columns(roles, scores) if tracks(actual, sample[name])]
         if found := [name for name in (*named, *alike) if has_two_classes(sample[name])]:
+            if not roles.chosen("actual") and names.squashed(actual.name) in _LABELS:
+                raise InputError(
+                    f"'{scores[0]}' in {roles.name} may be the confidence in '{actual.name}'. Say "
+                    f"{typed('--actual', found[0])} {typed('--predicted', actual.name)} or, if '{actual.name}' holds "
+                    f"the actuals, {typed('--actual', actual.name)}."
+                )
             raise two_models(roles, found[0], scores[0])
     return None

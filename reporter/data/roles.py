@@ -203,8 +203,8 @@ def _times(roles: Roles) -> list[str]:
 def _calendar_time(roles: Roles) -> list[str]:
     """A year dates a row. A month or week may come round again, so it can only confirm the rows' own order."""
     sample = roles.sample
-    parts = [name for name in roles.named_like(names.CALENDAR) if numeric_share(sample[name]) > 0.5]
-    parts = [name for name in parts if sample[name].n_unique() > 1]
+    parts = [name for unit in names.CALENDAR for name in roles.free() if names.calendar_unit(name) == unit]
+    parts = [name for name in parts if numeric_share(sample[name]) > 0.5 and sample[name].n_unique() > 1]
     if not parts or (len(parts) == 1 and lies_between(sample[parts[0]], 1_000, float("inf"))):
         return parts
     series = [roles.columns["series"]] if "series" in roles.columns else roles.named_like(names.SERIES)[:1]
@@ -212,11 +212,23 @@ def _calendar_time(roles: Roles) -> list[str]:
     rises = pl.struct(parts).rank("dense").cast(pl.Int64).diff() > 0
     if rows.drop_nulls().select((rises.over(series) if series else rises).all()).item():
         return []
+    if len(parts) == 1 and _goes_round(roles, rows[parts[0]]):
+        return []
     choices = " or ".join(typed("--time", name) for name in parts)
     raise InputError(
         f"The rows of {roles.name} are not in the order of {listed(parts)}, or repeat it. Say {choices}, with "
         "--series COLUMN if there are several series; or --time '' if the rows are in order as they stand."
     )
+
+
+def _goes_round(roles: Roles, numbers: pl.Series) -> bool:
+    """As one series' months do. Where another column changes at each new round, that column names several series."""
+    steps = numbers.diff()
+    anew = steps < 0
+    if not ((steps == 1) | (anew & (numbers == numbers.min()) & (numbers.shift() == numbers.max()))).all():
+        return False
+    others = (roles.sample[name] for name in roles.free() if name != numbers.name)
+    return not any((each.ne_missing(each.shift()) == anew).all() for each in others if _may_be_key(each))
 
 
 def _in_panel(roles: Roles, name: str) -> bool:

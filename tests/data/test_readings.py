@@ -50,7 +50,7 @@ def test_a_label_and_its_confidence(read, actual, spell):
 def test_a_confidence_is_not_read_without_its_class(read, refusal):
     assert "--predicted sentiment --score score" in refusal({"y_true": Y, "sentiment": C, "score": SURE})
     assert "--predicted label" in refusal({"y_true": Y, "label": np.where(C, "POS", "NEG"), "score": SURE})
-    assert "--actual" in refusal({"age": NOISE, "Label": C, "Score": SURE})
+    assert "confidence" in refusal({"age": NOISE, "Label": C, "Score": SURE})
     table = {"true_label": THREE, "label": SHARES.argmax(axis=1), "score": SHARES.max(axis=1)}
     assert read(table).predicted == SHARES.argmax(axis=1).tolist()
 
@@ -252,3 +252,40 @@ def test_slices_follow_local_days(read, write):
 def test_numpys_commented_header(read, tmp_path, form):
     np.savetxt(tmp_path / "t.csv", np.c_[REAL, GUESS], form, ",", header="y_true,y_pred")
     assert read(tmp_path / "t.csv").actual == REAL.tolist()
+
+
+def test_months_may_go_round_in_one_series(read, refusal):
+    table = {"y": REAL[:36], "yhat": GUESS[:36], "month_no": np.arange(36) % 12 + 1}
+    assert read(table, season=12).reading.time_kind == "position"
+    assert "--series" in refusal(table | {"store": np.repeat(["a", "b", "c"], 12)}, season=12)
+
+
+def test_a_threshold_for_each_group_needs_no_flag(read):
+    decided = np.where(COIN, 0.2, 0.8) < P
+    rows = read({"y_true": Y, "y_pred": decided, "y_prob": P})
+    assert (rows.predicted, rows.score) == (decided.tolist(), P.tolist())
+
+
+def test_the_values_outrank_the_names_of_scores(read, refusal):
+    feature = RANDOM.random(N)
+    assert read({"y_true": Y, "y_pred": C, "score": feature, "churn_probability": P}).score == P.tolist()
+    assert read({"y_true": Y, "y_pred": C, "probability": feature, "y_score": P}).score == P.tolist()
+    assert "--score churn_probability" in refusal({"y_true": Y, "score": feature, "churn_probability": P})
+    assert "--predicted y_prob" in refusal({"y_true": Y, "y_pred": feature, "y_prob": P})
+    assert "--predicted xgb_pred" in refusal({"y": REAL, "forecast": NOISE, "xgb_pred": GUESS})
+
+
+def test_a_lone_confidence_is_not_a_score(read, refusal):
+    assert "--score score" in refusal({"true_label": Y, "score": SURE})
+    assert read({"true_label": Y, "probability": 0.5 + P / 2}).score == (0.5 + P / 2).tolist()
+    table = {"true_label": Y, "label": P > 0.3, "score": np.where(P > 0.3, P, 1 - P)}
+    assert read(table).score == read(table, score="score").score == pytest.approx(P.tolist())
+    assert "--actual sentiment --predicted label" in refusal({"sentiment": Y, "label": C, "score": SURE})
+
+
+def test_series_without_times_are_not_run_together(read, refusal):
+    levels = np.tile([0, 1_000, 5_000], N // 3)
+    table = {"y": REAL + levels, "yhat": GUESS + levels, "store": ["a", "b", "c"] * (N // 3)}
+    assert "--series store" in refusal(table, task="forecast")
+    assert read(table, task="forecast", series="store").reading.series == 3
+    assert read(table, season=3).reading.series is read(table, task="forecast", series="").reading.series is None
