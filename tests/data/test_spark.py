@@ -149,3 +149,14 @@ def test_a_refusal_on_an_executor_is_a_plain_message(spark, refusal):
         "id / 2 as y_true", "1.5 as y_pred", "if(id = 150000, -1, 1) as w"
     )
     assert refusal(frame, weight="w").startswith("Column 'w' in the table, row 150,001: '-1' is a negative weight.")
+
+
+def test_a_split_and_weights_come_with_the_actuals(spark):
+    frame = regression().with_columns(split=pl.Series(["train", "test"] * (ROWS // 2)), w=RANDOM.random(ROWS))
+    tables = frame.select("id", "y_pred"), frame.select("id", "y_true", "split", "w")
+    here, there = (
+        reporter.evaluate(predictions, actuals=actuals, weight="w").to_dict()
+        for predictions, actuals in (tables, [in_spark(spark, each) for each in tables])
+    )
+    assert there["data"]["rows"] == ROWS // 2
+    assert there["metrics"]["mae"]["value"] == pytest.approx(here["metrics"]["mae"]["value"])
