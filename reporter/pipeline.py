@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from reporter.config import Config
-from reporter.data import open_dataset
+from reporter.data import inherited, open_dataset
 from reporter.metrics.evaluation import evaluate_dataset
 from reporter.narrative import load_rulebook
 from reporter.options import Options
@@ -51,7 +51,7 @@ def make_record(
         options = msgspec.structs.replace(options, slice=tuple(dict.fromkeys((*declared, *gates.columns))))
     dataset = open_dataset(sources, options, comparing=kind == "comparison", history=history, actuals=actuals)
     log.info("Evaluating %s rows", f"{dataset.reading.rows:,}")
-    options = options.over(subject.stored)
+    options = options.over(inherited(options, subject.stored))
     evaluation = evaluate_dataset(dataset, options, comparing=kind == "comparison", gated=gates.metrics)
 
     origins = [source.origin for source in sources]
