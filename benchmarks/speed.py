@@ -69,7 +69,7 @@ class Benchmark:
         experiment = client.create_experiment(name, str(self.out / name))
         runs = [client.create_run(experiment).info.run_id for _ in range(count)]
         for run in runs:
-            client.log_artifact(run, path)
+            client.log_artifact(run, path, "predictions")
             client.set_terminated(run)
         return name, runs
 
@@ -163,7 +163,7 @@ def main():
     parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 1_000_000, 10_000_000])
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--limit", type=float, default=120, help="seconds after which a process is stopped")
+    parser.add_argument("--limit", type=float, default=60, help="seconds after which a process is stopped")
     parser.add_argument("--folder", type=Path, default=Path("build/benchmark"))
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

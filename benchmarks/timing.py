@@ -22,7 +22,10 @@ class Cost(NamedTuple):
     stopped: bool = False
 
     def __str__(self):
-        return f"{'> ' * self.stopped}{self.seconds:.{2 if self.seconds < 10 else 0}f} s, {self.megabytes:,.0f} MB"
+        return (
+            f"{'> ' * self.stopped}{self.seconds:.{2 if self.seconds < 10 else 0}f} s"
+            + f", {self.megabytes:,.0f} MB" * bool(self.megabytes)
+        )
 
 
 def once(command, limit):

@@ -3,6 +3,7 @@
 import argparse
 import gc
 import logging
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -60,6 +61,9 @@ def _whole_process(command: str, arguments: argparse.Namespace) -> Iterator[None
 
     # Imports and page layout make many objects and little garbage.
     gc.set_threshold(100_000)
+    if not getattr(arguments, "predict_on", None):
+        # Nothing here uses BLAS's threads, which spin on the other cores while NumPy loads.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     asked = ",".join(getattr(arguments, "format", None) or ["html", "pdf"]).lower()
     formats = [kind for kind in ("html", "pdf") if kind in asked]
     with rendering_ahead(formats) if formats and command in ("report", "compare", "demo") else nullcontext():

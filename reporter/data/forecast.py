@@ -237,10 +237,11 @@ def _scales(line: _Timeline, season: int, codes: Array, up_to: Array | None) -> 
     changes = line.changes(season)
     unknown = np.isnan(changes)
     changes[unknown] = 0
-    terms = (changes, changes * changes, ~unknown)
     if up_to is None:
-        absolute, squared, count = (np.add.reduceat(term, line.starts[:-1], dtype=float)[codes] for term in terms)
+        absolute, squared = (np.add.reduceat(term, line.starts[:-1])[codes] for term in (changes, changes * changes))
+        count = np.diff(line.starts - np.searchsorted(np.flatnonzero(unknown), line.starts))[codes]
     else:
+        terms = (changes, changes * changes, ~unknown)
         # Summed within each series, since a large series would swamp the digits of a small one.
         frame = pl.DataFrame(dict(zip(("a", "s", "n", "code"), (*terms, line.points.codes), strict=True)))
         absolute, squared, count = frame.select(pl.col("a", "s", "n").cum_sum().over("code"))[up_to].to_numpy().T

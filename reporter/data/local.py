@@ -141,7 +141,7 @@ class LocalTable(Table):
         def worked() -> Iterator[pl.DataFrame]:
             for chunk in _series_chunks(self, self._local(history) if history else None, work):
                 single = SERIES not in chunk.columns
-                lengths.append([chunk.height] if single else chunk[SERIES].rle().struct.field("len").to_numpy())
+                lengths.append([chunk.height] if single else _run_lengths(chunk[SERIES]))
                 yield chunk
 
         table = stored(self.name, worked())
@@ -179,6 +179,10 @@ class LocalTable(Table):
         if self.starts is not None:
             cuts = np.unique(self.starts[np.searchsorted(self.starts, cuts)])
         return list(pairwise(cuts.tolist())) or [(0, 0)]
+
+
+def _run_lengths(series: pl.Series) -> np.ndarray:
+    return series.to_physical().rle().struct.field("len").to_numpy()
 
 
 def from_frame(name: str, frame: pl.DataFrame) -> LocalTable:

@@ -13,10 +13,11 @@ TOLERANCE = 0.15
 
 def number_steps(codes: Array, times: Floats, starts: Array, *, dates: bool) -> tuple[Array | None, Floats]:
     """Rising step numbers, or None where they are the positions; and each series' time per step, if it has one."""
-    gaps = np.diff(times, prepend=np.nan)
+    gaps = np.empty_like(times)
+    np.subtract(times[1:], times[:-1], out=gaps[1:])
     gaps[starts[:-1]] = np.nan
     # Comparisons with NaN are false, so only a change within a series counts.
-    if not (np.abs(gaps[1:] - gaps[:-1]) > 0).any():
+    if not ((gaps[1:] > gaps[:-1]).any() or (gaps[1:] < gaps[:-1]).any()):
         return None, gaps[starts[1:] - 1]
     code, gap, stride, jump = pl.col("code"), pl.col("gap"), pl.col("stride"), pl.col("jump")
     ratio = gap / stride

@@ -63,6 +63,15 @@ class Distribution:
     def up_to(self, limits: Any) -> Floats:
         return self._weight_before(np.searchsorted(self.values, limits, side="right"))
 
+    def around(self, limits: Floats) -> tuple[Floats, Floats]:
+        """`below` and `up_to`, with one search wherever no value equals the limit."""
+        first = np.searchsorted(self.values, limits, side="left")
+        tied = np.flatnonzero(self.values.take(first, mode="clip") == limits)
+        below = self._weight_before(first)
+        up_to = below.copy() if len(tied) else below
+        up_to[tied] = self.up_to(limits[tied])
+        return below, up_to
+
     def steps(self) -> tuple[Floats, Floats]:
         """The distinct values, and the weight below each followed by the total."""
         bounds = np.flatnonzero(np.concatenate([[True], self.values[1:] != self.values[:-1], [True]]))

@@ -188,9 +188,12 @@ class NumericRows(View):
         cutoffs, cutoff = np.unique(self.take(self.batch.cutoff), return_inverse=True)
         return np.unique(self.series * len(cutoffs) + cutoff, return_inverse=True)[1]
 
+    def _window_total(self, values: Array) -> Array:
+        return self.sums(values, self._window, 0)[self._window]
+
     @lazy
     def _window_weight(self) -> Array:
-        return np.bincount(self._window, self.weighted(self.has_scale))[self._window]
+        return self._window_total(self.has_scale)
 
     @lazy
     def series_share(self) -> Array:
@@ -205,9 +208,7 @@ class NumericRows(View):
         return self.series_share * self._with_scale_noise(scaled, power=1)
 
     def _window_mean(self, values: Array) -> Array:
-        return _where(
-            self.has_scale, np.bincount(self._window, self.weighted(values))[self._window] / self._window_weight
-        )
+        return _where(self.has_scale, self._window_total(values) / self._window_weight)
 
     def _with_scale_noise(self, scaled: Array, power: int) -> Array:
         """A scale taken from these same rows varies with them. This adds that effect, which is zero in each total."""

@@ -19,6 +19,7 @@ from reporter.rows import Array, Floats, Model
 _POINTS = 400
 _CELLS = 60
 _CURVE_POINTS = 200
+_OUTLINE_SCORES = 5000
 _WORST_ROWS = 10
 
 
@@ -116,14 +117,23 @@ def error_quantiles(errors: Distribution, repeats: bool) -> Curve:
 
 
 def roc_curve(ranking: Ranking) -> Curve:
-    fp, tp = ranking.corners
+    fp, tp = ranking.corners(_outline(ranking))
     return _thinned(fp / fp[-1], tp / tp[-1])
 
 
 def precision_recall_curve(ranking: Ranking) -> Curve:
     """Steps, as average precision counts them."""
-    recall = np.column_stack([ranking.tp, ranking.tp_above]).ravel()[::-1] / ranking.positives.total
-    return _thinned(recall, np.repeat(ranking.precision[::-1], 2))
+    at = _outline(ranking)
+    recall = ranking.corners(at)[1][1:-1] / ranking.positives.total
+    return _thinned(recall, np.repeat(ranking.precision[at][::-1], 2))
+
+
+def _outline(ranking: Ranking) -> Array:
+    """Enough of a ranking's scores to trace its curves, densest at the ends, where they turn."""
+    count = len(ranking.scores)
+    if count <= _OUTLINE_SCORES:
+        return np.arange(count)
+    return np.unique((np.sin(np.linspace(0, np.pi / 2, _OUTLINE_SCORES)) ** 2 * (count - 1)).round().astype(np.intp))
 
 
 def _thinned(x: Floats, y: Floats) -> Curve:

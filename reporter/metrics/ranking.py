@@ -1,5 +1,6 @@
 """How well a score puts one class above the rest, and how much each row moves that."""
 
+from bisect import bisect
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,10 +23,11 @@ class Ranking:
         self.scores, running = positives.steps()
         self.gain = np.diff(running) / positives.total
         # Weight at or above each score, and strictly above it.
-        self.tp = positives.total - running[:-1]
-        self.tp_above = positives.total - running[1:]
-        self.fp = negatives.total - negatives.below(self.scores)
-        self.fp_above = negatives.total - negatives.up_to(self.scores)
+        remaining = np.subtract(positives.total, running, out=running)
+        self.tp, self.tp_above = remaining[:-1], remaining[1:]
+        below, up_to = negatives.around(self.scores)
+        self.fp = negatives.total - below
+        self.fp_above = self.fp if up_to is below else negatives.total - up_to
 
     @property
     def fewest(self) -> float:
@@ -38,7 +40,8 @@ class Ranking:
 
     @lazy
     def auc(self) -> float:
-        return float(1 - (self.gain * (self.fp + self.fp_above)).sum() / 2 / self.negatives.total)
+        outranked = np.einsum("s,s->", self.gain, self.fp) + np.einsum("s,s->", self.gain, self.fp_above)
+        return float(1 - outranked / 2 / self.negatives.total)
 
     @property
     def usual_auc_variance(self) -> float:
@@ -51,32 +54,30 @@ class Ranking:
 
     @lazy
     def average_precision(self) -> float:
-        return float((self.gain * self.precision).sum())
+        return float(np.einsum("s,s->", self.gain, self.precision))
 
     @lazy
     def ks(self) -> float:
-        ahead = self.tp / self.positives.total - self.fp / self.negatives.total
-        behind = self.fp_above / self.negatives.total - self.tp_above / self.positives.total
-        return float(max(ahead.max(), behind.max(), 0))
+        odds = self.negatives.total / self.positives.total
+        ahead, behind = (self.tp * odds - self.fp).max(), -(self.tp_above * odds - self.fp_above).min()
+        return float(max(ahead, behind, 0)) / self.negatives.total
 
     @lazy
     def lift(self) -> float:
         return self._found(LIFT_SHARE) / self.positives.total / LIFT_SHARE
 
-    @lazy
-    def corners(self) -> tuple[Floats, Floats]:
-        """False and true positives at every corner of the ROC curve, from the highest score down."""
-        fp = np.column_stack([self.fp, self.fp_above]).ravel()[::-1]
-        tp = np.column_stack([self.tp, self.tp_above]).ravel()[::-1]
+    def corners(self, at: Array) -> tuple[Floats, Floats]:
+        """False and true positives at the ROC curve's ends, and its corners at some of the scores, highest first."""
+        fp = np.column_stack([self.fp[at], self.fp_above[at]]).ravel()[::-1]
+        tp = np.column_stack([self.tp[at], self.tp_above[at]]).ravel()[::-1]
         return np.concatenate([[0], fp, [self.negatives.total]]), np.concatenate([[0], tp, [self.positives.total]])
-
-    @lazy
-    def _flagged(self) -> Floats:
-        return (self.corners[0] + self.corners[1]) / (self.positives.total + self.negatives.total)
 
     def _found(self, share: float) -> float:
         """Positives among the top share of the rows, with tied rows taken in proportion."""
-        return float(np.interp(share, self._flagged, self.corners[1]))
+        flagged, count = share * (self.positives.total + self.negatives.total), len(self.scores)
+        near = bisect(range(count), -flagged, key=lambda at: -(self.tp[at] + self.fp[at]))
+        fp, tp = self.corners(np.arange(max(near - 1, 0), min(near + 1, count)))
+        return float(np.interp(flagged, fp + tp, tp))
 
     def error_bound(self, method: str) -> float | None:
         """The most that the unknown order within each bin of a histogram can change a statistic."""
@@ -109,8 +110,10 @@ class Ranking:
         # A row changes the precision at every positive's score that it reaches.
         reached = np.searchsorted(self.scores, scores, "right")
         step = self.gain / (self.tp + self.fp)
-        lowers = np.concatenate([[0], np.cumsum(step * self.precision)])[reached]
-        raises = np.concatenate([[0], np.cumsum(step)])[reached] - lowers
+        lowers, raises = (
+            np.where(reached > 0, np.cumsum(each, out=each)[reached - 1], 0) for each in (step * self.precision, step)
+        )
+        raises -= lowers
         tp = self.positives.total - self.positives.below(scores)
         flagged = tp + self.negatives.total - self.negatives.below(scores)
         own = np.divide(tp, flagged, out=np.ones_like(tp), where=flagged > 0)

@@ -63,6 +63,7 @@ class View:
     ) -> None:
         self.study, self.batch, self.prediction, self.index = study, batch, prediction, index
         self.centre = centre or Centre()
+        self._last_runs: tuple[Array, Array | None] | None = None
 
     def take(self, values: Any) -> Array:
         return values if self.index is None or values is None else values.take(self.index, axis=-1)
@@ -98,7 +99,17 @@ class View:
     def sums(self, term: Array | Tally | None, block: Array, count: int) -> Array:
         """The term's weighted sum in each of `count` blocks, and for each category of a tally."""
         if not isinstance(term, Tally):
-            return np.bincount(block, self.weighted(term), count).astype(float, copy=False)
+            values = self.weighted(term)
+            if values is not None and (starts := self._runs(block)) is not None:
+                block, values = block[starts], np.add.reduceat(values, starts, dtype=float)
+            return np.bincount(block, values, count).astype(float, copy=False)
         width = term.size + 1
         flat = self.sums(term.values, block * width + term.category, count * width)
         return flat.reshape(count, width)[:, :-1]
+
+    def _runs(self, block: Array) -> Array | None:
+        """Where each run of rows in one block starts, if runs are long: adding them up first is several times faster."""
+        if self._last_runs is None or self._last_runs[0] is not block:
+            long = len(block) > 1000 and np.count_nonzero(block[1:257] != block[:256]) < 32
+            self._last_runs = block, np.flatnonzero(np.append(True, block[1:] != block[:-1])) if long else None
+        return self._last_runs[1]
