@@ -108,7 +108,7 @@ class View:
         return flat.reshape(count, width)[:, :-1]
 
     def _runs(self, block: Array) -> Array | None:
-        """Where each run of rows in one block starts, if runs are long: adding them up first is several times faster."""
+        """Where each run of rows in one block starts, if runs are long: adding them up first is much faster."""
         if self._last_runs is None or self._last_runs[0] is not block:
             long = len(block) > 1000 and np.count_nonzero(block[1:257] != block[:256]) < 32
             self._last_runs = block, np.flatnonzero(np.append(True, block[1:] != block[:-1])) if long else None
