@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from reporter.metrics import intervals, plots
-from reporter.metrics.blocks import MIN_BLOCKS, scramble
+from reporter.metrics.blocks import scramble
 from reporter.metrics.catalogue import CATALOGUE
 from reporter.metrics.error_facts import standard_deviation
 from reporter.metrics.measurer import Measurer
@@ -122,12 +122,11 @@ class _Pairs:
             return difference
         influence = one.influence - other.influence
         error = float(intervals.standard_error(influence))
-        if len(influence) < MIN_BLOCKS or all(self.results[each].scope.wandering for each in (model, reference)):
-            difference.cause = "too-few-blocks" if blocks.dependent else "too-few-rows"
-        elif not np.isfinite(error):
-            difference.cause = "few-rows-dominate"
-        elif not error > 1e-10 * max(abs(one.measure.value), abs(other.measure.value)):
-            difference.cause = "no-variation"
+        larger = max(one.measure.value, other.measure.value, key=abs)
+        if all(self.results[each].scope.wandering for each in (model, reference)):
+            difference.cause = "too-few-blocks"
+        elif cause := intervals.why_no_interval(influence, larger, blocks.dependent):
+            difference.cause = cause
         elif key == "roc_auc" and not blocks.dependent:
             error = self._delong_error(model, reference) or error
             self._set(difference, intervals.Z * error, 2 * float(intervals.upper_tail(abs(value) / error)), "delong")
