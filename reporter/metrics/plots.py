@@ -9,7 +9,7 @@ from reporter.metrics.blocks import Stretches
 from reporter.metrics.distribution import Distribution
 from reporter.metrics.merging import Extent, Top
 from reporter.metrics.numeric_terms import NumericRows
-from reporter.metrics.ranking import Ranking
+from reporter.metrics.ranking import Ranking, dense_at_ends
 from reporter.metrics.survey import Survey
 from reporter.record.charts import Charts, Cloud, Curve, Grid, Histogram, Points, ThresholdRow, Timeline
 from reporter.record.evaluation import WorstRow
@@ -133,7 +133,7 @@ def _outline(ranking: Ranking) -> Array:
     count = len(ranking.scores)
     if count <= _OUTLINE_SCORES:
         return np.arange(count)
-    return np.unique((np.sin(np.linspace(0, np.pi / 2, _OUTLINE_SCORES)) ** 2 * (count - 1)).round().astype(np.intp))
+    return np.unique((dense_at_ends(_OUTLINE_SCORES) * (count - 1)).round().astype(np.intp))
 
 
 def _thinned(x: Floats, y: Floats) -> Curve:

@@ -15,6 +15,11 @@ _EXACT_KNOTS = 20_000
 _QUANTILE_KNOTS = 256
 
 
+def dense_at_ends(count: int) -> Floats:
+    """Shares from 0 to 1, closest together near both."""
+    return np.sin(np.linspace(0, np.pi / 2, count)) ** 2
+
+
 class Ranking:
     """Needs at least one row on each side. Arrays have an entry for each distinct score of a positive, rising."""
 
@@ -136,7 +141,7 @@ class Ranking:
             knots = np.unique(np.concatenate([side.values for side in sides]))
         else:
             # Densest in the tails, where the classes of a strong model overlap.
-            levels = np.sin(np.linspace(0, np.pi / 2, _QUANTILE_KNOTS)) ** 2
+            levels = dense_at_ends(_QUANTILE_KNOTS)
             knots = np.unique(np.concatenate([side.at(levels * side.total) for side in sides]))
         just_above, just_below_next = np.nextafter(knots, np.inf), np.nextafter(np.append(knots[1:], np.inf), -np.inf)
         tables = {}
