@@ -174,7 +174,7 @@ def test_two_likely_sheets_need_a_choice(read, refusal, tmp_path):
         ("t.csv", 'y_true,y_pred\n1.5,2\n2.5,3\n"3,5",4\n', "row 3: '3,5'"),
         ("t.csv", "y_true;y_pred\n1,234;2,345\n", "--decimal"),
         ("t.csv", "y_true;y_pred\n1.234;987\n", "--decimal"),
-        ("t.csv.gz", gzip.compress(CLEAN.encode())[:-9], "Cannot read"),
+        ("t.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "Cannot read"),
         ("t.parquet", "not Parquet", "Cannot read"),
         ("t.xlsx", "not Excel", "not a workbook"),
         ("t.npy", "", "Cannot read"),
