@@ -16,7 +16,7 @@ from reporter.metrics.result import Result
 from reporter.metrics.scope import sweep
 from reporter.metrics.worse_slices import find_worse_slices
 from reporter.record.evaluation import Comparison, Evaluation, ModelResult
-from reporter.record.measure import Difference
+from reporter.record.measure import Difference, badness
 from reporter.rows import Array, Batch, Floats
 
 
@@ -65,7 +65,7 @@ def _badness(result: Result, key: str) -> float:
     value, direction = result.estimates[key].measure.value, CATALOGUE[key].direction
     if value is None:
         return np.inf
-    return abs(value) if direction == "zero" else -value if direction == "higher" else value
+    return badness(value, direction)
 
 
 def _correct(differences: Sequence[Difference], tests: int) -> None:

@@ -61,6 +61,11 @@ Unit = Literal[
 Direction = Literal["lower", "higher", "zero", "none"]
 
 
+def badness(value: float, direction: Direction) -> float:
+    """Orders a metric's values from best to worst."""
+    return {"higher": -value, "zero": abs(value)}.get(direction, value)
+
+
 class Measure(Part, kw_only=True):
     """A value with its 95% interval. `cause` says why the value, or else the interval, is missing."""
 

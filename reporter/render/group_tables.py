@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from reporter.language import NO_VALUE
 from reporter.record.evaluation import Group, SeriesResult, WorstRow
-from reporter.record.measure import Measures
+from reporter.record.measure import Measures, badness
 from reporter.render.blocks import Cell, Column, Figure, Table, bars, label_column
 from reporter.render.text import shortened
 from reporter.render.words import LABEL, SIGNS, Words
@@ -141,7 +141,7 @@ def _badness(words: Words, key: str, group: Group) -> float:
     value = group.metrics[key].value if key in group.metrics else None
     if value is None:
         return float("-inf")
-    return {"higher": -value, "zero": abs(value)}.get(words.info(key).direction, value)
+    return badness(value, words.info(key).direction)
 
 
 def _worst_cells(words: Words, worst: list[WorstRow]) -> list[list[Cell]]:
