@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
-from reporter.rows import Array
+from reporter.dataset import Array
 
 Trial = tuple[pl.DataFrame, dict[str, Any]]
 SEASON, HORIZON, PAST = 7, 10, 28

@@ -16,7 +16,7 @@ from scipy.signal import lfilter
 from scipy.special import expit, logit, softmax
 
 from reporter.data import open_dataset
-from reporter.metrics.measurer import Measurer
+from reporter.metrics.estimation.evaluator import Measurer
 from reporter.options import Options
 from reporter.source import local_source
 

@@ -12,7 +12,7 @@ import psutil
 from pyspark.sql import SparkSession
 
 import reporter
-from reporter.data import executor
+from reporter.data.engine import spark_worker as executor
 
 GROUPS = ("element_at(array('north', 'south', 'east', 'west'), int(id % 4) + 1) as region", "int(rand(3) * 70) as age")
 TASKS = {

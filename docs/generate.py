@@ -6,7 +6,7 @@ from typing import Literal, get_args, get_origin
 
 import msgspec
 
-from reporter.metrics.catalogue import CATALOGUE
+from reporter.metrics.catalogue.registry import CATALOGUE
 from reporter.options import Options, flag
 
 DOCS = Path(__file__).parent

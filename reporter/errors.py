@@ -22,6 +22,10 @@ class InputError(ReporterError, ValueError):
     exit_status = 2
 
 
+class RepeatedTimeError(InputError):
+    """Two predictions share a series and a time, so the rows have no order."""
+
+
 class ServiceError(ReporterError):
     """MLflow or the system failed."""
 

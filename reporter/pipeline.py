@@ -12,13 +12,13 @@ import numpy as np
 
 from reporter.config import Config
 from reporter.data import inherited, open_dataset
-from reporter.metrics.evaluation import evaluate_dataset
+from reporter.gates.config import read_gates
+from reporter.metrics.evaluate import evaluate_dataset
 from reporter.narrative import load_rulebook
 from reporter.options import Options
 from reporter.record import SCHEMA, Record, content_id, decode, encode
 from reporter.record.provenance import Provenance
 from reporter.render.settings import read_document
-from reporter.review.gates import read_gates
 from reporter.source import Source
 from reporter.version import VERSION
 

@@ -12,12 +12,11 @@ import msgspec
 from reporter.config import Config
 from reporter.errors import InputError, ServiceError
 from reporter.options import FORMATS, Format, Options
-from reporter.record import Record, decode, encode
+from reporter.record import RECORD_FILE, Record, decode, encode
+from reporter.record.findings import Finding
 from reporter.record.gates import Verdict
 from reporter.record.measure import Measures
-from reporter.record.story import Finding
 
-RECORD_FILE = "report.json"
 FILES: dict[Format, str] = {kind: f"report.{kind}" for kind in FORMATS}
 
 

@@ -10,7 +10,7 @@ from reporter.options import Options
 from reporter.record.provenance import Origin
 
 if TYPE_CHECKING:
-    from reporter.tracking.targets import Target
+    from reporter.tracking.uris import Target
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,10 @@ def is_in_mlflow(source: Any) -> bool:
 def local_source(table: Any) -> Source:
     if not isinstance(table, str | os.PathLike):
         return Source(table, Origin(name="model"))
-    from reporter.stored import read_roles
+    from reporter.predictions_file import read_roles
 
     if isinstance(table, str) and table.startswith("spark:"):
-        from reporter.tracking.masking import without_credentials
+        from reporter.redact import without_credentials
 
         name = without_credentials(table).removeprefix("spark:").rstrip("/").rpartition("/")[2]
         return Source(table, Origin(name=name), file=name)

@@ -4,10 +4,10 @@ from functools import reduce
 
 import numpy as np
 
-from reporter.metrics.evaluation import evaluate_dataset
+from reporter.dataset import Batch, Grouping, ModelOutputs, Prediction
+from reporter.metrics.evaluate import evaluate_dataset
 from reporter.options import Options
-from reporter.record.reading import Reading
-from reporter.rows import Batch, Grouping, Model, Prediction
+from reporter.record.data_summary import DataSummary
 
 
 class Arrays:
@@ -21,7 +21,7 @@ class Arrays:
             Grouping(name, tuple(map(str, range(codes.max() + 1))), kind) for name, codes in self.groups.items()
         ]
         self.models = [
-            Model(
+            ModelOutputs(
                 f"m{index}",
                 decisions=each.predicted is not None,
                 scores=each.score is not None or each.proba is not None,
@@ -31,7 +31,7 @@ class Arrays:
             )
             for index, each in enumerate(predictions)
         ]
-        self.reading = Reading(
+        self.reading = DataSummary(
             task={0: "regression", 2: "binary"}.get(len(labels), "multiclass"),
             task_detected=False,
             rows=len(self.actual),
@@ -60,7 +60,7 @@ class Arrays:
             **{name: cut(values) for name, values in self.more.items()},
         )
 
-    def fold(self, summarise, merge, groups=()):
+    def map_reduce(self, summarise, merge, groups=()):
         return reduce(merge, (summarise(self.batch(start)) for start in range(0, len(self.actual), self.size)))
 
     def evaluate(self, comparing=False, **options):

@@ -9,10 +9,10 @@ import pytest
 from reporter.config import Config
 from reporter.options import Options
 from reporter.record import SCHEMA, Record
+from reporter.record.data_summary import DataSummary
 from reporter.record.document import Document
 from reporter.record.evaluation import Uncertainty
 from reporter.record.provenance import Origin, Provenance
-from reporter.record.reading import Reading
 
 RUN = "a" * 32
 needs_ssh = pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs OpenSSH")
@@ -51,7 +51,7 @@ def record_with(**parts):
         "kind": "report",
         "task": "binary",
         "settings": Options(),
-        "data": Reading(
+        "data": DataSummary(
             task="binary", task_detected=True, rows=100, rows_left_out=0, digests={"predictions": "0" * 64}
         ),
         "provenance": Provenance(origins=[Origin(name="model", run_id=RUN)], versions={}),

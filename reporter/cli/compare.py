@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from reporter.api import compare
+    from reporter.workflows.report import compare
 
     chosen = {"names": arguments.name, "experiment": arguments.experiment, "filter": arguments.filter}
     return present(compare(*arguments.sources, **chosen, **given_options(arguments)), arguments)

@@ -14,15 +14,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from reporter.demo import demo_reports, store_uri
-    from reporter.language import Language
-    from reporter.render.words import Words
+    from reporter.i18n.language import Translator
+    from reporter.i18n.phrases import MetricFormatter
+    from reporter.workflows.demo import demo_reports, store_uri
 
     options = given_options(arguments)
     folder = Path(options.pop("out") or "reporter-demo").expanduser().resolve()
     for report in demo_reports(folder, **options):
         record = report.record
-        headline = Words(record, Language(options["lang"] or "en")).summary.headline
+        headline = MetricFormatter(record, Translator(options["lang"] or "en")).summary.headline
         print(
             f"\n{record.provenance.origins[0].name} ({record.task}): {headline}", *report.paths, sep="\n  ", end="\n\n"
         )

@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from reporter.tracking.experiment_index import index
+    from reporter.workflows.index import index
 
     print(
         *index(arguments.experiment, filter=arguments.filter, pdf=arguments.pdf, **given_options(arguments)), sep="\n"

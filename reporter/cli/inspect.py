@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from reporter.api import inspect
+    from reporter.workflows.report import inspect
 
     print(inspect(arguments.source, **given_options(arguments)))
     return 0

@@ -12,11 +12,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from reporter.review.promoting import promote
-    from reporter.review.telling import how_it_stands
-    from reporter.review.text import printable
+    from reporter.i18n.terminal_text import one_line
+    from reporter.render.signoff_text import format_status
+    from reporter.workflows.promote import promote
 
     result = promote(arguments.source, alias=arguments.alias, **given_options(arguments))
     assert result.subject.model is not None
-    print(how_it_stands(result), printable(f"@{arguments.alias} is now on {result.subject.model.title}"), sep="\n\n")
+    print(format_status(result), one_line(f"@{arguments.alias} is now on {result.subject.model.title}"), sep="\n\n")
     return 0

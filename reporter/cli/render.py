@@ -13,9 +13,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from reporter.api import default_folder, load
     from reporter.config import load_config
     from reporter.options import FORMATS, Options
+    from reporter.workflows.report import default_folder, load
 
     given = given_options(arguments)
     options = Options.of(given).over(load_config(arguments.config).options)

@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from reporter.api import report
+    from reporter.workflows.report import report
 
     return present(report(arguments.source, **given_options(arguments)), arguments)
 
@@ -30,8 +30,8 @@ def add_report_flags(parser: argparse.ArgumentParser) -> None:
 
 def present(result: "Report", arguments: argparse.Namespace) -> int:
     """Print the summary and where the files are, and return the exit status."""
-    from reporter.api import default_folder
     from reporter.result import write_files
+    from reporter.workflows.report import default_folder
 
     paths = result.paths or result.save(default_folder(result))
     if summary := arguments.markdown:

@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from reporter.review.signing import sign
+    from reporter.workflows.sign import sign
 
     def show(text: str) -> None:
         print(text, end="\n\n", flush=True)

@@ -14,10 +14,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from reporter.review.telling import how_it_stands
-    from reporter.review.verifying import require, verify
+    from reporter.render.signoff_text import format_status
+    from reporter.workflows.verify import require, verify
 
     result = verify(arguments.source, check=False, **given_options(arguments))
-    print(how_it_stands(result), flush=True)
+    print(format_status(result), flush=True)
     require(result.problems, "Not verified")
     return 0

@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     # The report in hand is finished first. The signal may come while this thread holds the event's lock.
     before = signal.signal(signal.SIGTERM, lambda *_: Thread(target=stop.set).start())
     try:
-        from reporter.tracking.watcher import watch
+        from reporter.workflows.watch import watch
 
         own = {name: getattr(arguments, name) for name in ("once", "filter", "interval", "champion", "rescan")}
         tally = watch(*arguments.watched, stop=stop, **own, **given_options(arguments))

@@ -8,7 +8,7 @@ from jinja2 import FunctionLoader, StrictUndefined, Undefined, UndefinedError
 from jinja2.environment import TemplateExpression
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from reporter.compiled import compiled_cache
+from reporter._jinja_cache import compiled_cache
 from reporter.errors import suggest
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import msgspec
 
 from reporter.errors import suggest
-from reporter.metrics.catalogue import declared
-from reporter.narrative import runs, standing
+from reporter.metrics.catalogue.registry import declared
+from reporter.narrative import leaderboard as standing
+from reporter.narrative import run_metadata as runs
 from reporter.record import Record
 from reporter.record.diagnostics import Contrast
 from reporter.record.measure import Measures

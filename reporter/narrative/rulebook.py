@@ -6,24 +6,24 @@ from functools import cache
 import msgspec
 
 from reporter.config import Config
-from reporter.language import Language, languages
-from reporter.narrative.engine import Result, apply_rules, worst_first
+from reporter.i18n.language import Translator, languages
+from reporter.narrative.engine import RuleResult, apply_rules, worst_first
 from reporter.narrative.expressions import for_json, for_texts
 from reporter.narrative.facts import gather
-from reporter.narrative.rules import Entry, read_rules
+from reporter.narrative.rules import LoadedRule, read_rules
 from reporter.narrative.summary import summarise
-from reporter.narrative.voice import Voice
+from reporter.narrative.text_context import TextContext
 from reporter.record import Record
+from reporter.record.findings import Check, Finding, FindingText
 from reporter.record.measure import Measure
-from reporter.record.story import Check, Finding, Wording
 from reporter.render.settings import template_folder
 
 # The built-in texts never change, so a long-lived process compiles each only once.
-_built_in = cache(Language)
+_built_in = cache(Translator)
 
 
 class Rulebook:
-    def __init__(self, entries: dict[str, Entry], spoken: dict[str, Language], lang: str) -> None:
+    def __init__(self, entries: dict[str, LoadedRule], spoken: dict[str, Translator], lang: str) -> None:
         self.entries, self._languages, self._lang = entries, spoken, lang
 
     def find(self, record: Record) -> None:
@@ -46,10 +46,10 @@ class Rulebook:
     def _facts(self, record: Record) -> dict:
         return gather(record, self.entries["no-real-difference"].rule.thresholds)
 
-    def _voices(self, record: Record, facts: dict) -> dict[str, Voice]:
-        return {code: Voice(language, record, facts) for code, language in self._languages.items()}
+    def _voices(self, record: Record, facts: dict) -> dict[str, TextContext]:
+        return {code: TextContext(language, record, facts) for code, language in self._languages.items()}
 
-    def _finding(self, result: Result, record: Record, voices: dict[str, Voice]) -> Finding:
+    def _finding(self, result: RuleResult, record: Record, voices: dict[str, TextContext]) -> Finding:
         wording = {code: self._wording(result, voice) for code, voice in voices.items()}
         named = (key for each in (result, *result.followers) for key in each.entry.rule.metrics)
         keys = dict.fromkeys(record.primary if key == "primary" else key for key in named)
@@ -64,7 +64,7 @@ class Rulebook:
             merged_into=result.leader.entry.code if result.leader else None,
         )
 
-    def _check(self, result: Result, voices: dict[str, Voice]) -> Check:
+    def _check(self, result: RuleResult, voices: dict[str, TextContext]) -> Check:
         entry = result.entry
         return Check(
             code=entry.code,
@@ -75,22 +75,22 @@ class Rulebook:
             evidence=_evidence(result),
         )
 
-    def _wording(self, result: Result, voice: Voice) -> Wording:
+    def _wording(self, result: RuleResult, voice: TextContext) -> FindingText:
         text = self._words(result, "text", voice) or ""
         told = (self._aside(each, voice) for each in result.followers)
-        return Wording(
+        return FindingText(
             title=self._words(result, "title", voice) or "",
             text=" ".join(filter(None, [text, *told])),
             plain=self._words(result, "plain", voice) or (text if result.entry.rule.words else ""),
             advice=self._words(result, "advice", voice) or "",
         )
 
-    def _aside(self, follower: Result, voice: Voice) -> str | None:
+    def _aside(self, follower: RuleResult, voice: TextContext) -> str | None:
         """What a merged finding adds to its leader's story: a sentence written for that, or else its whole text."""
         aside = self._words(follower, "aside", voice)
         return self._words(follower, "text", voice) if aside is None else aside
 
-    def _words(self, result: Result, part: str, voice: Voice) -> str | None:
+    def _words(self, result: RuleResult, part: str, voice: TextContext) -> str | None:
         """A rule's own words, in the nearest language it has; else those under text/, for its case if it has one."""
         entry, values = result.entry, for_texts(result.values)
         if own := entry.rule.words:
@@ -113,7 +113,7 @@ class Rulebook:
 def load_rulebook(config: Config, lang: str) -> Rulebook:
     folder = template_folder(config)
     codes = dict.fromkeys([lang, *languages(folder)])
-    spoken = {code: Language(code, folder) if folder else _built_in(code) for code in codes}
+    spoken = {code: Translator(code, folder) if folder else _built_in(code) for code in codes}
     entries = read_rules(config)
     for entry in entries.values():
         with entry.blamed():
@@ -123,7 +123,7 @@ def load_rulebook(config: Config, lang: str) -> Rulebook:
     return Rulebook(entries, spoken, lang)
 
 
-def _evidence(result: Result) -> dict:
+def _evidence(result: RuleResult) -> dict:
     with result.entry.blamed():
         return for_json(result.evidence)
 

@@ -10,12 +10,12 @@ import msgspec
 
 from reporter.config import Config, explain_mismatch, read_toml
 from reporter.errors import InputError, suggest
-from reporter.language import TEMPLATES
-from reporter.metrics.catalogue import declared
+from reporter.i18n.language import TEMPLATES
+from reporter.metrics.catalogue.registry import declared
 from reporter.narrative.expressions import compiled
 from reporter.options import Task
+from reporter.record.findings import Severity
 from reporter.record.measure import Layer
-from reporter.record.story import Severity
 
 
 class Sentences(msgspec.Struct, forbid_unknown_fields=True):
@@ -53,7 +53,7 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
         return [*filter(None, (self.applies, self.when)), *(source for table in tables for source in table.values())]
 
 
-class Entry(msgspec.Struct):
+class LoadedRule(msgspec.Struct):
     """A rule in the rulebook."""
 
     code: str
@@ -80,7 +80,7 @@ class _Settings(msgspec.Struct, forbid_unknown_fields=True):
     thresholds: dict[str, dict[str, float]] = {}
 
 
-def read_rules(config: Config) -> dict[str, Entry]:
+def read_rules(config: Config) -> dict[str, LoadedRule]:
     """The built-in rules and then the user's, by code, with the settings applied."""
     settings = config.section("rules", _Settings, {})
     entries = {entry.code: entry for entry in _read_folder(TEMPLATES / "rules")}
@@ -104,17 +104,17 @@ def _known(name: str, choices: Iterable[str], complaint: str) -> str:
     return name
 
 
-def _read_folder(folder: Path) -> Iterator[Entry]:
+def _read_folder(folder: Path) -> Iterator[LoadedRule]:
     for path in sorted(folder.glob("[!.]*.toml")):
         for code, table in read_toml(path).items():
             try:
-                yield Entry(code, path, msgspec.convert(table, Rule))
+                yield LoadedRule(code, path, msgspec.convert(table, Rule))
             except msgspec.ValidationError as error:
                 cure = "Each rule is a table named by its code; see docs/findings.md."
                 raise InputError(f"{path}, [{code}]: {explain_mismatch(error, Rule)} {cure}") from None
 
 
-def _add_own(entries: dict[str, Entry], folder: Path, config: Config) -> None:
+def _add_own(entries: dict[str, LoadedRule], folder: Path, config: Config) -> None:
     """Unlike the built-in rules, which the tests cover, these are checked before any long work."""
     own = list(_read_folder(folder))
     if not own:
@@ -136,7 +136,7 @@ def _add_own(entries: dict[str, Entry], folder: Path, config: Config) -> None:
                 raise ValueError("its merges_into leads back to itself")
 
 
-def _leaders(code: str, entries: dict[str, Entry], found: set[str]) -> set[str]:
+def _leaders(code: str, entries: dict[str, LoadedRule], found: set[str]) -> set[str]:
     for leader in set(entries[code].rule.merges_into) & entries.keys() - found:
         found.add(leader)
         _leaders(leader, entries, found)

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
+from reporter.i18n.phrases import weakest_first
 from reporter.narrative.facts import own_decisions
-from reporter.narrative.standing import Standing, value_of
-from reporter.narrative.voice import Voice
+from reporter.narrative.leaderboard import Standing, value_of
+from reporter.narrative.text_context import TextContext
 from reporter.record import Record
-from reporter.record.story import Finding, Summary
-from reporter.render.words import weakest_first
+from reporter.record.findings import Finding, Summary
 
 # Findings that qualify a recommendation.
 _TRADE_OFFS = ("lower-average-heavier-tail", "trade-off", "worse-slice")
@@ -16,7 +16,7 @@ _RESTATE_THE_RESULT = ("misses-positives", "false-alarms", "identical-prediction
 _FOR_WANT_OF_ROWS = ("interval-crosses", "no-interval")
 
 
-def summarise(record: Record, standing: Standing | None, leading: Collection[str], voice: Voice) -> Summary:
+def summarise(record: Record, standing: Standing | None, leading: Collection[str], voice: TextContext) -> Summary:
     """`leading` names the findings that change how every number is read, and so come first."""
     writer = _Writer(record, leading, voice)
     if record.kind == "comparison" and standing:
@@ -25,7 +25,7 @@ def summarise(record: Record, standing: Standing | None, leading: Collection[str
 
 
 class _Writer:
-    def __init__(self, record: Record, leading: Collection[str], voice: Voice) -> None:
+    def __init__(self, record: Record, leading: Collection[str], voice: TextContext) -> None:
         self.record, self.voice = record, voice
         self.shown = [each for each in record.findings if each.merged_into is None and each.severity != "info"]
         self.concerns = [each for each in self.shown if each.severity != "caution"]

@@ -7,14 +7,15 @@ import msgspec
 
 from reporter.errors import InputError
 from reporter.options import Options, Task
+from reporter.record.data_summary import DataSummary
 from reporter.record.document import Document
 from reporter.record.evaluation import Evaluation
+from reporter.record.findings import Check, Finding, Summary
 from reporter.record.gates import GateResult, Verdict
 from reporter.record.provenance import Provenance
-from reporter.record.reading import Reading
-from reporter.record.story import Check, Finding, Summary
 
 SCHEMA = 1
+RECORD_FILE = "report.json"
 
 
 class Record(Evaluation, kw_only=True):
@@ -26,7 +27,7 @@ class Record(Evaluation, kw_only=True):
     task: Task
     # The options that shaped the report; none that says where things are.
     settings: Options
-    data: Reading
+    data: DataSummary
     provenance: Provenance
     document: Document
     # Worst first.

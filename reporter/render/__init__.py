@@ -29,18 +29,18 @@ def documents(
 def _made(
     record: "Record", formats: Collection[str], lang: str | None, audience: "Audience | None", config: "Config | None"
 ) -> Iterator[tuple[str, bytes]]:
-    from reporter.language import Language
+    from reporter.i18n.language import Translator
+    from reporter.i18n.phrases import MetricFormatter
     from reporter.record import encode
     from reporter.render.colour import DEFAULT_ACCENT, legible
-    from reporter.render.contents import contents
-    from reporter.render.pages import checked, to_html, to_pdf
+    from reporter.render.html import checked, to_html, to_pdf
+    from reporter.render.sections import contents
     from reporter.render.settings import template_folder
-    from reporter.render.words import Words
 
-    language = Language(lang or record.settings.lang or "en", template_folder(config))
+    language = Translator(lang or record.settings.lang or "en", template_folder(config))
     accent = legible(checked(record.document).accent or DEFAULT_ACCENT)
     executive = (audience or record.settings.audience) == "executive"
-    shown = contents(Words(record, language), accent, executive)
+    shown = contents(MetricFormatter(record, language), accent, executive)
     if "html" in formats:
         yield "report.html", to_html("report.html", language, record.document, **shown)
     if "pdf" in formats:

@@ -54,7 +54,7 @@ def _serve(connection: "Connection", other_end: "Connection", formats: Collectio
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Without Pango, WeasyPrint prints advice of its own.
     with suppress(Exception), redirect_stdout(io.StringIO()):
-        for module in ("contents", "pages"):
+        for module in ("sections", "html"):
             import_module(f"reporter.render.{module}")
         if "pdf" in formats:
             with suppress(OSError):

@@ -3,16 +3,16 @@
 from datetime import UTC, datetime
 
 from reporter.config import Config
-from reporter.language import Language
-from reporter.render.gate_words import describe_gate, verdict_sentence
-from reporter.render.pages import to_pdf
+from reporter.i18n.gate_phrases import describe_gate, verdict_sentence
+from reporter.i18n.language import Translator
+from reporter.i18n.phrases import SIGNS, MetricFormatter
+from reporter.render.html import to_pdf
 from reporter.render.settings import template_folder
-from reporter.render.words import SIGNS, Words
-from reporter.review.assessment import Verification
-from reporter.review.chain import SIGNATURE, STATEMENT
-from reporter.review.decisions import standing
-from reporter.review.openssh import NAMESPACE
-from reporter.review.policy import gates_digest
+from reporter.signoff.approvals import standing
+from reporter.signoff.chain import SIGNATURE, STATEMENT
+from reporter.signoff.openssh import NAMESPACE
+from reporter.signoff.policy import gates_digest
+from reporter.signoff.verification import Verification
 
 CERTIFICATE_FILE = "certificate.pdf"
 _TONES = {"approved": "pass", "pending": "inconclusive", "rejected": "fail", "invalid": "fail"}
@@ -21,8 +21,8 @@ _TONES = {"approved": "pass", "pending": "inconclusive", "rejected": "fail", "in
 def certificate(state: Verification, lang: str | None, config: Config) -> bytes:
     """In the report's language unless another is named."""
     record = state.record
-    language = Language(lang or record.settings.lang or "en", template_folder(config))
-    words = Words(record, language)
+    language = Translator(lang or record.settings.lang or "en", template_folder(config))
+    words = MetricFormatter(record, language)
     approvals = [entry.statement for entry in standing(state.entries, "approve")]
     attachments: dict[str, bytes] = {}
     for link in (entry.link for entry in state.entries):

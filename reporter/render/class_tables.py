@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 
+from reporter.i18n.phrases import LABEL, MetricFormatter, weakest_first
+from reporter.i18n.text import shortened
 from reporter.record.diagnostics import ConfusedPair
 from reporter.record.evaluation import Confusion
-from reporter.render.blocks import Cell, Column, Figure, Table, bars, label_column
 from reporter.render.colour import WHITE, mix, on
-from reporter.render.text import shortened
-from reporter.render.words import LABEL, Words, weakest_first
+from reporter.render.model import Cell, Column, Figure, TableBlock, bars, label_column
 
 _MATRIX_CLASSES = 10
 _LISTED_CLASSES = 25
 _OPENING_ROWS = 6
 
 
-def class_figures(words: Words, accent: str) -> Iterator[tuple[str, Figure]]:
+def class_figures(words: MetricFormatter, accent: str) -> Iterator[tuple[str, Figure]]:
     if not (confusion := words.record.confusion):
         return
     few = len(confusion.labels) <= 4
@@ -28,7 +28,7 @@ def class_figures(words: Words, accent: str) -> Iterator[tuple[str, Figure]]:
         yield "mix-ups", _mix_ups(words, facts.confused[:_OPENING_ROWS])
 
 
-def classes_table(words: Words) -> Table | None:
+def classes_table(words: MetricFormatter) -> TableBlock | None:
     classes = words.record.classes
     keys = [
         key
@@ -52,10 +52,12 @@ def classes_table(words: Words) -> Table | None:
         ]
         for label in labels
     ]
-    return Table([*columns, *(Column(words.name(key), 14) for key in keys)], rows, notes, words("tables.classes.title"))
+    return TableBlock(
+        [*columns, *(Column(words.name(key), 14) for key in keys)], rows, notes, words("tables.classes.title")
+    )
 
 
-def thresholds_table(words: Words) -> Table | None:
+def thresholds_table(words: MetricFormatter) -> TableBlock | None:
     if len(all_rows := words.record.charts.thresholds) < 2:
         return None
     aims = (0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
@@ -75,7 +77,7 @@ def thresholds_table(words: Words) -> Table | None:
     titles = [words("tables.thresholds.flagged"), *map(words.name, keys), words("tables.thresholds.lift")]
     columns = [label_column(words("tables.thresholds.threshold")), *(Column(title, 13.5) for title in titles)]
     note = words("tables.thresholds.note", positive=words.positive)
-    return Table(columns, rows, [note], words("tables.thresholds.title"))
+    return TableBlock(columns, rows, [note], words("tables.thresholds.title"))
 
 
 def _long(labels: Iterable[str]) -> bool:
@@ -83,7 +85,7 @@ def _long(labels: Iterable[str]) -> bool:
     return max(map(len, labels)) > 24
 
 
-def _mix_ups(words: Words, pairs: list[ConfusedPair]) -> Figure:
+def _mix_ups(words: MetricFormatter, pairs: list[ConfusedPair]) -> Figure:
     rows = [
         [
             Cell(shortened(pair.actual, LABEL)),
@@ -99,10 +101,10 @@ def _mix_ups(words: Words, pairs: list[ConfusedPair]) -> Figure:
         Column(words("tables.times"), 10 if wide else 20),
     ]
     caption = words("figures.mix-ups.caption", share=sum(pair.share_of_errors for pair in pairs))
-    return Figure(words("figures.mix-ups.title"), caption, table=Table(columns, rows), wide=wide)
+    return Figure(words("figures.mix-ups.title"), caption, table=TableBlock(columns, rows), wide=wide)
 
 
-def _class_recall(words: Words) -> Figure | None:
+def _class_recall(words: MetricFormatter) -> Figure | None:
     if not (ranked := weakest_first(words.record, "recall")):
         return None
     labels = ranked[:_OPENING_ROWS]
@@ -121,10 +123,10 @@ def _class_recall(words: Words) -> Figure | None:
         Column(words("tables.found"), 10 if wide else 20),
     ]
     caption = words("figures.class-recall.caption", shown=len(labels), total=len(ranked))
-    return Figure(words("figures.class-recall.title"), caption, table=Table(columns, rows), wide=wide)
+    return Figure(words("figures.class-recall.title"), caption, table=TableBlock(columns, rows), wide=wide)
 
 
-def _confusion(confusion: Confusion, words: Words, accent: str, small: bool) -> Figure:
+def _confusion(confusion: Confusion, words: MetricFormatter, accent: str, small: bool) -> Figure:
     labels, counts = confusion.labels, confusion.counts
     shown = list(range(len(labels)))
     if cut := len(labels) > _MATRIX_CLASSES:
@@ -146,13 +148,13 @@ def _confusion(confusion: Confusion, words: Words, accent: str, small: bool) -> 
     style = "matrix" + (" large" if small and len(names) <= 2 else " dense" if len(names) > 4 else "")
     weighted = "weight" in words.record.data.columns
     caption = words("figures.confusion.caption", shown=len(shown), total=len(labels), weighted=weighted)
-    table = Table(columns, rows, style=style)
+    table = TableBlock(columns, rows, style=style)
     return Figure(
         words("figures.confusion.title"), caption, table=table, y_title=words("figures.predicted"), wide=not small
     )
 
 
-def _shaded(count: float, total: float, words: Words, accent: str) -> Cell:
+def _shaded(count: float, total: float, words: MetricFormatter, accent: str) -> Cell:
     if not count:
         return Cell("0", style="soft")
     share = count / total

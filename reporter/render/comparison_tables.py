@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from reporter.language import NO_VALUE
+from reporter.i18n.language import NO_VALUE
+from reporter.i18n.phrases import LABEL, MetricFormatter, PlainFormatter
+from reporter.i18n.text import shortened
 from reporter.record.evaluation import Comparison
 from reporter.record.measure import Difference
-from reporter.render.blocks import Cell, Column, Table, bars, label_column
 from reporter.render.group_tables import main_metrics
 from reporter.render.key_numbers import likely_note
-from reporter.render.text import shortened
-from reporter.render.words import LABEL, PlainWords, Words
+from reporter.render.model import Cell, Column, TableBlock, bars, label_column
 
 _OPENING_MODELS = 8
 _MOST_SLICES = 25
@@ -17,7 +17,7 @@ _MOST_SLICES = 25
 _RESTATED = ("vaf", "precision_micro", "recall_micro", "f1_micro", "recall_weighted", "recall_macro")
 
 
-def opening_ranking(words: PlainWords, comparison: Comparison) -> Table:
+def opening_ranking(words: PlainFormatter, comparison: Comparison) -> TableBlock:
     """For the first page: the primary metric alone, in plain words."""
     key, names = words.record.primary, comparison.ranking[:_OPENING_MODELS]
     names += [] if comparison.reference in names else [comparison.reference]
@@ -42,10 +42,10 @@ def opening_ranking(words: PlainWords, comparison: Comparison) -> Table:
     ranged = any(each and each.low is not None for each in measures)
     note = words("tables.ranking.opening", shown=len(names), total=len(comparison.ranking), ranged=ranged)
     note += " " + likely_note(words, ranged)
-    return Table(columns, rows, [note] if any(each and each.value is not None for each in measures) else [])
+    return TableBlock(columns, rows, [note] if any(each and each.value is not None for each in measures) else [])
 
 
-def comparison_tables(words: Words, comparison: Comparison) -> list[Table]:
+def comparison_tables(words: MetricFormatter, comparison: Comparison) -> list[TableBlock]:
     if len(comparison.ranking) == 2:
         tables = [_two_models(words, comparison)]
     else:
@@ -56,7 +56,7 @@ def comparison_tables(words: Words, comparison: Comparison) -> list[Table]:
     return [table for table in (*tables, _worse_slices(words, comparison)) if table.rows]
 
 
-def _model(words: Words, comparison: Comparison, name: str, limit: int = LABEL) -> Cell:
+def _model(words: MetricFormatter, comparison: Comparison, name: str, limit: int = LABEL) -> Cell:
     notes = [words("tables.reference")] if name == comparison.reference else []
     if name in comparison.identical:
         notes.append(words("tables.ranking.identical", model=shortened(comparison.identical[name], 30)))
@@ -66,7 +66,7 @@ def _model(words: Words, comparison: Comparison, name: str, limit: int = LABEL) 
     return Cell(f"{comparison.ranking.index(name) + 1}.\u00a0{shortened(name, limit)}", "; ".join(notes))
 
 
-def _ranking(words: Words, comparison: Comparison) -> Table:
+def _ranking(words: MetricFormatter, comparison: Comparison) -> TableBlock:
     models = words.record.models
     keys = main_metrics(words, [model.metrics for model in models.values()], 4)
     rows = [
@@ -74,12 +74,12 @@ def _ranking(words: Words, comparison: Comparison) -> Table:
         for name in comparison.ranking
     ]
     columns = [label_column(words("tables.model")), *(Column(words.name(key), 17) for key in keys)]
-    return Table(
+    return TableBlock(
         columns, rows, [words.units_note(keys)], words("tables.ranking.title", metric=words.name(words.record.primary))
     )
 
 
-def _two_models(words: Words, comparison: Comparison) -> Table:
+def _two_models(words: MetricFormatter, comparison: Comparison) -> TableBlock:
     record, reference = words.record, comparison.reference
     other = next(name for name in comparison.ranking if name != reference)
     paired = {key: each for key, each in record.differences.get(other, {}).items() if each.value is not None}
@@ -110,10 +110,12 @@ def _two_models(words: Words, comparison: Comparison) -> Table:
         Column(words("tables.pair.reading"), 10),
     ]
     notes = [words("tables.pair.note", max_p=max_p, **names), _tests(words, paired.values()), words.units_note(paired)]
-    return Table(columns, rows, notes, words("tables.pair.title"))
+    return TableBlock(columns, rows, notes, words("tables.pair.title"))
 
 
-def _differences(words: Words, comparison: Comparison, differences: dict[str, Difference], kind: str) -> Table:
+def _differences(
+    words: MetricFormatter, comparison: Comparison, differences: dict[str, Difference], kind: str
+) -> TableBlock:
     key = words.record.primary
     names = [name for name in comparison.ranking if name in differences]
     listed = [differences[name] for name in names]
@@ -132,10 +134,10 @@ def _differences(words: Words, comparison: Comparison, differences: dict[str, Di
     model = shortened(comparison.reference if kind == "reference" else comparison.ranking[0], LABEL)
     values = {"metric": words.name_and_unit(key), "model": model, "signed": words.info(key).direction == "zero"}
     notes = [words(f"tables.{kind}-differences.note", **values), _tests(words, listed)]
-    return Table(columns, rows, notes, words(f"tables.{kind}-differences.title", **values))
+    return TableBlock(columns, rows, notes, words(f"tables.{kind}-differences.title", **values))
 
 
-def _worse_slices(words: Words, comparison: Comparison) -> Table:
+def _worse_slices(words: MetricFormatter, comparison: Comparison) -> TableBlock:
     rows = [
         [
             Cell(
@@ -161,10 +163,10 @@ def _worse_slices(words: Words, comparison: Comparison) -> Table:
     note = words(
         "tables.worse.note", tried=comparison.slices_tried, shown=len(rows), total=len(comparison.worse_slices)
     )
-    return Table(columns, rows, [note], words("tables.worse.title"))
+    return TableBlock(columns, rows, [note], words("tables.worse.title"))
 
 
-def _reading(words: Words, key: str, difference: Difference, max_p: float | None) -> Cell:
+def _reading(words: MetricFormatter, key: str, difference: Difference, max_p: float | None) -> Cell:
     """The primary metric is read as the summary reads it, by its test; for the others the interval must agree."""
     direction, low, high, p = words.info(key).direction, difference.low, difference.high, difference.p_value
     if direction not in ("lower", "higher") or p is None or max_p is None:
@@ -176,10 +178,10 @@ def _reading(words: Words, key: str, difference: Difference, max_p: float | None
     return Cell(words("tables.pair.better" if better else "tables.pair.worse"), style="n pass" if better else "n fail")
 
 
-def _p_value(words: Words, p: float | None) -> Cell:
+def _p_value(words: MetricFormatter, p: float | None) -> Cell:
     return Cell(words.language.p_value(p).removeprefix("p ").removeprefix("= "), style="n")
 
 
-def _tests(words: Words, differences: Iterable[Difference]) -> str:
+def _tests(words: MetricFormatter, differences: Iterable[Difference]) -> str:
     tests = dict.fromkeys(words(f"tables.tests.{each.test}") for each in differences if each.test)
     return words("tables.tested", tests=list(tests)) if tests else ""

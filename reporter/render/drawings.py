@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.transforms import Bbox
 
-from reporter.language import Language
+from reporter.i18n.language import Translator
 from reporter.record.charts import Cloud, Curve, Grid, Histogram, ReliabilityBin, ThresholdRow, Timeline
-from reporter.render.blocks import Drawing
 from reporter.render.colour import ACTUAL_PEN, GRID, GUIDE, GUIDE_PEN, INK, WHITE, Pen, mix, pens
+from reporter.render.model import Drawing
 from reporter.render.plot import WIDTH, Plot
 from reporter.render.ticks import Axis, date_axis, number_axis, share_axis
 
@@ -17,7 +17,7 @@ Point = tuple[float, float]
 _SHADES = (0.68, 0.53, 0.37, 0.19, 0)
 
 
-def actual_predicted(language: Language, accent: str, cloud: Cloud) -> Drawing:
+def actual_predicted(language: Translator, accent: str, cloud: Cloud) -> Drawing:
     across, up = _extent(cloud)
     axis = number_axis([*across, *up], language)
     plot = Plot(axis, axis)
@@ -26,7 +26,7 @@ def actual_predicted(language: Language, accent: str, cloud: Cloud) -> Drawing:
     return plot.drawing()
 
 
-def residuals(language: Language, accent: str, cloud: Cloud) -> Drawing:
+def residuals(language: Translator, accent: str, cloud: Cloud) -> Drawing:
     across, up = _extent(cloud)
     reach = max(map(abs, up))
     plot = Plot(number_axis(across, language), number_axis([-reach, reach], language))
@@ -35,7 +35,7 @@ def residuals(language: Language, accent: str, cloud: Cloud) -> Drawing:
     return plot.drawing()
 
 
-def errors(language: Language, accent: str, histogram: Histogram) -> Drawing:
+def errors(language: Translator, accent: str, histogram: Histogram) -> Drawing:
     edges, counts = np.array(histogram.edges), np.array(histogram.counts)
     plot = Plot(number_axis([*edges, 0], language), number_axis([0, counts.max()], language, whole=True))
     # A bar stays visible however narrow or low it is.
@@ -47,7 +47,7 @@ def errors(language: Language, accent: str, histogram: Histogram) -> Drawing:
     return plot.drawing()
 
 
-def error_quantiles(language: Language, accent: str, curves: Sequence[Curve], marks: Sequence[Point]) -> Drawing:
+def error_quantiles(language: Translator, accent: str, curves: Sequence[Curve], marks: Sequence[Point]) -> Drawing:
     plot = Plot(share_axis(language), number_axis([0, *(y for curve in curves for y in curve.y)], language))
     if len(curves) == 1:
         (curve,) = curves
@@ -58,7 +58,7 @@ def error_quantiles(language: Language, accent: str, curves: Sequence[Curve], ma
 
 
 def shares(
-    language: Language, accent: str, curves: Sequence[Curve], guide: Point | None, marks: Sequence[Point]
+    language: Translator, accent: str, curves: Sequence[Curve], guide: Point | None, marks: Sequence[Point]
 ) -> Drawing:
     """Curves of one share against another. `guide` gives the heights at which the line of chance starts and ends."""
     plot = Plot(share_axis(language), share_axis(language))
@@ -68,7 +68,7 @@ def shares(
     return plot.drawing()
 
 
-def timeline(language: Language, accent: str, line: Timeline, dated: bool) -> Drawing:
+def timeline(language: Translator, accent: str, line: Timeline, dated: bool) -> Drawing:
     time = date_axis(line.time, language) if dated else number_axis(line.time, language, pad=0, whole=True)
     plot = Plot(time, number_axis([*line.actual, *line.predicted], language))
     # No line crosses a stretch of time that has no rows.
@@ -82,7 +82,7 @@ def timeline(language: Language, accent: str, line: Timeline, dated: bool) -> Dr
     return plot.drawing()
 
 
-def horizons(language: Language, accent: str, curve: Curve, band: Sequence[tuple[float, float, float]]) -> Drawing:
+def horizons(language: Translator, accent: str, curve: Curve, band: Sequence[tuple[float, float, float]]) -> Drawing:
     """`band` holds the step, and the interval's ends, where there is one."""
     heights = [0, *curve.y, *(high for _, _, high in band)]
     plot = Plot(number_axis(curve.x, language, whole=True), number_axis(heights, language))
@@ -95,7 +95,7 @@ def horizons(language: Language, accent: str, curve: Curve, band: Sequence[tuple
     return plot.drawing()
 
 
-def reliability(language: Language, accent: str, bins: Sequence[ReliabilityBin]) -> Drawing:
+def reliability(language: Translator, accent: str, bins: Sequence[ReliabilityBin]) -> Drawing:
     plot = Plot(share_axis(language), share_axis(language))
     plot.line([0, 1], [0, 1], GUIDE_PEN)
     lows, highs = [(each.stated, each.low) for each in bins], [(each.stated, each.high) for each in bins]
@@ -104,7 +104,7 @@ def reliability(language: Language, accent: str, bins: Sequence[ReliabilityBin])
     return plot.drawing()
 
 
-def thresholds(language: Language, accent: str, rows: Sequence[ThresholdRow], chosen: float | None) -> Drawing:
+def thresholds(language: Translator, accent: str, rows: Sequence[ThresholdRow], chosen: float | None) -> Drawing:
     at = [row.threshold for row in rows]
     plot = Plot(number_axis(at if chosen is None else [*at, chosen], language), share_axis(language))
     if chosen is not None:
@@ -114,7 +114,7 @@ def thresholds(language: Language, accent: str, rows: Sequence[ThresholdRow], ch
     return plot.drawing()
 
 
-def taylor(language: Language, accent: str, models: Sequence[Point]) -> Drawing:
+def taylor(language: Translator, accent: str, models: Sequence[Point]) -> Drawing:
     """Each model is its correlation, and its spread divided by that of the actuals."""
     radial = number_axis([0, 1.15, *(1.08 * spread for _, spread in models)], language, pad=0)
     reach, both_sides = radial.high, any(correlation < 0 for correlation, _ in models)
@@ -133,7 +133,7 @@ def taylor(language: Language, accent: str, models: Sequence[Point]) -> Drawing:
     return plot.drawing()
 
 
-def _taylor_grid(plot: Plot, language: Language, both_sides: bool) -> None:
+def _taylor_grid(plot: Plot, language: Translator, both_sides: bool) -> None:
     reach, turn = plot.y.high, np.linspace(0, math.pi / (2 - both_sides), 40)
     correlations = np.array([-0.9, -0.6, -0.3, 0, 0.3, 0.6, 0.9] if both_sides else [0, 0.3, 0.6, 0.8, 0.9, 0.95, 0.99])
     rim = np.column_stack([correlations, np.sqrt(1 - correlations**2)])

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
+from reporter.i18n.phrases import MetricFormatter
+from reporter.i18n.text import shortened
 from reporter.record.charts import Cloud, Curve
 from reporter.record.evaluation import ModelResult
 from reporter.render import class_tables, drawings, group_tables
-from reporter.render.blocks import Drawing, Figure, Key
 from reporter.render.colour import ACTUAL_PEN, MOST_LINES, Pen, pens
 from reporter.render.key_numbers import ROWS_FOR_DECILES
-from reporter.render.text import shortened
-from reporter.render.words import Words
+from reporter.render.model import Drawing, Figure, Key
 
 # The first two that a record has go on the first page, so their words are free of jargon.
 _OPENING = (
@@ -33,7 +33,7 @@ _OPENING = (
 Planned = tuple[str, Figure, Callable[[], Drawing] | None]
 
 
-def figures(words: Words, accent: str, opening_only: bool) -> tuple[list[Figure], list[Figure]]:
+def figures(words: MetricFormatter, accent: str, opening_only: bool) -> tuple[list[Figure], list[Figure]]:
     """Those of the first page, and the rest."""
     plan = _Plan(words, accent)
     planned = {name: (figure, draw) for name, figure, draw in (*plan.models(), *plan.errors(), *plan.classes())}
@@ -53,7 +53,7 @@ def figures(words: Words, accent: str, opening_only: bool) -> tuple[list[Figure]
 
 
 class _Plan:
-    def __init__(self, words: Words, accent: str) -> None:
+    def __init__(self, words: MetricFormatter, accent: str) -> None:
         self.words, self.accent = words, accent
         self.record, self.charts = words.record, words.record.charts
 

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 
-from reporter.language import NO_VALUE
+from reporter.i18n.language import NO_VALUE
+from reporter.i18n.phrases import LABEL, SIGNS, MetricFormatter
+from reporter.i18n.text import shortened
 from reporter.record.evaluation import Group, SeriesResult, WorstRow
 from reporter.record.measure import Measures, badness
-from reporter.render.blocks import Cell, Column, Figure, Table, bars, label_column
-from reporter.render.text import shortened
-from reporter.render.words import LABEL, SIGNS, Words
+from reporter.render.model import Cell, Column, Figure, TableBlock, bars, label_column
 
 _MOST_GROUPS = 25
 _MOST_ROWS = 120
@@ -18,14 +18,14 @@ _COMPANIONS = ("mae", "rmse", "me", "r2", "accuracy", "fpr", "fnr", "f1_macro", 
 _IN_SLICES = ("mae", "me", "rmse", "fpr", "fnr", "accuracy", "balanced_accuracy", "f1_macro", "roc_auc")
 
 
-def slice_tables(words: Words) -> list[Table]:
+def slice_tables(words: MetricFormatter) -> list[TableBlock]:
     """Columns with a weak group first, until the tables would swamp the document."""
     record = words.record
     search = record.diagnostics.groups
     weak: dict[str, dict[str, str]] = defaultdict(dict)
     for group in search.weak if search else ():
         weak[" & ".join(group.where)][" & ".join(group.where.values())] = group.metric
-    tables: list[Table] = []
+    tables: list[TableBlock] = []
     for column in sorted(record.slices, key=lambda column: column not in weak):
         if sum(len(table.rows) + 3 for table in tables) > _MOST_ROWS:
             more = words("tables.slices.more-columns", count=len(record.slices) - len(tables))
@@ -35,7 +35,7 @@ def slice_tables(words: Words) -> list[Table]:
     return tables
 
 
-def series_table(words: Words) -> Table | None:
+def series_table(words: MetricFormatter) -> TableBlock | None:
     if not (ranking := words.record.series) or not (ranking.worst or ranking.best):
         return None
     keys = ["mase", "mae"] if ranking.by == "mase" else ["mae"]
@@ -47,10 +47,12 @@ def series_table(words: Words) -> Table | None:
     rows = [*(row(each, "worst") for each in ranking.worst), *(row(each, "best") for each in ranking.best[::-1])]
     titles = [words("tables.rows"), *map(words.name, keys)]
     columns = [label_column(words("tables.series.name")), *(Column(title, 18) for title in titles)]
-    return Table(columns, rows, [words.units_note(keys)], words("tables.series.title", metric=words.name(ranking.by)))
+    return TableBlock(
+        columns, rows, [words.units_note(keys)], words("tables.series.title", metric=words.name(ranking.by))
+    )
 
 
-def training_table(words: Words) -> Table | None:
+def training_table(words: MetricFormatter) -> TableBlock | None:
     record = words.record
     if not (training := record.diagnostics.training):
         return None
@@ -62,10 +64,10 @@ def training_table(words: Words) -> Table | None:
     ]
     counts = {"training": training.rows, "test": record.data.rows}
     columns = [Column(words(f"tables.training.{part}", rows=count), 32) for part, count in counts.items()]
-    return Table([label_column(words("tables.metric")), *columns], rows, title=words("tables.training.title"))
+    return TableBlock([label_column(words("tables.metric")), *columns], rows, title=words("tables.training.title"))
 
 
-def worst_rows(words: Words) -> Figure | None:
+def worst_rows(words: MetricFormatter) -> Figure | None:
     if not (worst := words.record.worst_rows):
         return None
     by_id, numeric = any(each.id is not None for each in worst), not isinstance(worst[0].actual, str)
@@ -76,20 +78,20 @@ def worst_rows(words: Words) -> Figure | None:
         Column(words(f"tables.{part}"), 22 if wide and numeric else 34, "n" if numeric else "")
         for part in ("actual", "predicted")
     ]
-    table = Table([label_column(words("tables.id" if by_id else "tables.row")), *columns], rows, style="compact")
+    table = TableBlock([label_column(words("tables.id" if by_id else "tables.row")), *columns], rows, style="compact")
     caption = words("figures.worst.caption", numeric=numeric, by_id=by_id, unit=words.unit)
     return Figure(words("figures.worst.title"), caption, table=table, wide=wide)
 
 
 def main_metrics(
-    words: Words, sets: Sequence[Measures], most: int, companions: Sequence[str] = _COMPANIONS
+    words: MetricFormatter, sets: Sequence[Measures], most: int, companions: Sequence[str] = _COMPANIONS
 ) -> list[str]:
     """The primary metric and its companions, where any of the sets has a value."""
     keys = dict.fromkeys((words.record.primary, *companions))
     return [key for key in keys if any(key in each and each[key].value is not None for each in sets)][:most]
 
 
-def _slice_table(words: Words, column: str, groups: dict[str, Group], weak: dict[str, str]) -> Table:
+def _slice_table(words: MetricFormatter, column: str, groups: dict[str, Group], weak: dict[str, str]) -> TableBlock:
     record = words.record
     # Whatever a group is weak in, or a gate bounds, gets a column.
     needed = ["accuracy" if metric == "error_rate" else metric for metric in weak.values()]
@@ -127,24 +129,24 @@ def _slice_table(words: Words, column: str, groups: dict[str, Group], weak: dict
         spread = folds.spread[key]
         ends = {part: words.value(key, getattr(spread, part)) for part in ("mean", "minimum", "maximum")}
         notes.append(words("tables.slices.folds", count=folds.count, metric=words.name(key), **ends))
-    return Table(columns, rows, notes, words("tables.slices.title", column=shortened(column, LABEL)))
+    return TableBlock(columns, rows, notes, words("tables.slices.title", column=shortened(column, LABEL)))
 
 
-def _group(words: Words, name: str, weak_in: str | None) -> Cell:
+def _group(words: MetricFormatter, name: str, weak_in: str | None) -> Cell:
     if weak_in is None:
         return Cell(shortened(name, LABEL))
     note = f"{SIGNS['warning']} {words(f'tables.slices.weak.{weak_in}')}"
     return Cell(shortened(name, LABEL), note, "strong stacked weak")
 
 
-def _badness(words: Words, key: str, group: Group) -> float:
+def _badness(words: MetricFormatter, key: str, group: Group) -> float:
     value = group.metrics[key].value if key in group.metrics else None
     if value is None:
         return float("-inf")
     return badness(value, words.info(key).direction)
 
 
-def _worst_cells(words: Words, worst: list[WorstRow]) -> list[list[Cell]]:
+def _worst_cells(words: MetricFormatter, worst: list[WorstRow]) -> list[list[Cell]]:
     """Numbers end at the same place: the one that shows three digits of the smallest error, however large they are."""
     pairs = [(each.actual, each.predicted) for each in worst]
     numbers = [(a, p) for a, p in pairs if not isinstance(a, str) and not isinstance(p, str)]

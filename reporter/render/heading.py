@@ -1,11 +1,11 @@
 """What a report is called, and the line under its title."""
 
+from reporter.i18n.phrases import LABEL, MetricFormatter
+from reporter.i18n.text import shortened
 from reporter.record.provenance import Origin
-from reporter.render.text import shortened
-from reporter.render.words import LABEL, Words
 
 
-def title(words: Words) -> str:
+def title(words: MetricFormatter) -> str:
     record = words.record
     if record.document.title:
         return shortened(record.document.title, 120)
@@ -17,7 +17,7 @@ def title(words: Words) -> str:
     return shortened(origin.name, 120)
 
 
-def byline(words: Words) -> list[str]:
+def byline(words: MetricFormatter) -> list[str]:
     record = words.record
     origin, document = record.provenance.origins[0], record.document
     parts = []

@@ -8,15 +8,15 @@ from typing import Any
 
 from reporter.config import Config
 from reporter.errors import InputError, suggest
-from reporter.language import Language
+from reporter.i18n.language import Translator
+from reporter.i18n.phrases import SIGNS
 from reporter.options import Options
 from reporter.record import Record
 from reporter.record.gates import Verdict
 from reporter.record.measure import Measures, MetricInfo
-from reporter.render.pages import to_html, to_pdf
+from reporter.render.html import to_html, to_pdf
 from reporter.render.settings import read_document, template_folder
 from reporter.render.ticks import number_axis
-from reporter.render.words import SIGNS
 
 _SIGNOFFS = {"approved": "pass", "rejected": "fail", "invalid": "fail", "pending": "inconclusive"}
 # The plot's area, in a drawing of 720 by 250.
@@ -24,7 +24,7 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 56, 712, 10, 222
 
 
 @dataclass(frozen=True)
-class Entry:
+class IndexRow:
     """What the page needs of a run. `primary` is None where its record could not be read."""
 
     name: str
@@ -42,7 +42,7 @@ class Entry:
     glossary: dict[str, MetricInfo] = field(default_factory=dict)
 
 
-def entry_of(entry: Entry, record: Record) -> Entry:
+def entry_of(entry: IndexRow, record: Record) -> IndexRow:
     serious = [each for each in record.findings if each.severity in ("warning", "critical") and not each.merged_into]
     return replace(
         entry,
@@ -57,10 +57,10 @@ def entry_of(entry: Entry, record: Record) -> Entry:
 
 
 def index_files(
-    experiment: str, entries: Sequence[Entry], total: int, options: Options, config: Config, *, pdf: bool
+    experiment: str, entries: Sequence[IndexRow], total: int, options: Options, config: Config, *, pdf: bool
 ) -> dict[str, bytes]:
     """`entries` are the latest of `total` reported runs, oldest first."""
-    language, document = Language(options.lang or "en", template_folder(config)), read_document(config)
+    language, document = Translator(options.lang or "en", template_folder(config)), read_document(config)
     key = _main_metric(entries, options.primary)
     today = datetime.now(UTC).date().isoformat()
     values: dict[str, Any] = {
@@ -74,7 +74,7 @@ def index_files(
     return files | {"index.pdf": to_pdf("index.html", language, document, created=today, **values)} if pdf else files
 
 
-def _main_metric(entries: Sequence[Entry], chosen: str | None) -> str | None:
+def _main_metric(entries: Sequence[IndexRow], chosen: str | None) -> str | None:
     known = {key for entry in entries for key in entry.metrics}
     if chosen and chosen not in known:
         raise InputError(f"No report of this experiment has the metric '{chosen}'.{suggest(chosen, known)}")
@@ -82,7 +82,7 @@ def _main_metric(entries: Sequence[Entry], chosen: str | None) -> str | None:
     return chosen or max(primaries, key=primaries.__getitem__, default=None)
 
 
-def _row(entry: Entry, main: str | None, language: Language) -> dict[str, Any]:
+def _row(entry: IndexRow, main: str | None, language: Translator) -> dict[str, Any]:
     key = main if main in entry.metrics else entry.primary
     return {
         "name": entry.name,
@@ -97,7 +97,7 @@ def _row(entry: Entry, main: str | None, language: Language) -> dict[str, Any]:
     }
 
 
-def _measured(entry: Entry, key: str, language: Language) -> dict[str, str]:
+def _measured(entry: IndexRow, key: str, language: Translator) -> dict[str, str]:
     measure, info = entry.metrics[key], entry.glossary[key]
     low, high = (language.metric(end, info) for end in (measure.low, measure.high))
     return {
@@ -107,15 +107,15 @@ def _measured(entry: Entry, key: str, language: Language) -> dict[str, str]:
     }
 
 
-def _name(key: str, info: MetricInfo, language: Language) -> str:
+def _name(key: str, info: MetricInfo, language: Translator) -> str:
     return language.text(f"metrics.{key}.name") if language.has(f"metrics.{key}.name") else info.name
 
 
-def _day(entry: Entry) -> str:
+def _day(entry: IndexRow) -> str:
     return datetime.fromtimestamp(entry.started, UTC).date().isoformat()
 
 
-def _chart(entries: Sequence[Entry], key: str, language: Language) -> dict[str, Any] | None:
+def _chart(entries: Sequence[IndexRow], key: str, language: Translator) -> dict[str, Any] | None:
     """Runs stand at equal distances, since several often start within a minute. Only one unit can share an axis."""
     valued = [entry for entry in entries if key in entry.metrics and entry.metrics[key].value is not None]
     if not valued:

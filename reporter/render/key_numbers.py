@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from reporter.render.words import PlainWords
+from reporter.i18n.phrases import PlainFormatter
 
 _CANDIDATES = {
     "regression": ("mae", "p90_error", "r2", "me", "rmse"),
@@ -33,7 +33,7 @@ class KeyNumber(NamedTuple):
     lines: list[str]
 
 
-def key_numbers(words: PlainWords) -> list[KeyNumber]:
+def key_numbers(words: PlainFormatter) -> list[KeyNumber]:
     """A metric that the user chose to judge by comes first."""
     record = words.record
     keys = dict.fromkeys([*([record.primary] if record.settings.primary else []), *_CANDIDATES[record.task]])
@@ -42,12 +42,12 @@ def key_numbers(words: PlainWords) -> list[KeyNumber]:
     return [_key_number(words, key) for key in known[:4]]
 
 
-def likely_note(words: PlainWords, ranged: bool) -> str:
+def likely_note(words: PlainFormatter, ranged: bool) -> str:
     """What the ranges allow for, or that there are none."""
     return words("numbers.note", resampled=words.record.uncertainty.resampled) if ranged else words("numbers.no-range")
 
 
-def _key_number(words: PlainWords, key: str) -> KeyNumber:
+def _key_number(words: PlainFormatter, key: str) -> KeyNumber:
     record, measure = words.record, words.record.metrics[key]
     if key == "r2" and (measure.value or 0) < 0:
         return KeyNumber(key, words.name(key), words("numbers.none"), "", "", [words("numbers.below-mean")])

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from reporter.language import Language, languages
+from reporter.i18n.gate_phrases import describe_gate, verdict_sentence
+from reporter.i18n.language import Translator, languages
+from reporter.i18n.phrases import LABEL, SIGNS, MetricFormatter
+from reporter.i18n.text import shortened, strip_controls
 from reporter.record import Record
 from reporter.record.evaluation import Comparison
 from reporter.record.measure import Measure
-from reporter.render.gate_words import describe_gate, verdict_sentence
 from reporter.render.group_tables import main_metrics
 from reporter.render.heading import title
-from reporter.render.text import printable, shortened
-from reporter.render.words import LABEL, SIGNS, Words
 
 # A comment on GitHub holds 65,536 characters.
 MOST_GATES = 30
@@ -27,7 +27,7 @@ _LIVE = re.compile(r"(?<=[@#:])(?=\S)|(?<=www)(?=\.)|(?<=GH)(?=-\d)|(?<=!)(?=\d)
 def markdown_summary(record: Record, folder: Path | None = None) -> str:
     """In the record's language. `folder` holds the user's own templates."""
     code = record.settings.lang if record.settings.lang in languages(folder) else "en"
-    words = Words(record, Language(code or "en", folder))
+    words = MetricFormatter(record, Translator(code or "en", folder))
     run = record.provenance.origins[0].run_id if record.kind == "report" else None
     footer = words("review.summary.footer", id=record.id, run=run, rows=record.data.rows)
     blocks = [
@@ -45,7 +45,7 @@ def markdown_summary(record: Record, folder: Path | None = None) -> str:
 
 def escaped(text: str) -> str:
     """One line that shows as it is written, and notifies nobody."""
-    line = re.sub(r"[^\S\u00a0]+", " ", printable(text)).strip()
+    line = re.sub(r"[^\S\u00a0]+", " ", strip_controls(text)).strip()
     return _MARKUP.sub(r"\\\g<0>", _LIVE.sub("\u2060", line))
 
 
@@ -53,7 +53,7 @@ def _bold(text: str) -> str:
     return f"**{escaped(text)}**"
 
 
-def _table(words: Words, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def _table(words: MetricFormatter, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     def line(cells: Iterable[str]) -> str:
         return f"| {' | '.join(map(escaped, cells))} |"
 
@@ -61,7 +61,7 @@ def _table(words: Words, columns: Sequence[str], rows: Iterable[Sequence[str]]) 
     return "\n".join([heading, "|---" * len(columns) + "|", *map(line, rows)])
 
 
-def _gates(words: Words) -> Iterator[str]:
+def _gates(words: MetricFormatter) -> Iterator[str]:
     gates = sorted(words.record.gates, key=lambda gate: ("fail", "inconclusive", "pass").index(gate.outcome))
     rows = []
     for gate in gates[:MOST_GATES]:
@@ -75,7 +75,7 @@ def _gates(words: Words) -> Iterator[str]:
         yield escaped(words("review.summary.more-gates", count=len(gates) - MOST_GATES))
 
 
-def _metrics(words: Words) -> Iterator[str]:
+def _metrics(words: MetricFormatter) -> Iterator[str]:
     record, comparison = words.record, words.record.comparison
     rows = []
     for key in main_metrics(words, [record.metrics], 5, _KEY_METRICS):
@@ -90,7 +90,7 @@ def _metrics(words: Words) -> Iterator[str]:
     yield _table(words, ("metric", "value", "interval", *more), rows)
 
 
-def _ranking(words: Words, comparison: Comparison) -> Iterator[str]:
+def _ranking(words: MetricFormatter, comparison: Comparison) -> Iterator[str]:
     record, key = words.record, words.record.primary
     rows = []
     for name in comparison.ranking:
@@ -106,12 +106,12 @@ def _ranking(words: Words, comparison: Comparison) -> Iterator[str]:
     yield escaped(words("review.summary.differences", reference=reference, several=len(rows) > 2))
 
 
-def _change(words: Words, key: str, difference: Measure | None) -> str:
+def _change(words: MetricFormatter, key: str, difference: Measure | None) -> str:
     value, interval = words.measured(key, difference, change=True)
     return f"{value} ({interval})" if interval else value
 
 
-def _findings(words: Words) -> Iterator[str]:
+def _findings(words: MetricFormatter) -> Iterator[str]:
     found = words.findings("critical", "warning", "caution")
     lines = [
         f"- {_bold(words(f'document.severity.{finding.severity}') + ': ' + wording.title.rstrip('.') + '.')} "

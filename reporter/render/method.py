@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from reporter.i18n.phrases import LABEL, MetricFormatter
+from reporter.i18n.text import shortened
 from reporter.record.measure import Measure
 from reporter.record.provenance import Origin
 from reporter.render.metric_tables import NOT_GIVEN
-from reporter.render.text import shortened
-from reporter.render.words import LABEL, Words
 
 Fact = tuple[str, str]
 GOVERNANCE = ("intended_use", "owner", "risk_tier", "limitations", "monitoring_plan")
@@ -20,16 +20,16 @@ class Facts(NamedTuple):
     facts: list[Fact]
 
 
-def governance(words: Words) -> list[Fact]:
+def governance(words: MetricFormatter) -> list[Fact]:
     given = {field: getattr(words.record.document, field) for field in GOVERNANCE}
     return [(words(f"method.governance.{field}"), text.strip()) for field, text in given.items() if text]
 
 
-def method(words: Words) -> list[Fact]:
+def method(words: MetricFormatter) -> list[Fact]:
     return [(words(f"method.names.{name}"), text) for name, text in (*_data(words), *_method(words)) if text]
 
 
-def provenance(words: Words) -> list[Facts]:
+def provenance(words: MetricFormatter) -> list[Facts]:
     record = words.record
     origins = record.provenance.origins
     parts = [Facts(shortened(origin.name, LABEL), _origin(words, origin, len(origins) > 3)) for origin in origins]
@@ -41,7 +41,7 @@ def provenance(words: Words) -> list[Facts]:
     return [part for part in parts if part.facts] + [Facts(words("method.this-report"), own)]
 
 
-def not_assessed(words: Words) -> list[Fact]:
+def not_assessed(words: MetricFormatter) -> list[Fact]:
     record = words.record
     facts = [(words("method.gaps.beyond"), words("method.gaps.beyond-text"))]
     metrics = record.metrics or next((model.metrics for model in record.models.values()), {})
@@ -62,14 +62,14 @@ def not_assessed(words: Words) -> list[Fact]:
     return facts
 
 
-def check_subjects(words: Words, outcome: str) -> str:
+def check_subjects(words: MetricFormatter, outcome: str) -> str:
     subjects = (
         words.chosen(check.subject) for check in words.record.checks if check.outcome == outcome and check.subject
     )
     return "; ".join(dict.fromkeys(filter(None, subjects)))
 
 
-def _data(words: Words) -> Iterator[Fact]:
+def _data(words: MetricFormatter) -> Iterator[Fact]:
     data, count = words.record.data, words.language.count
     file = shortened(data.file, 200) if data.file else None
     yield (
@@ -93,7 +93,7 @@ def _data(words: Words) -> Iterator[Fact]:
         yield "alignment", words(f"method.aligned.{data.aligned_by}")
 
 
-def _method(words: Words) -> Iterator[Fact]:
+def _method(words: MetricFormatter) -> Iterator[Fact]:
     record, data = words.record, words.record.data
     yield "primary", f"{words.name(record.primary)}: {words.about(record.primary, 'title')}."
     if record.task in ("regression", "forecast"):
@@ -120,7 +120,7 @@ def _method(words: Words) -> Iterator[Fact]:
     yield "search", " ".join(lines)
 
 
-def baseline_sentence(words: Words) -> str:
+def baseline_sentence(words: MetricFormatter) -> str:
     """What the baseline predicts."""
     record = words.record
     if not (baseline := record.baseline):
@@ -131,7 +131,7 @@ def baseline_sentence(words: Words) -> str:
     return words(f"method.baseline.{baseline.kind}", label=label, season=record.data.season or 1, partial=partial)
 
 
-def _origin(words: Words, origin: Origin, brief: bool) -> list[Fact]:
+def _origin(words: MetricFormatter, origin: Origin, brief: bool) -> list[Fact]:
     model = origin.model
     pairs = [f"{shortened(name, LABEL)} = {shortened(value, 160)}" for name, value in origin.parameters.items()]
     if len(pairs) > _MOST_PARAMETERS:
@@ -156,5 +156,5 @@ def _origin(words: Words, origin: Origin, brief: bool) -> list[Fact]:
     return shown + ([(words("method.names.parameters"), "; ".join(pairs))] if pairs and not brief else [])
 
 
-def _part(words: Words, part: str) -> str:
+def _part(words: MetricFormatter, part: str) -> str:
     return words(f"method.parts.{part}") if part in ("predictions", "history", "actuals") else shortened(part, LABEL)

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from typing import NamedTuple, get_args
 
-from reporter.language import NO_VALUE
+from reporter.i18n.language import NO_VALUE
+from reporter.i18n.phrases import SIGNS, MetricFormatter
+from reporter.record.findings import FindingText
 from reporter.record.measure import Layer, Measure
-from reporter.record.story import Wording
-from reporter.render.blocks import Cell, Column, Table, label_column
-from reporter.render.words import SIGNS, Words
+from reporter.render.model import Cell, Column, TableBlock, label_column
 
 # Nothing is wrong with the data: an optional input was not given. These metrics are listed once, as not assessed.
 NOT_GIVEN = (
@@ -26,9 +26,9 @@ _LINE = 54
 
 class LayerView(NamedTuple):
     title: str
-    readings: list[Wording]
-    table: Table
-    cautions: list[Wording]
+    readings: list[FindingText]
+    table: TableBlock
+    cautions: list[FindingText]
 
 
 class Term(NamedTuple):
@@ -38,7 +38,7 @@ class Term(NamedTuple):
     formula: str
 
 
-def layers(words: Words) -> list[LayerView]:
+def layers(words: MetricFormatter) -> list[LayerView]:
     shown: dict[Layer, list[str]] = defaultdict(list)
     for key in _shown(words):
         shown[words.info(key).layer].append(key)
@@ -52,30 +52,30 @@ def layers(words: Words) -> list[LayerView]:
     return views
 
 
-def stands_by_metrics(words: Words, severity: str, layer: str | None, metrics: list[str]) -> bool:
+def stands_by_metrics(words: MetricFormatter, severity: str, layer: str | None, metrics: list[str]) -> bool:
     """Whether `layers` shows such a finding."""
     if severity == "caution":
         return bool(_flagged(words, metrics))
     return severity == "info" and any(words.info(key).layer == layer for key in _shown(words))
 
 
-def glossary(words: Words) -> list[Term]:
+def glossary(words: MetricFormatter) -> list[Term]:
     """The metrics named so far, so it is made last."""
     keys = [key for key in words.record.glossary if key in words.named and key != "vaf"]
     terms = {key: Term(*(words.about(key, field) for field in Term._fields)) for key in keys}
     return [term._replace(formula="") if words.info(key).unit == "count" else term for key, term in terms.items()]
 
 
-def _shown(words: Words) -> list[str]:
+def _shown(words: MetricFormatter) -> list[str]:
     metrics = words.record.metrics.items()
     return [key for key, each in metrics if key != "vaf" and (each.value is not None or each.cause not in NOT_GIVEN)]
 
 
-def _flagged(words: Words, metrics: list[str]) -> list[str]:
+def _flagged(words: MetricFormatter, metrics: list[str]) -> list[str]:
     return list(filter(_shown(words).__contains__, metrics))
 
 
-def _table(words: Words, keys: list[str], flagged: set[str]) -> Table:
+def _table(words: MetricFormatter, keys: list[str], flagged: set[str]) -> TableBlock:
     record = words.record
     # A unit that most rows share is written once, in the heading.
     shared = words.unit if words.unit and sum(words.unit_of(key) == words.unit for key in keys) > len(keys) / 2 else ""
@@ -107,15 +107,15 @@ def _table(words: Words, keys: list[str], flagged: set[str]) -> Table:
         Column(words("tables.interval") if any(row[2:] and row[2].text for row in rows) else "", 23),
         Column(words("tables.baseline") if any(words.baseline(key) is not None for key in keys) else "", 14),
     ]
-    return Table(columns, rows, notes)
+    return TableBlock(columns, rows, notes)
 
 
-def _subtitle(words: Words, key: str, shared_unit: str) -> str:
+def _subtitle(words: MetricFormatter, key: str, shared_unit: str) -> str:
     """The full name, if it adds something and fits the line; the glossary has it in any case."""
     name, title, unit = words.name(key), words.about(key, "formula" if key == "r2" else "title"), words.unit_of(key)
     fits = title != name and len(name + title) <= _LINE and words.info(key).layer != "averages"
     return ", ".join(filter(None, (title if fits else "", unit if unit != shared_unit else "")))
 
 
-def _approximate(words: Words, key: str, measure: Measure) -> str:
+def _approximate(words: MetricFormatter, key: str, measure: Measure) -> str:
     return words("tables.approximate", metric=words.name(key), bound=words.value(key, measure.error_bound, 2))

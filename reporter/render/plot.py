@@ -11,9 +11,9 @@ from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Bbox, BboxTransform, IdentityTransform, Transform
 from numpy.typing import ArrayLike
 
-from reporter.language import TEMPLATES
-from reporter.render.blocks import Drawing
+from reporter.i18n.language import TEMPLATES
 from reporter.render.colour import GRID, GUIDE, Pen
+from reporter.render.model import Drawing
 from reporter.render.svg import LETTER_WIDTH, CompactSVG
 from reporter.render.ticks import Axis
 

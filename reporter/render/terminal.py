@@ -2,13 +2,13 @@
 
 import textwrap
 
-from reporter.language import Language, languages
+from reporter.i18n.gate_phrases import describe_gate, verdict_sentence
+from reporter.i18n.language import Translator, languages
+from reporter.i18n.phrases import MetricFormatter
+from reporter.i18n.text import shortened, strip_controls
 from reporter.record import Record
-from reporter.render.gate_words import describe_gate, verdict_sentence
 from reporter.render.group_tables import main_metrics
 from reporter.render.heading import byline, title
-from reporter.render.text import printable, shortened
-from reporter.render.words import Words
 
 _WIDTH = 100
 _MOST_LINES = 10
@@ -16,7 +16,7 @@ _MOST_LINES = 10
 
 def terminal_summary(record: Record) -> str:
     lang = record.settings.lang or "en"
-    words = Words(record, Language(lang if lang in languages() else "en"))
+    words = MetricFormatter(record, Translator(lang if lang in languages() else "en"))
     task = words(f"document.tasks.{record.task}")
     findings = [
         f"{words(f'document.severity.{finding.severity}')}: {wording.title}"
@@ -30,17 +30,17 @@ def terminal_summary(record: Record) -> str:
         _wrapped(findings[:_MOST_LINES]),
         _wrapped([f"{words('document.next-step')}: {words.summary.next_step}"]),
     ]
-    return printable("\n\n".join(filter(None, parts)))
+    return strip_controls("\n\n".join(filter(None, parts)))
 
 
-def _verdict(words: Words) -> list[str]:
+def _verdict(words: MetricFormatter) -> list[str]:
     if not words.record.verdict:
         return []
     unmet = [describe_gate(gate, words) for gate in words.record.gates if gate.outcome != "pass"]
     return [verdict_sentence(words), *(f"  {said.outcome}: {said.terms} ({said.value}). {said.why}" for said in unmet)]
 
 
-def _metrics(words: Words) -> list[list[str]]:
+def _metrics(words: MetricFormatter) -> list[list[str]]:
     record = words.record
     keys = main_metrics(
         words, [record.metrics], 5, ("mae", "rmse", "r2", "accuracy", "recall", "precision", "f1", "balanced_accuracy")
@@ -52,7 +52,7 @@ def _metrics(words: Words) -> list[list[str]]:
     ]
 
 
-def _ranking(words: Words) -> list[list[str]]:
+def _ranking(words: MetricFormatter) -> list[list[str]]:
     record, key = words.record, words.record.primary
     names = record.comparison.ranking[:_MOST_LINES] if record.comparison else []
     rows = [[shortened(name, 50), *words.measured(key, record.models[name].metrics.get(key))] for name in names]

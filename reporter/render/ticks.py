@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from babel.dates import format_interval, format_skeleton
 
-from reporter.language import Language
+from reporter.i18n.language import Translator
 
 # NumPy's unit, round steps in it, and Babel's pattern.
 _CALENDAR: tuple[tuple[Any, tuple[int, ...], str], ...] = (
@@ -29,7 +29,7 @@ class Axis(NamedTuple):
     scale: str = ""
 
 
-def number_axis(values: Iterable[float], language: Language, *, pad: float = 0.03, whole: bool = False) -> Axis:
+def number_axis(values: Iterable[float], language: Translator, *, pad: float = 0.03, whole: bool = False) -> Axis:
     """Holds the values. It is not padded beyond a zero at either end."""
     numbers = list(values)
     low, high = min(numbers), max(numbers)
@@ -56,11 +56,11 @@ def number_axis(values: Iterable[float], language: Language, *, pad: float = 0.0
     return Axis(low, high, labels, " ".join(scale))
 
 
-def share_axis(language: Language) -> Axis:
+def share_axis(language: Translator) -> Axis:
     return Axis(0, 1, {share: language.percent(share) for share in (0, 0.25, 0.5, 0.75, 1)})
 
 
-def date_axis(seconds: list[float], language: Language) -> Axis:
+def date_axis(seconds: list[float], language: Translator) -> Axis:
     """For seconds since 1970, in the largest unit that gives three ticks."""
     low, high = min(seconds), max(seconds)
     ends = np.array([math.ceil(low), math.floor(high)], "datetime64[s]")
@@ -80,6 +80,6 @@ def date_axis(seconds: list[float], language: Language) -> Axis:
     return Axis(low - 1, high + 1, {}, _period(ends, language))
 
 
-def _period(ends: np.ndarray, language: Language) -> str:
+def _period(ends: np.ndarray, language: Translator) -> str:
     first, last = (end.item().date() for end in ends)
     return f"({format_interval(first, last, 'yMMMd', locale=language.locale)})"

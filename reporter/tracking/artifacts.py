@@ -16,8 +16,8 @@ from mlflow.utils.file_utils import local_file_uri_to_path
 from mlflow.utils.uri import add_databricks_profile_info_to_artifact_uri, is_local_uri
 
 from reporter.errors import InputError
-from reporter.tracking.failures import explained
-from reporter.tracking.patience import is_server, worker_threads
+from reporter.tracking.errors import explained
+from reporter.tracking.http_settings import is_server, worker_threads
 
 
 class Artifacts:

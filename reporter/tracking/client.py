@@ -16,10 +16,10 @@ from mlflow.utils.rest_utils import http_request
 
 from reporter.errors import InputError
 from reporter.options import Options
-from reporter.tracking.failures import explained, unreachable
-from reporter.tracking.masking import without_credentials
-from reporter.tracking.patience import is_server, own_settings
-from reporter.tracking.targets import read_link
+from reporter.redact import without_credentials
+from reporter.tracking.errors import explained, unreachable
+from reporter.tracking.http_settings import is_server, own_settings
+from reporter.tracking.uris import read_link
 
 _SECONDS_TO_ANSWER = 8
 _LONGEST_RETRY_AFTER = 2

@@ -7,8 +7,8 @@ from mlflow.entities import Experiment, Run
 from mlflow.exceptions import MlflowException
 
 from reporter.errors import InputError, suggest
-from reporter.tracking.failures import if_missing
-from reporter.tracking.masking import without_credentials
+from reporter.redact import without_credentials
+from reporter.tracking.errors import if_missing
 
 PAGE = 1000
 FINISHED = "attributes.status = 'FINISHED'"

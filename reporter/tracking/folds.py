@@ -12,12 +12,12 @@ from mlflow.entities import Run
 from reporter.data import read_frame
 from reporter.errors import InputError
 from reporter.options import Options
+from reporter.predictions_file import write_table
 from reporter.source import Source
-from reporter.stored import write_table
+from reporter.tracking.errors import NoArtifactError
 from reporter.tracking.experiments import each_run
-from reporter.tracking.failures import NoPredictionsError
-from reporter.tracking.sources import fetch
-from reporter.tracking.targets import Target
+from reporter.tracking.fetch import fetch
+from reporter.tracking.uris import Target
 
 MOST_FOLDS = 200
 _DIFFERS_BY_FOLD = re.compile(r"fold|split|seed|random|index|idx|size|rows|samples|best_|cutoff|date|^(k|i|cv)$", re.I)
@@ -64,7 +64,7 @@ def _fold(client: MlflowClient, parent: Target, child: Run, options: Options, in
     origin = msgspec.structs.replace(parent.origin, name=child.info.run_name, run_id=child.info.run_id)
     try:
         return fetch(client, Target(child, origin), options, into)
-    except NoPredictionsError:
+    except NoArtifactError:
         raise InputError(
             f"The child run '{child.info.run_name}' ({child.info.run_id}) has no predictions. "
             "Log them, or delete that run if it is not a fold."

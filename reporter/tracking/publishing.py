@@ -13,10 +13,18 @@ from reporter.source import Source
 from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
 from reporter.tracking.client import check_store
-from reporter.tracking.failures import reason
-from reporter.tracking.marks import Tags, drop_tags, model_state, predictions_state, require_active, tag_model, tag_run
-from reporter.tracking.own_runs import home_for
+from reporter.tracking.errors import reason
+from reporter.tracking.managed_runs import home_for
 from reporter.tracking.run_metrics import changed_metrics
+from reporter.tracking.tagging import (
+    Tags,
+    drop_tags,
+    model_state,
+    predictions_state,
+    require_active,
+    tag_model,
+    tag_run,
+)
 from reporter.tracking.uploading import claims, complete_copies, first_with, upload
 
 log = logging.getLogger(__name__)

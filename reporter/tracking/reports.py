@@ -5,10 +5,11 @@ import posixpath
 from mlflow import MlflowClient
 
 from reporter.errors import InputError
-from reporter.result import FILES, RECORD_FILE
+from reporter.record import RECORD_FILE
+from reporter.result import FILES
 from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
-from reporter.tracking.targets import Target
+from reporter.tracking.uris import Target
 
 
 def latest_folder(target: Target) -> str:

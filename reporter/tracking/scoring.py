@@ -9,15 +9,15 @@ import numpy as np
 from mlflow import MlflowClient
 
 from reporter.data import read_frame
+from reporter.data.build.from_arrays import assemble
 from reporter.errors import InputError
 from reporter.options import Options
+from reporter.predictions_file import FileMetadata, write_table
 from reporter.source import Source
-from reporter.stored import Roles, write_table
 from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
-from reporter.tracking.assembling import assemble
-from reporter.tracking.failures import reason
-from reporter.tracking.targets import Target, model_outputs, resolve
+from reporter.tracking.errors import reason
+from reporter.tracking.uris import Target, model_outputs, resolve
 
 log = logging.getLogger(__name__)
 _NOT_FEATURES = ("actual", "weight", "id", "split", "fold", "benchmark")
@@ -43,7 +43,7 @@ def score(client: MlflowClient, target: Target, data: Source, options: Options, 
         ) from None
     scored = assemble(frame, outputs | {"actual": actual})
     table = into / "scored.parquet"
-    digest = write_table(scored.frame, table, Roles(options=scored.options))
+    digest = write_table(scored.frame, table, FileMetadata(options=scored.options))
     table = table.rename(into / f"scored-{digest[:16]}.parquet")
     file = f"{tags.DATA_FOLDER}/{table.name}"
     return Source(table, target.origin, file, scored.options, target=target, unlogged=True)

@@ -6,14 +6,14 @@ import msgspec
 from mlflow import MlflowClient
 from mlflow.entities import FileInfo
 
-from reporter.review.assessment import LoggedReport, Status
-from reporter.review.chain import SIGNATURE, STATEMENT, Stored
-from reporter.review.statement import Model
+from reporter.signoff.chain import SIGNATURE, STATEMENT, Stored
+from reporter.signoff.statement import ModelRef
+from reporter.signoff.verification import LoggedReport, Status
 from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
-from reporter.tracking.marks import tag_model, tag_run
 from reporter.tracking.reports import latest_folder, read_files
-from reporter.tracking.targets import Target
+from reporter.tracking.tagging import tag_model, tag_run
+from reporter.tracking.uris import Target
 
 # Far above any statement that `sign` makes.
 _MOST_BYTES = 1_000_000
@@ -22,7 +22,9 @@ _MOST_BYTES = 1_000_000
 def read_report(client: MlflowClient, target: Target) -> LoggedReport:
     folder = latest_folder(target)
     assert target.run is not None
-    model = Model(**msgspec.structs.asdict(target.origin.model)) if target.model_uri and target.origin.model else None
+    model = (
+        ModelRef(**msgspec.structs.asdict(target.origin.model)) if target.model_uri and target.origin.model else None
+    )
     files = read_files(_artifacts(client, target), folder)
     return LoggedReport(target.run.info.run_id, posixpath.basename(folder), model, files)
 

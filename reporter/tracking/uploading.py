@@ -14,8 +14,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from reporter.errors import InputError
-from reporter.record import decode
-from reporter.result import RECORD_FILE
+from reporter.record import RECORD_FILE, decode
 from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
 from reporter.tracking.reports import read_files

@@ -4,7 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from reporter.data import local, open_dataset, table
+from reporter.data import open_dataset
+from reporter.data.engine import local, table
 from reporter.errors import InputError
 from reporter.options import Options
 from reporter.source import Source, local_source
@@ -21,7 +22,7 @@ class Read:
         self.dataset = open_dataset(list(map(source, tables)), Options.of(options), comparing=comparing, **more)
         self.reading, self.models = self.dataset.reading, self.dataset.models
         self.groupings = {each.column: each for each in self.dataset.groupings}
-        self.batches = self.dataset.fold(lambda batch: [batch], operator.add, list(self.groupings))
+        self.batches = self.dataset.map_reduce(lambda batch: [batch], operator.add, list(self.groupings))
         self.order = np.argsort(np.concatenate([batch.row for batch in self.batches]))
 
     def gather(self, get):

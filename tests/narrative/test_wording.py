@@ -16,11 +16,11 @@ from narrative.stories import MEAN, STORIES, Story, Y, finding, labels, numbers,
 import reporter
 from reporter.config import Config, read_toml
 from reporter.errors import InputError
-from reporter.language import TEMPLATES, Language, languages
+from reporter.i18n.language import TEMPLATES, Translator, languages
 from reporter.narrative import load_rulebook
-from reporter.narrative.voice import spoken
+from reporter.narrative.text_context import spoken
+from reporter.record.data_summary import LeftOut
 from reporter.record.measure import Cause
-from reporter.record.reading import LeftOut
 
 SNAPSHOT = Path(__file__).with_name("wording.txt")
 JARGON = re.compile(r"\b(MAE|RMSE|MASE|s?MAPE|RelMAE|ROC|AUC|ECE|FPR|FNR|F1|recall|precision|interval)\b|R²|\bp [=<]")
@@ -75,7 +75,7 @@ def test_no_text_is_missing(lang):
 @pytest.mark.parametrize("rows", [None, 1, 1200])
 def test_causes_are_clauses(lang, rows):
     for cause in get_args(Cause):
-        text = Language(lang).text(f"causes.{cause}", rows=rows)
+        text = Translator(lang).text(f"causes.{cause}", rows=rows)
         assert text[0].islower() and not BLEMISH.search(text)
 
 

@@ -6,15 +6,15 @@ import msgspec
 import pytest
 
 from reporter.cli import main
-from reporter.language import Language
+from reporter.i18n.gate_phrases import describe_gate
+from reporter.i18n.language import Translator
+from reporter.i18n.phrases import MetricFormatter
 from reporter.record import encode
 from reporter.record.gates import GateResult
 from reporter.record.measure import Measure, MetricInfo
 from reporter.record.provenance import ModelVersion, Origin
 from reporter.render import documents
-from reporter.render.gate_words import describe_gate
 from reporter.render.terminal import terminal_summary
-from reporter.render.words import Words
 
 JARGON = r"\b(MAE|RMSE|MASE|MAPE|R²|AUC|ROC|F1|FPR|recall|precision|residual|quantile|bootstrap|p [<=])"
 
@@ -162,7 +162,7 @@ def test_what_is_said_of_intervals_depends_on_how_they_were_made(case, parsed):
 )
 def test_a_gate_never_looks_met_when_it_is_not(case, terms, measure, said):
     gate = GateResult(name="gate", metric="recall", outcome="fail", why="outside", measure=measure, **terms)
-    words = describe_gate(gate, Words(case("binary"), Language("en")))
+    words = describe_gate(gate, MetricFormatter(case("binary"), Translator("en")))
     assert words.terms.endswith(said[0])
     assert words.value == said[1]
 

@@ -11,13 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib import patheffects
 
-from reporter.language import Language
+from reporter.i18n.language import Translator
 from reporter.record.charts import Cloud, Grid, Points, Timeline
 from reporter.render import documents, drawings
 from reporter.render.colour import legible
 from reporter.render.ticks import date_axis, number_axis
 
-EN, ACCENT = Language("en"), "#123456"
+EN, ACCENT = Translator("en"), "#123456"
 USERS_STYLE = {
     "text.usetex": True,
     "font.size": 30,
@@ -111,7 +111,7 @@ def test_any_stretch_of_time_gets_a_few_dates(start, power):
 def test_dates_are_written_in_the_language():
     ends = [datetime(2024, month, 15, tzinfo=UTC).timestamp() for month in (1, 12)]
     assert list(date_axis(ends, EN).ticks.values()) == ["Apr 2024", "Jul 2024", "Oct 2024"]
-    assert "thg 4 2024" in date_axis(ends, Language("vi")).ticks.values()
+    assert "thg 4 2024" in date_axis(ends, Translator("vi")).ticks.values()
 
 
 @pytest.mark.parametrize("name", ["forecast", "binary", "many-models"])

@@ -12,7 +12,7 @@ import pytest
 from runs import mae, names_in, regression
 
 import reporter
-from reporter.tracking import finding
+from reporter.tracking import discovery as finding
 
 needs_mlflow_3 = pytest.mark.skipif(mlflow.__version__ < "3", reason="logged models came with MLflow 3")
 FRAME = regression()

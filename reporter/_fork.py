@@ -1,0 +1,80 @@
+"""Polars waits forever in a process forked after it was used, as `multiprocessing` forks its workers on Linux.
+
+A call made in such a worker is therefore handed to a new interpreter. Import this before Polars.
+"""
+
+import functools
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import ParamSpec, TypeVar
+
+from reporter.errors import ServiceError
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def _was_forked() -> bool:
+    """Linux flags a process that has forked and not started a program (PF_FORKNOEXEC)."""
+    status = Path("/proc/self/stat")
+    return status.exists() and bool(int(status.read_bytes().rpartition(b")")[2].split()[6]) & 0x40)
+
+
+def _note_fork() -> None:
+    global _inherited_polars
+    _inherited_polars = "polars" in sys.modules
+
+
+_inherited_polars = "polars" in sys.modules and _was_forked()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
+
+
+def fork_safe(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    @functools.wraps(function)
+    def call(*values: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        if _inherited_polars:
+            return _hand_over(functools.partial(call, *values, **keywords))
+        return function(*values, **keywords)
+
+    return call
+
+
+def _hand_over(work: Callable[[], Result]) -> Result:
+    import cloudpickle
+
+    from reporter.metrics.catalogue.registry import CATALOGUE
+
+    added = {key: metric for key, metric in CATALOGUE.items() if metric.layer == "custom"}
+    with TemporaryDirectory(prefix="reporter-") as folder:
+        file = Path(folder, "call")
+        file.write_bytes(cloudpickle.dumps((work, added)))
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        if status := subprocess.run([sys.executable, "-m", __name__, file], env=environment).returncode:
+            raise ServiceError(f"The process that works for this forked one ended with status {status}. Try again.")
+        result, error = pickle.loads(file.read_bytes())
+    if error:
+        raise error
+    return result
+
+
+def _take_over(file: Path) -> None:
+    from reporter.metrics.catalogue.registry import CATALOGUE
+
+    work, added = pickle.loads(file.read_bytes())
+    CATALOGUE.update(added)
+    outcome: tuple[object, Exception | None]
+    try:
+        outcome = work(), None
+    except Exception as error:
+        outcome = None, error
+    file.write_bytes(pickle.dumps(outcome))
+
+
+if __name__ == "__main__":
+    _take_over(Path(sys.argv[1]))

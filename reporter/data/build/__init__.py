@@ -1,0 +1,1 @@
+"""Joins and validates the sources, and hands out batches."""

@@ -1,0 +1,121 @@
+"""Typed tables as the batches that `metrics` takes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from reporter.data.build.validation import Requirements
+from reporter.data.engine.series import series_codes
+from reporter.data.engine.table import ACTUAL, CUTOFF, ROW, SERIES, TIME, WEIGHT, Table, distinct_names, internal_column
+from reporter.data.forecast.scales import ABSOLUTE_SCALE, HORIZON, SQUARED_SCALE
+from reporter.data.schema.scores import Labelling, PredictionReader
+from reporter.data.slicing.binning import Binner, coding
+from reporter.dataset import Array, Batch, Grouping, ModelOutputs, Summary
+from reporter.record.data_summary import DataSummary
+
+
+@dataclass(frozen=True)
+class Batcher:
+    requirements: Requirements
+    recipes: Sequence[PredictionReader]
+    labelling: Labelling | None
+    # No row is left out, so none needs checking again.
+    clean: bool
+    ids: str | None = None
+    benchmark: str | None = None
+    scaled: bool = False
+    has_horizon: bool = False
+
+    @property
+    def columns(self) -> list[str]:
+        scales = (ABSOLUTE_SCALE, SQUARED_SCALE) if self.scaled else ()
+        return distinct_names(
+            [*self.requirements.columns, self.ids, self.benchmark, *scales, HORIZON if self.has_horizon else None]
+        )
+
+    def __call__(self, chunk: pl.DataFrame, groups: Sequence[str] = ()) -> Batch | None:
+        chunk = chunk if self.clean else self.requirements.usable(chunk)[0]
+        if chunk.is_empty():
+            return None
+        keys, actual = self.requirements.keys, chunk[ACTUAL].to_numpy()
+
+        def array(name: str | None, wanted: bool = True) -> Array | None:
+            return chunk[name].to_numpy() if name and wanted else None
+
+        benchmark = array(self.benchmark)
+        return Batch(
+            row=chunk[ROW].to_numpy(),
+            actual=actual if self.labelling is None else self.labelling.index.take(actual),
+            predictions=[recipe(chunk, self.labelling) for recipe in self.recipes],
+            weight=array(WEIGHT, self.requirements.weighted),
+            ids=_Cells(chunk[self.ids]) if self.ids else None,
+            groups={name: chunk[_codes_of(name)].to_numpy() for name in groups},
+            benchmark=None if benchmark is None else np.where(np.isinf(benchmark), np.nan, benchmark),
+            series=series_codes(chunk)[0] if SERIES in keys else None,
+            series_names=chunk[SERIES].unique(maintain_order=True).cast(pl.String).to_list() if SERIES in keys else (),
+            time=array(TIME) if TIME in keys else chunk[ROW].to_numpy().astype(float) if self.scaled else None,
+            cutoff=array(CUTOFF, CUTOFF in keys),
+            horizon=array(HORIZON, self.has_horizon),
+            absolute_scale=array(ABSOLUTE_SCALE, self.scaled),
+            squared_scale=array(SQUARED_SCALE, self.scaled),
+        )
+
+
+class _Cells(Sequence[str | None]):
+    """A column's values as text, made only for those that are read."""
+
+    def __init__(self, values: pl.Series) -> None:
+        self.values = values
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, at: int) -> str | None:  # type: ignore[override]
+        value = self.values[int(at)]
+        return None if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _codes_of(grouping: str) -> str:
+    return internal_column(f"group:{grouping}")
+
+
+@dataclass
+class TableDataset:
+    table: Table
+    batcher: Batcher
+    reading: DataSummary
+    groupings: list[Grouping] = field(default_factory=list)
+    dividers: dict[str, Binner] = field(default_factory=dict)
+    training: "TableDataset | None" = None
+
+    @property
+    def models(self) -> list[ModelOutputs]:
+        return [recipe.model for recipe in self.batcher.recipes]
+
+    def map_reduce(
+        self,
+        summarise: Callable[[Batch], Summary],
+        merge: Callable[[Summary, Summary], Summary],
+        groups: Sequence[str] = (),
+    ) -> Summary:
+        self._code(groups)
+        batcher, wanted = self.batcher, tuple(groups)
+
+        # In lists, since a chunk may have no usable row.
+        def work(chunk: pl.DataFrame) -> list[Summary]:
+            batch = batcher(chunk, wanted)
+            return [] if batch is None else [summarise(batch)]
+
+        def combine(left: list[Summary], right: list[Summary]) -> list[Summary]:
+            return [merge(left[0], right[0])] if left and right else left or right
+
+        return self.table.map_reduce(distinct_names([*batcher.columns, *map(_codes_of, wanted)]), work, combine)[0]
+
+    def _code(self, groups: Sequence[str]) -> None:
+        coded = set(self.table.columns)
+        new = [(_codes_of(name), self.dividers[name]) for name in dict.fromkeys(groups) if _codes_of(name) not in coded]
+        if new:
+            inputs, made = distinct_names([ROW, *(divider.column for _, divider in new)]), [name for name, _ in new]
+            self.table = self.table.derive(inputs, made, coding(new)).kept(made)

@@ -1,0 +1,219 @@
+"""Makes one table, and the roles of its columns, from what a training script has at hand."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from reporter.data.build.probe import read_frame
+from reporter.data.io.frames import from_columns, to_frame
+from reporter.errors import InputError
+from reporter.options import Options
+
+# Each takes a column's name, or the values themselves.
+_ROLES = ("actual", "predicted", "score", "weight", "id", "series", "time", "cutoff", "benchmark", "split", "fold")
+TAKE_VALUES = frozenset({*_ROLES, "proba", "labels", "quantile", "slice", "features", "history"})
+_DETECTED = ("score", "id", "series", "time", "cutoff", "split", "fold")
+_OUTPUTS = ("predicted", "score", "proba")
+_NAME = "the predictions"
+
+
+@dataclass(frozen=True)
+class Assembled:
+    frame: pl.DataFrame
+    options: Options
+    history: pl.DataFrame | None
+
+
+def assemble(first: Any, given: Mapping[str, Any]) -> Assembled:
+    """`first` is a table or the actuals. `given` holds options, of which those about columns may hold values."""
+    given = {name: value for name, value in given.items() if value is not None}
+    table = _take_table(first, given)
+    history, labels = given.pop("history", None), given.pop("labels", None)
+    _check_order([table, *given.values()])
+    builder = _Builder(None if table is None else _frame(table, given), given)
+    from_values = {name for name in (*_ROLES, "proba") if name in given and not builder.are_names(given[name])}
+    _sort_out_probabilities(given, from_values)
+    for role in _ROLES:
+        builder.take(role)
+    builder.take_probabilities(labels)
+    builder.take_each("quantile", "quantile_")
+    builder.take_slices()
+    if table is not None:
+        # A feature called "score" or "time" is only a feature.
+        undetected = _DETECTED if "actual" in from_values else ("score",) if from_values.intersection(_OUTPUTS) else ()
+        given = dict.fromkeys(undetected, "") | given
+    frame, options = builder.frame(), Options.of(given)
+    return Assembled(frame, options, None if history is None else _history(history, options))
+
+
+def _take_table(first: Any, given: dict[str, Any]) -> Any:
+    """The table to start from, if any: the one given, or the features."""
+    has_features = "features" in given and not isinstance(given["features"], int | np.integer)
+    if _is_table(first) and not ("actual" not in given and _width(first) == 1):
+        if has_features:
+            raise InputError("Give features= only with arrays. With a table, its other columns are the features.")
+        return first
+    if first is not None:
+        if "actual" in given:
+            raise InputError("The actuals were given twice: first, and as actual=. Give them once.")
+        given["actual"] = first
+    if not given.keys() & set(_OUTPUTS) and "quantile" not in given:
+        raise InputError("There are no predictions to log. Give them second, or as score= or proba=.")
+    features = given.pop("features") if has_features else None
+    if hasattr(features, "tocsr"):
+        # A sparse matrix's columns have no names, and are too many to search for weak groups.
+        return None
+    if isinstance(features, np.ndarray) and features.ndim == 2:
+        return {f"x{n}": column for n, column in enumerate(features.T)}
+    return features
+
+
+class _Builder:
+    """Moves values out of the options into columns, and leaves the columns' names in their place."""
+
+    def __init__(self, table: pl.DataFrame | None, given: dict[str, Any]) -> None:
+        self.columns: dict[str, Any] = {} if table is None else table.to_dict()
+        self.given = given
+
+    def are_names(self, value: Any) -> bool:
+        if isinstance(value, Mapping):
+            return all(isinstance(each, str) for each in value.values())
+        several = isinstance(value, list | tuple) and len(value) > 0
+        return isinstance(value, str) or (several and all(isinstance(v, str) and v in self.columns for v in value))
+
+    def column(self, value: Any, fallback: str) -> str:
+        if isinstance(value, str):
+            if value and value not in self.columns:
+                known = ", ".join(list(self.columns)[:20]) or "none; give the values themselves"
+                raise InputError(f"{fallback} names the column '{value}', which is not there. The columns: {known}.")
+            return value
+        values = _vector(value, fallback)
+        own = getattr(values, "name", None)
+        name = own if isinstance(own, str) and own and fallback in ("actual", "series", "time", "id") else fallback
+        series = from_columns([(name, values)], _NAME).to_series()
+        while name in self.columns and not self.columns[name].equals(series):
+            name += "_"
+        self.columns[name] = series
+        return name
+
+    def take(self, role: str) -> None:
+        value = self.given.get(role)
+        if value is not None and (isinstance(value, str) or not self.are_names(value)):
+            self.given[role] = self.column(value, role)
+
+    def take_each(self, role: str, prefix: str) -> None:
+        if isinstance(pairs := self.given.get(role), Mapping):
+            self.given[role] = {str(key): self.column(value, f"{prefix}{key}") for key, value in pairs.items()}
+
+    def take_probabilities(self, labels: Any) -> None:
+        matrix: Any = self.given.get("proba")
+        if _width(matrix) > 1 and not isinstance(matrix, Mapping):
+            values = np.asarray(matrix, dtype=float)
+            if labels is None and hasattr(matrix, "columns") and list(matrix.columns) != list(range(values.shape[1])):
+                labels = matrix.columns
+            labels = self._evident_labels(values) if labels is None else np.asarray(labels).tolist()
+            if not len(labels) == len(set(map(str, labels))) == values.shape[1]:
+                raise InputError(f"There are {values.shape[1]} columns of probabilities. Give labels= one class each.")
+            self.given["proba"] = dict(zip(labels, values.T, strict=True))
+        self.take_each("proba", "proba_")
+
+    def _evident_labels(self, matrix: np.ndarray) -> list[Any]:
+        """The sorted classes, as scikit-learn orders them, where the predictions or the classes' numbers show that."""
+        actual, predicted = (self.columns.get(str(self.given.get(role))) for role in ("actual", "predicted"))
+        classes = [] if actual is None else sorted(actual.drop_nulls().unique().to_list())
+        if len(classes) == matrix.shape[1]:
+            likeliest = [classes[at] for at in matrix.argmax(axis=1)]
+            if classes == list(range(len(classes))) or (predicted is not None and predicted.to_list() == likeliest):
+                return classes
+        raise InputError(
+            "It is not certain which class each column of probabilities is for. Add labels=model.classes_."
+        )
+
+    def take_slices(self) -> None:
+        slices = self.given.get("slice")
+        if _is_table(slices) and not isinstance(slices, str):
+            self.given["slice"] = [self.column(values, values.name) for values in to_frame(slices, "slice")]
+        elif slices is not None and (isinstance(slices, str) or not self.are_names(slices)):
+            if isinstance(slices, list | tuple) and len(slices) != self.frame().height:
+                self.given["slice"] = [self.column(name, "slice") for name in slices]
+            else:
+                self.given["slice"] = self.column(slices, str(getattr(slices, "name", None) or "slice"))
+
+    def frame(self) -> pl.DataFrame:
+        frame = from_columns(self.columns.items(), _NAME)
+        if frame.is_empty():
+            raise InputError("There are no rows to log. Give at least one prediction.")
+        return frame
+
+
+def _sort_out_probabilities(given: dict[str, Any], from_values: set[str]) -> None:
+    """A matrix of probabilities is `proba` and a single column is `score`, whichever keyword brought it."""
+    if "proba" in from_values and not isinstance(given["proba"], Mapping) and _width(given["proba"]) == 1:
+        given["score"] = given.pop("proba")
+    for role in from_values & {"predicted", "score"}:
+        is_matrix = _width(given[role]) > 1 and not isinstance(given[role], Mapping) and "proba" not in given
+        if is_matrix and (role == "score" or _adds_up_to_one(np.asarray(given[role]))):
+            given["proba"] = given.pop(role)
+
+
+def _adds_up_to_one(matrix: np.ndarray) -> bool:
+    return matrix.dtype.kind == "f" and matrix.min() >= 0 and np.allclose(matrix.sum(axis=1), 1, atol=1e-3)
+
+
+def _is_table(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike | Mapping) or hasattr(type(value), "columns")
+
+
+def _width(value: Any) -> int:
+    if isinstance(value, list | tuple):
+        return len(value[0]) if value and isinstance(value[0], list | tuple | np.ndarray) else 1
+    shape = getattr(value, "shape", ())
+    return int(np.prod(shape[1:])) if len(shape) else 0
+
+
+def _vector(value: Any, role: str) -> Any:
+    if _width(value) > 1 or isinstance(value, Mapping):
+        raise InputError(
+            f"'{role}' has several columns, and multi-output and multi-label predictions are not supported. "
+            "Give one value per row, and class probabilities as proba=."
+        )
+    if hasattr(value, "detach"):  # a PyTorch tensor
+        value = value.detach().cpu().numpy()
+    if _is_table(value):
+        return to_frame(value, role).to_series()
+    return np.ravel(value) if len(getattr(value, "shape", ())) > 1 else value
+
+
+def _frame(table: Any, given: Mapping[str, Any]) -> pl.DataFrame:
+    if isinstance(table, str | os.PathLike):
+        reading = {name: given.get(name) for name in ("sheet", "decimal", "date_order", "encoding")}
+        return read_frame(table, Options.of(reading))
+    return to_frame(table, _NAME)
+
+
+def _history(history: Any, options: Options) -> pl.DataFrame:
+    if _is_table(history):
+        return _frame(history, options.given())
+    if options.series:
+        raise InputError(f"The history of several series must be a table, with the column '{options.series}'.")
+    columns = {options.actual or "actual": _vector(history, "history")}
+    if options.time:
+        if not hasattr(history, "iloc") or type(history.index).__name__ == "RangeIndex":
+            raise InputError(f"With time=, the history needs times too. Give a table with the column '{options.time}'.")
+        columns[options.time] = history.index.to_series()
+    return from_columns(columns.items(), "the history")
+
+
+def _check_order(values: list[Any]) -> None:
+    """Values are paired by position, which is surely wrong where pandas' labels say otherwise."""
+    indexes = [value.index for value in values if hasattr(value, "iloc") and type(value.index).__name__ != "RangeIndex"]
+    for index in indexes[1:]:
+        if len(index) == len(indexes[0]) and not index.equals(indexes[0]) and index.isin(indexes[0]).all():
+            raise InputError(
+                "These pandas objects have the same index in different orders. "
+                "Align them first, as in y_pred.loc[y_test.index]."
+            )

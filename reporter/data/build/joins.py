@@ -1,0 +1,180 @@
+"""Joins predictions to their actuals and to each other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from reporter.data import column_names as names
+from reporter.data.engine.table import (
+    ACTUAL,
+    BENCHMARK,
+    CUTOFF,
+    FOLD,
+    ID,
+    MATCHED,
+    ROW,
+    SERIES,
+    TIME,
+    WEIGHT,
+    Table,
+    count_missing,
+    internal_column,
+    is_own,
+)
+from reporter.data.io.files import Opened
+from reporter.data.parse.values import listed
+from reporter.data.schema.casting import KEYS
+from reporter.data.schema.schema import Roles, chosen_roles, detect_keys, match
+from reporter.data.schema.target import actual_candidates
+from reporter.errors import InputError
+from reporter.options import Options
+
+JOINED_ROLES = ("weight", "benchmark", "split")
+_POSITION, _THEIR_ROW = internal_column("position"), internal_column("their row")
+
+
+def joined_choices(options: Options, main: Opened, actuals: Opened) -> dict[str, str]:
+    """Roles whose chosen column is in the table of actuals alone."""
+    chosen = {role: name for role in JOINED_ROLES if (name := getattr(options, role))}
+    absent = {role: name for role, name in chosen.items() if not match(name, main.sample.columns)}
+    return {role: name for role, name in absent.items() if match(name, actuals.sample.columns)}
+
+
+def companion_roles(
+    opened: Opened, main: Roles, stored: Options, option: str, joined: dict[str, str] | None = None
+) -> Roles:
+    """A table of actuals or of history: its columns are named as the predictions', or as is usual."""
+    options, columns = main.options, opened.sample.columns
+    wanted = {"actual": options.actual, **main.columns}
+    shared = {role: match(wanted.get(role) or "", columns) for role in ("actual", "id", "series", "time")}
+    keep = {name: getattr(options, name) for name in ("decimal", "date_order")}
+    given = {role: name or getattr(stored, role) for role, name in shared.items() if name or getattr(stored, role)}
+    off = {role: "" for role in ("series", "time") if getattr(options, role) == ""}
+    task = {"task": "forecast"} if option == "history" or "time" in main.columns else {}
+    off |= dict.fromkeys(("cutoff", "fold"), "")
+    if option == "history" or options.split is not None or "split" in main.columns:
+        off["split"] = ""
+    roles = chosen_roles(opened, Options.of({**keep, **given, **off, **task, **(joined or {})}))
+    detect_keys(roles)
+    if roles.columns.get("split") in main.sample.columns:
+        del roles.columns["split"]
+    if "actual" not in roles.columns:
+        predictions = [output.predicted for output in main.outputs if output.predicted]
+        unshared = [name for name in roles.free() if name not in main.sample.columns]
+        found = actual_candidates(roles, predictions) or (unshared if len(unshared) == 1 else [])
+        if len(found) != 1:
+            present = listed(found or (name for name in columns if not is_own(name)), 20)
+            raise InputError(
+                f"Cannot tell which column of {roles.name} (--{option}) holds the actual values, among {present}. "
+                "Name it with --actual, or call it y_true."
+            )
+        roles.columns["actual"] = found[0]
+    roles.refuse_twins()
+    return roles
+
+
+def join_roles(main: Roles, actuals: Roles) -> list[str]:
+    """The roles by which actuals are matched to predictions."""
+    if not ("id" in main.columns and "id" in actuals.columns):
+        shared = [name for name in main.free() if names.is_identifier(name) and name in actuals.sample.columns]
+        if len(shared) == 1 and not main.chosen("id") and "time" not in actuals.columns:
+            main.columns["id"] = actuals.columns["id"] = shared[0]
+    both = main.columns.keys() & actuals.columns.keys()
+    same_id = "id" in both and (
+        main.chosen("id") or names.squashed(main.columns["id"]) == names.squashed(actuals.columns["id"])
+    )
+    is_panel = {"series", "time"} <= both
+    if same_id and (main.chosen("id") or not is_panel):
+        return ["id"]
+    if "time" in both and not main.chosen("id") and (is_panel or "series" not in main.columns):
+        return ["series", "time"] if is_panel else ["time"]
+    raise InputError(
+        f"{main.name} and {actuals.name} have no key in common. Give both the same column of row names and say "
+        "--id COLUMN, or the same --series and --time columns."
+    )
+
+
+def with_actuals(table: Table, actuals: Table, key_roles: Sequence[str]) -> tuple[Table, int]:
+    """The joined table, and the number of actuals that no prediction matched."""
+    keys = [KEYS[role] for role in key_roles]
+    again = [key for key in (CUTOFF, FOLD) if key in table.columns]
+    for side, its_keys in ((actuals, keys), (table, keys + again)):
+        if rows := side.repeated(its_keys):
+            raise InputError(
+                f"Rows {rows[0]:,} and {rows[1]:,} of {side.name} have the same {' and '.join(key_roles)}, so the "
+                "join is ambiguous. Remove the duplicate keys, or choose others with --id, or --series and --time."
+            )
+    wanted = (name for name in actuals.columns if not is_own(name) or name in (WEIGHT, BENCHMARK))
+    extras = {name: name for name in wanted if name not in table.columns}
+    joined = table.join(actuals, keys, {ACTUAL: ACTUAL, ROW: MATCHED, **extras}, "left")
+    used = joined.count_distinct(MATCHED)
+    if not used:
+        raise InputError(
+            f"No {' and '.join(key_roles)} of {table.name} occurs in {actuals.name}. "
+            "Check that both are about the same rows, and write their keys alike."
+        )
+    return joined, actuals.height - used
+
+
+def aligned(table: Table, other: Table, columns: Sequence[str], *, are_labels: bool) -> tuple[Table, bool]:
+    """With another source's model columns, and whether rows were matched by key. Other test sets are refused."""
+    shared = [key for key in (ID, SERIES, TIME, CUTOFF, FOLD) if key in table.columns and key in other.columns]
+    keys = _usable_key(table, other, shared)
+    if keys is None and ACTUAL not in other.columns:
+        raise InputError(f"{table.name} and {other.name} have no key in common. Give both a column for --id.")
+    if table.height != other.height:
+        raise _different(table, other, f"They have {table.height:,} and {other.height:,} rows")
+    checked = [name for name in (ACTUAL, *(() if keys else shared)) if name in other.columns and name != FOLD]
+    taken = {**{name: name for name in columns}, **{name: internal_column(name) for name in checked}, ROW: _THEIR_ROW}
+    left, right = (table, other) if keys else (table.renumbered(_POSITION), other.renumbered(_POSITION))
+    joined = left.join(right, keys or [_POSITION], taken, "inner")
+    if joined.height != table.height:
+        raise _different(table, other, f"Only {joined.height:,} of their {table.height:,} keys are in both")
+    differing = joined.map_reduce(
+        [ROW, _THEIR_ROW, *checked, *map(internal_column, checked)],
+        lambda chunk: _disagreements(chunk, checked, are_labels),
+        lambda earlier, later: (earlier[0] + later[0], earlier[1] or later[1]),
+    )
+    if differing[0]:
+        what = "actuals" if checked == [ACTUAL] else "actuals or keys"
+        mine, theirs = differing[1]
+        cause = (
+            f"Their {what} differ in {differing[0]:,} rows, first in row {mine:,} of one and {theirs:,} of the other"
+        )
+        raise _different(table, other, cause)
+    return joined.without([_POSITION, _THEIR_ROW, *map(internal_column, checked)]), keys is not None
+
+
+def _usable_key(table: Table, other: Table, shared: list[str]) -> list[str] | None:
+    in_time = [key for key in shared if key in (SERIES, TIME, CUTOFF)]
+    choices = [[ID], in_time if TIME in shared else [], shared if {ID, TIME} & set(shared) else []]
+    for keys in choices:
+        usable = keys and set(keys) <= set(shared)
+        if usable and not any(count_missing(side, keys) or side.repeated(keys) for side in (table, other)):
+            return keys
+    return None
+
+
+def _disagreements(chunk: pl.DataFrame, checked: Sequence[str], are_labels: bool) -> tuple[int, tuple[int, ...]]:
+    differs = np.zeros(chunk.height, bool)
+    for name in checked:
+        mine, theirs = chunk[name], chunk[internal_column(name)]
+        if name == ACTUAL and not are_labels:
+            # Single precision, or the ten decimals of log_table, are the same actuals.
+            differs |= ~np.isclose(_finite(mine), _finite(theirs), rtol=2e-7, atol=1e-10, equal_nan=True)
+        else:
+            differs |= mine.ne_missing(theirs).to_numpy()
+    first = np.flatnonzero(differs)[:1].tolist()
+    return int(differs.sum()), (chunk[ROW][first[0]], chunk[_THEIR_ROW][first[0]]) if first else ()
+
+
+def _finite(values: pl.Series) -> np.ndarray:
+    return np.nan_to_num(values.to_numpy(), nan=np.nan, posinf=np.nan, neginf=np.nan)
+
+
+def _different(table: Table, other: Table, cause: str) -> InputError:
+    return InputError(
+        f"{table.name} and {other.name} are different test sets. {cause}. "
+        "Score the models on the same rows; if only the order differs, give both a column for --id."
+    )

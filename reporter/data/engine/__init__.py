@@ -1,0 +1,1 @@
+"""A table in chunks: in memory, spilled to disk, or in Spark."""

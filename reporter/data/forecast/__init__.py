@@ -1,0 +1,1 @@
+"""The order of a forecast's rows, their horizons, and the scales of MASE."""

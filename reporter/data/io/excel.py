@@ -1,0 +1,74 @@
+"""Excel workbooks."""
+
+from decimal import Decimal
+from pathlib import Path
+
+import fastexcel
+import polars as pl
+
+from reporter.data.column_names import header_likeness
+from reporter.data.io.header import HEAD_ROWS, body, header_row
+from reporter.data.parse.columns import named
+from reporter.errors import InputError, suggest
+from reporter.options import Options
+
+# Marks text that stands for a cell's own number, while rows are being dropped.
+_NUMBER = "\ue000"
+
+
+def read_workbook(path: Path, options: Options) -> pl.DataFrame:
+    try:
+        book = fastexcel.read_excel(path)
+        sheet = _choose_sheet(book, path.name, options)
+        text, numbers, truths = (
+            book.load_sheet(sheet, header_row=None, dtypes=kind).to_polars() for kind in ("string", "float", "boolean")
+        )
+    except fastexcel.FastExcelError as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{path.name} is not a workbook that can be read: {cause}. Save it again.") from None
+    top = header_row(text.head(HEAD_ROWS).rows(), options)
+    header = [(cell or "").strip() for cell in text.row(top)]
+    cells = pl.DataFrame([_exact(*readings) for readings in zip(text, numbers, truths, strict=True)])
+    rows = next(body([cells[top + 1 :]], header))
+    return named(pl.DataFrame([_typed(column) for column in rows]), header)
+
+
+def _choose_sheet(book: fastexcel.ExcelReader, name: str, options: Options) -> str:
+    if options.sheet in book.sheet_names:
+        return str(options.sheet)
+    if options.sheet and len(book.sheet_names) > 1:
+        raise InputError(f"{name} has no sheet '{options.sheet}'.{suggest(options.sheet, book.sheet_names)}")
+    likeness = {}
+    for title in book.sheet_names:
+        sheet = book.load_sheet(title, header_row=None, dtypes="string", n_rows=HEAD_ROWS)
+        if sheet.visible == "visible" and sheet.height:
+            rows = sheet.to_polars().rows()
+            likeness[title] = min(2, header_likeness(filter(None, rows[header_row(rows, options)]), options))
+    best = [title for title, score in likeness.items() if score == max(likeness.values())]
+    if not best:
+        raise InputError(f"{name} is empty. Give a table with a header and at least one row.")
+    if len(best) > 1:
+        choices = " or ".join(f"--sheet '{title}'" for title in best)
+        raise InputError(f"{name} has several sheets that could hold the table. Choose one: {choices}.")
+    return best[0]
+
+
+def _exact(text: pl.Series, numbers: pl.Series, truths: pl.Series) -> pl.Series:
+    """The library's text keeps nine decimals. Only cells that are numbers or truths can be read as truths."""
+    is_number = truths.is_not_null() & ~text.is_in(["true", "false"])
+    return (_NUMBER + numbers.cast(pl.String)).zip_with(is_number.fill_null(False), text).alias(text.name)
+
+
+def _typed(column: pl.Series) -> pl.Series:
+    is_number, bare = column.str.starts_with(_NUMBER), column.str.strip_prefix(_NUMBER)
+    if column.count() and is_number.all():
+        return bare.cast(pl.Float64)
+    if not bare.filter(~is_number).str.contains(r"\d[.,]\d").any():
+        return bare
+    # Beside numbers typed as text, whose decimal mark may be the comma, a cell's own number is written with none.
+    return bare.scatter(is_number.arg_true(), [_without_mark(Decimal(each)) for each in bare.filter(is_number)])
+
+
+def _without_mark(number: Decimal) -> str:
+    exponent = min(0, int(number.normalize().as_tuple().exponent))
+    return f"{int(number.scaleb(-exponent))}e{exponent}".removesuffix("e0")

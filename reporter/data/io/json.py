@@ -1,0 +1,90 @@
+"""JSON and JSON Lines, in the shapes that MLflow's log_table and log_dict, and pandas, write."""
+
+import gc
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from reporter.data.io.csv import text_blocks
+from reporter.data.io.frames import from_columns, of_one_length
+from reporter.errors import InputError
+from reporter.options import Options
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Millions of new lists set it off again and again, which takes longer than parsing them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
+def read_json(path: Path, options: Options) -> pl.DataFrame:
+    # The standard library, because log_dict writes bare NaN, which stricter parsers refuse.
+    text, decoder, values = "".join(text_blocks(path, options)), json.JSONDecoder(), []
+    at = _after_space(text, 0)
+    try:
+        while at < len(text):
+            value, at = decoder.raw_decode(text, at)
+            values.append(value)
+            at = _after_space(text, at)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path.name} is not valid JSON: {error}. Correct the file.") from None
+    is_lines = len(values) != 1 or (".jsonl" in path.suffixes and isinstance(values[0], dict))
+    columns = _columns(values if is_lines else values[0], path.name)
+    if columns is None:
+        raise InputError(
+            f"{path.name} holds no table. Give a list of records, lists by column name, or what log_table writes."
+        )
+    return from_columns(columns, path.name)
+
+
+def _after_space(text: str, at: int) -> int:
+    while at < len(text) and text[at].isspace():
+        at += 1
+    return at
+
+
+def _columns(content: Any, name: str) -> list[tuple[Any, Any]] | None:
+    if isinstance(content, list):
+        if not content or not all(isinstance(record, dict) for record in content):
+            return None
+        keys = dict.fromkeys(key for record in content for key in record)
+        return [(key, [record.get(key) for record in content]) for key in keys]
+    if not isinstance(content, dict):
+        return None
+    parts = {key.strip().lower(): value for key, value in content.items()}
+    if isinstance(parts.get("columns"), list) and isinstance(parts.get("data"), list):
+        return _from_rows(parts["columns"], parts["data"], name)
+    lists = {key: value for key, value in content.items() if isinstance(value, list)}
+    if len(lists) == 1 and (records := _columns(next(iter(lists.values())), name)):
+        return records
+    if lists:
+        return of_one_length(lists)
+    if content and all(isinstance(value, dict) for value in content.values()):
+        return _from_nested(content, name)
+    return None
+
+
+def _from_rows(header: list[Any], rows: list[Any], name: str) -> list[tuple[Any, Any]]:
+    if set(map(type, rows)) - {list} or set(map(len, rows)) - {len(header)}:
+        number = next(at for at, row in enumerate(rows, 1) if not isinstance(row, list) or len(row) != len(header))
+        raise InputError(f"Row {number:,} of {name} does not have the header's {len(header)} cells. Correct it.")
+    return [(column, [row[at] for row in rows]) for at, column in enumerate(header)]
+
+
+def _from_nested(content: dict[str, dict[str, Any]], name: str) -> list[tuple[Any, Any]] | None:
+    """pandas' default is column to index to value. Outer keys that are numbers are the index."""
+    if all(key.isdigit() for key in content):
+        return _columns(list(content.values()), name)
+    index = dict.fromkeys(key for column in content.values() for key in column)
+    return [(title, [column.get(key) for key in index]) for title, column in content.items()]

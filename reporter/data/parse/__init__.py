@@ -1,0 +1,1 @@
+"""Turns cells into numbers, dates and labels."""

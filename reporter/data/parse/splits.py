@@ -1,0 +1,65 @@
+"""The column that marks rows as training or test rows."""
+
+from functools import partial
+
+import polars as pl
+
+from reporter.data.column_names import squashed
+from reporter.data.engine.table import MATCHED, PART, ROW, Table, distinct_values
+from reporter.data.parse.labels import CodeReader
+from reporter.data.parse.values import Place, as_key, listed, single
+from reporter.errors import InputError
+
+TEST, TRAINING, VALIDATION = range(3)
+_PARTS = {
+    **dict.fromkeys(("test", "testing", "testset", "holdout", "heldout", "oos", "outofsample", "oof"), TEST),
+    **dict.fromkeys(("train", "training", "trainset", "trainingset", "insample", "fit"), TRAINING),
+    **dict.fromkeys(("val", "valid", "validation", "dev", "eval", "evaluation", "calibration"), VALIDATION),
+}
+_FLAGS = {
+    "istrain": {"1": TRAINING, "true": TRAINING, "0": TEST, "false": TEST},
+    "istest": {"1": TEST, "true": TEST, "0": TRAINING, "false": TRAINING},
+}
+
+
+def _parts(values: pl.Series, column: str) -> list[int | None]:
+    known = _FLAGS.get(squashed(column), _PARTS)
+    return [known.get(squashed(value or "")) for value in as_key(values)]
+
+
+def marks_split(values: pl.Series) -> bool:
+    """Whether some rows are marked for training, or as test rows beside validation rows."""
+    if values.dtype.is_nested() or values.n_unique() > 20:
+        return False
+    parts = set(_parts(values.unique(), values.name))
+    return TRAINING in parts or {TEST, VALIDATION} <= parts
+
+
+def split_reader(table: Table, column: str) -> CodeReader:
+    """Validation rows are evaluated where there are no test rows."""
+    place = Place(table.name, column)
+    values = distinct_values(table, column, 20, partial(single, place=place))
+    values = values.filter(as_key(values).is_not_null())
+    parts = _parts(values, column)
+    if unknown := [value for value, part in zip(values, parts, strict=True) if part is None]:
+        raise InputError(
+            f"Column {place} marks rows as {listed(unknown)}, where a split has train, validation and test. "
+            "Rename them, or evaluate all rows with --split ''."
+        )
+    if TEST not in parts and VALIDATION not in parts:
+        raise InputError(
+            f"Column {place} marks no row as a test row. Log test predictions, or evaluate all rows with --split ''."
+        )
+    codes = [TEST if part == VALIDATION and TEST not in parts else part for part in parts]
+    return CodeReader(place, values, codes)
+
+
+def with_joined_split(table: Table, column: str) -> Table:
+    """For a split that came with the actuals."""
+    return table.derive([ROW, MATCHED, column], [PART], partial(_joined_parts, read=split_reader(table, column)))
+
+
+def _joined_parts(chunk: pl.DataFrame, read: CodeReader) -> pl.DataFrame:
+    """Rows without an actual go with the test rows, to be counted as unmatched."""
+    parts = read(chunk[read.place.column], chunk[ROW])
+    return parts.set(chunk[MATCHED].is_null(), TEST).to_frame(PART)

@@ -1,0 +1,254 @@
+"""Finds a classifier's score or probability columns, and binds them to classes by label."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+import polars as pl
+
+from reporter.data import column_names as names
+from reporter.data.parse.labels import Classes, label_key
+from reporter.data.parse.numbers import loose_numbers, numeric_share
+from reporter.data.parse.values import Place, as_key, format_flag, listed, single
+from reporter.data.schema.heuristics import (
+    depends,
+    has_two_classes,
+    ignores_errors,
+    is_confidence,
+    misplaced,
+    separates,
+)
+from reporter.data.schema.schema import ModelColumns, Roles
+from reporter.errors import InputError
+
+_WORD = r"(?:probabilities|probability|probas?|probs?|scores?|confidence|conf|pred|p)"
+_GAP = r"[-_ .:(\[=]"
+# Each has a start, a label and an end. The word "class" may be part of the label, or not.
+_FORMS = [
+    re.compile(form, re.IGNORECASE)
+    for form in (
+        rf"((?:.*{_GAP})??{_WORD}(?:{_GAP}+class)?(?:{_GAP}|(?=\d))|class{_GAP}?)(.+?)([)\]]?)",
+        rf"((?:.*{_GAP})??{_WORD}{_GAP})(class.+?)([)\]]?)",
+        rf"(class{_GAP}?)(.+?)({_GAP}{_WORD})",
+        rf"()(.+?)({_GAP}{_WORD})",
+    )
+]
+# Thresholds that differ between folds or groups blur the cut that gives the class.
+_BLUR = 0.3
+
+
+def _kinds_of_score(roles: Roles) -> list[list[str]]:
+    """Columns that could be the one score of a binary classifier, the most telling kind first."""
+    free = roles.free()
+    probable = [name for name in free if names.is_probability(name)]
+    plain = [name for name in probable if is_plain_probability(name)]
+    scores = [name for name in free if names.squashed(name) in names.SCORE | names.CONFIDENCE]
+    kinds = ([name for name in kind if _is_number(roles.sample[name])] for kind in (plain, scores, probable))
+    return list(filter(None, kinds))
+
+
+def lone_scores(roles: Roles) -> list[str]:
+    return next(iter(_kinds_of_score(roles)), [])
+
+
+def might_have_scores(roles: Roles) -> bool:
+    return bool(lone_scores(roles) or class_columns(roles))
+
+
+def class_columns(roles: Roles) -> set[str]:
+    """Columns named for the classes that the sample's actuals show."""
+    actual = roles.sample[roles.columns["actual"]] if "actual" in roles.columns else None
+    if actual is None or actual.dtype.is_nested() or actual.n_unique() > len(roles.sample.columns):
+        return set()
+    families = _families(roles, Classes.of(as_key(actual).drop_nulls().unique().sort()))
+    return {name for family in families for name in family.values()}
+
+
+def find_scores(roles: Roles, output: ModelColumns, classes: Classes) -> None:
+    families = _families(roles, classes)
+    roles.results.update(name for family in families for name in family.values())
+    roles.results.update(name for name in roles.free() if names.squashed(name) in names.CONFIDENCE)
+    if not output.open:
+        return
+    if len(families) > 1:
+        choices = (
+            " ".join(format_flag("--proba", f"{label}={name}") for label, name in list(each.items())[:4])
+            for each in families
+        )
+        raise InputError(f"{roles.name} has several sets of probabilities. Choose one:\n  " + "\n  ".join(choices))
+    output.detected = True
+    if families:
+        output.proba = families[0]
+        if output.predicted and not roles.chosen("predicted") and not _favour(roles, output.predicted, output.proba):
+            label, name = next(iter(output.proba.items()))
+            raise two_models(roles, output.predicted, name, format_flag("--proba", f"{label}={name}") + " and so on")
+    elif len(classes.keys) <= 2 and (scores := _own_scores(roles, output.predicted)):
+        if len(scores) > 1:
+            choices = (format_flag("--score", name) for name in scores[:8])
+            raise InputError(
+                f"Several columns of {roles.name} could be the score, and their names match no class "
+                f"({listed(classes.names)}). Choose one: {' or '.join(choices)}, or use --proba LABEL=COLUMN."
+            )
+        output.score = scores[0]
+
+
+def _own_scores(roles: Roles, predicted: str | None) -> list[str]:
+    """Beside a predicted class, a `score` or `rain_probability` that the class does not follow is a feature."""
+    sample, kinds = roles.sample, _kinds_of_score(roles)
+    if not kinds or (predicted and roles.layout == "PyCaret"):
+        return lone_scores(roles)
+    if predicted is None:
+        others = [name for kind in kinds[1:] for name in kind if name not in kinds[0]]
+        if not others or "actual" not in roles.columns:
+            return kinds[0]
+        telling = [name for name in (*kinds[0], *others) if separates(sample[roles.columns["actual"]], sample[name])]
+        return kinds[0] if set(telling) & set(kinds[0]) else [*kinds[0], *telling]
+    for kind in kinds:
+        if own := [name for name in kind if sample[name].dtype.is_nested() or belongs(roles, predicted, name)]:
+            return own
+    plain = list(filter(is_plain_probability, kinds[0]))
+    if plain and not roles.chosen("predicted") and not _may_decide(roles, predicted, plain[0]):
+        raise two_models(roles, predicted, plain[0])
+    return plain
+
+
+def _may_decide(roles: Roles, predicted: str, score: str) -> bool:
+    """A plain y_pred may come from the probability by other means than one cut, such as a threshold for each group."""
+    sample = roles.sample
+    return not _topic(predicted) and (sample.height < 30 or separates(sample[predicted], sample[score]))
+
+
+def two_models(roles: Roles, predicted: str, score: str, flags: str | None = None) -> InputError:
+    decision, scores = format_flag("--predicted", predicted), flags or format_flag("--score", score)
+    return InputError(
+        f"It is not clear that '{predicted}' and '{score}' in {roles.name} come from one model. Choose one:\n"
+        f"  {decision} {scores}\n  {decision} --score ''\n  --predicted '' {scores}"
+    )
+
+
+def belongs(roles: Roles, predicted: str, score: str) -> bool:
+    """Whether the class is a cut through the score, or the score the confidence in that class."""
+    classes, scores = single(roles.sample[predicted], Place(roles.name, predicted)), roles.sample[score]
+    mine, theirs = _topic(predicted), _topic(score)
+    if misplaced(classes, scores) <= (0.02 if mine and theirs and mine != theirs else _BLUR):
+        return True
+    actual = roles.columns.get("actual")
+    if theirs not in ((), mine, _topic(actual or "")) or not is_confidence(classes, scores):
+        return False
+    # Any feature from 0.5 to 1 looks like a confidence.
+    is_bare = names.squashed(score) in ("score", "scores")
+    return not (is_bare and actual and ignores_errors(roles.sample[actual], classes, scores))
+
+
+def _topic(column: str) -> tuple[str, ...]:
+    """What a name says besides its role, such as the model's name."""
+    marks = names.PLAIN_SCORE_WORDS | names.ACTUAL_WORDS | {"logit", "logits", "0", "1"}
+    return () if names.squashed(column) in names.SCORE | names.CONFIDENCE else names.topic(names.without(column, marks))
+
+
+def is_decision_of(roles: Roles, predicted: str, output: ModelColumns) -> bool:
+    """Whether a detected class goes with chosen scores, and with no other column better."""
+    if output.score is None:
+        return _favour(roles, predicted, output.proba)
+    classes = roles.sample[predicted]
+    if not belongs(roles, predicted, output.score):
+        return False
+    rivals = [name for name in roles.free() if names.is_probability(name) or "score" in names.words(name)]
+
+    def distance(score: str) -> tuple[float, bool]:
+        return min(misplaced(classes, roles.sample[score]), _BLUR), _topic(score) not in ((), _topic(predicted))
+
+    own = distance(output.score)
+    return not any(each < own and each[0] < _BLUR for each in map(distance, rivals[:50]))
+
+
+def _favour(roles: Roles, predicted: str, proba: dict[str, str]) -> bool:
+    """Whether these probabilities have to do with the predicted class."""
+    classes = single(roles.sample[predicted], Place(roles.name, predicted))
+    if len(proba) <= 2 and has_two_classes(classes):
+        name = next(iter(proba.values()))
+        return misplaced(classes, roles.sample[name]) <= _BLUR or _may_decide(roles, predicted, name)
+    likeliest = pl.Series(list(proba)).gather(_numbers(roles, proba).fill_null(0).to_numpy().argmax(axis=1))
+    # Few rows, or one class throughout, show nothing either way.
+    if len(likeliest) < 100 or 1 in (likeliest.n_unique(), classes.n_unique()):
+        return True
+    return depends(classes.head(len(likeliest)), likeliest)
+
+
+def class_and_score(roles: Roles, predictions: list[str]) -> ModelColumns | None:
+    """Two predictions are one model if one is a probability, and the other the class that follows from it."""
+    if len(predictions) != 2 or roles.options.task in ("regression", "forecast"):
+        return None
+    decision, score = sorted(predictions, key=lambda name: roles.sample[name].drop_nulls().n_unique())
+    is_decision = roles.sample[decision].drop_nulls().n_unique() == 2 < roles.sample[score].drop_nulls().n_unique()
+    if is_decision and _are_fractions(roles, {score: score}) and belongs(roles, decision, score):
+        return ModelColumns(decision, score, detected=True)
+    return None
+
+
+def is_plain_probability(column: str) -> bool:
+    return names.is_probability(column) and set(names.topic(names.words(column))) <= names.PLAIN_SCORE_WORDS
+
+
+def _are_class_scores(roles: Roles, form: str, columns: dict[str, str], classes: int) -> bool:
+    """As opposed to features called 0 and 1, or p1 and p2."""
+    if len(columns) < classes - 1 or not _are_fractions(roles, columns):
+        return False
+    if re.search("score|conf|pred", form) or (len(columns) == 1 and not label_key(next(iter(columns))).isdigit()):
+        return True
+    totals = _numbers(roles, columns).drop_nulls().sum_horizontal().to_numpy()
+    return bool(len(totals) and np.mean(totals < 1.05) > 0.95 and (totals.mean() > 0.8 or form == "p"))
+
+
+def _families(roles: Roles, classes: Classes) -> list[dict[str, str]]:
+    """Sets of columns whose names differ only in a class's label: those that cover most classes."""
+    by_form: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for name in roles.free():
+        for start, label, end in _readings(name):
+            by_form[start.casefold(), end.casefold()][label] = name
+    found = []
+    for form, family in by_form.items():
+        known = {label: name for label, name in family.items() if classes.code(label) is not None}
+        is_certain = names.is_probability(" ".join(form))
+        if not known or not (
+            is_certain or _are_class_scores(roles, "".join(form).strip("_"), known, len(classes.keys))
+        ):
+            continue
+        # A class may have a column and no rows.
+        alike = all(label_key(label).isdigit() for label in known) == all(
+            label_key(label).isdigit() for label in family
+        )
+        whole = form != ("", "") and alike and _sum_to_one(roles, family) and not _sum_to_one(roles, known)
+        found.append(((len(known), is_certain), family if whole else known))
+    best = max((rank for rank, _ in found), default=None)
+    families = [family for rank, family in found if rank == best]
+    return [
+        family
+        for at, family in enumerate(families)
+        if not any({*family.values()} == {*earlier.values()} for earlier in families[:at])
+    ]
+
+
+def _readings(name: str) -> list[tuple[str, str, str]]:
+    matches = filter(None, (pattern.fullmatch(name) for pattern in _FORMS))
+    return [("", name, ""), *((each[1], each[2], each[3]) for each in matches)]
+
+
+def _is_number(values: pl.Series) -> bool:
+    return numeric_share(values) > 0.5 or (values.dtype.is_nested() and names.is_probability(values.name))
+
+
+def _numbers(roles: Roles, family: dict[str, str]) -> pl.DataFrame:
+    few = (roles.sample[name].head(500) for name in family.values())
+    return pl.DataFrame([loose_numbers(each).fill_nan(None).alias(each.name) for each in few])
+
+
+def _are_fractions(roles: Roles, family: dict[str, str]) -> bool:
+    """As opposed to features, or to the actual class as zeros and ones."""
+    values = pl.concat(_numbers(roles, family).get_columns()).drop_nulls()
+    return len(values) > 0 and bool(values.is_between(0, 1).mean() > 0.9) and not values.is_in([0.0, 1.0]).all()  # type: ignore[operator]
+
+
+def _sum_to_one(roles: Roles, family: dict[str, str]) -> bool:
+    totals = _numbers(roles, family).drop_nulls().sum_horizontal()
+    return len(totals) > 0 and bool(((totals - 1).abs() < 0.02).all())

@@ -1,0 +1,130 @@
+"""Tells classes from quantities."""
+
+import numpy as np
+import polars as pl
+
+from reporter.data.parse.numbers import loose_numbers, numeric_share
+from reporter.data.parse.values import Place, as_key, single, tidy
+from reporter.data.schema.frameworks import FORECASTING
+from reporter.data.schema.probabilities import lone_scores
+from reporter.data.schema.schema import Roles
+from reporter.dataset import Floats
+from reporter.errors import InputError
+
+# Up to this many whole numbers are classes; more must also behave like classes.
+_FEW = 10
+
+
+def expects_forecast(roles: Roles) -> bool:
+    options = roles.options
+    if options.task:
+        return options.task == "forecast"
+    return bool(options.history or options.season) or "cutoff" in roles.columns or roles.layout in FORECASTING
+
+
+def is_classification(roles: Roles, holder: Roles) -> bool:
+    """`holder` has the actuals."""
+    options, output = roles.options, roles.outputs[0]
+    if options.task:
+        return options.task in ("binary", "multiclass")
+    if options.positive or options.threshold is not None or output.score or output.proba:
+        return True
+    actual = _values(holder, holder.columns["actual"])
+    if _are_labels(actual):
+        return True
+    if expects_forecast(roles) or options.quantile or options.benchmark:
+        return False
+    real = _numbers(actual)
+    classes = np.unique(real[np.isfinite(real)])
+    if not _whole(classes):
+        return False
+    if output.predicted is None:
+        return len(classes) <= len(roles.sample.columns)
+    predicted = _values(roles, output.predicted)
+    if _are_labels(predicted):
+        return True
+    guess = _numbers(predicted)
+    if not _whole(guess):
+        is_fraction = bool(np.nanmin(guess) >= 0 and np.nanmax(guess) <= 1)
+        return set(classes) in ({0, 1}, {-1, 1}) or (
+            0 < len(classes) <= 2 and is_fraction and set(classes) <= {0, 1, 2}
+        )
+    return _whole_numbers_are_classes(real, guess, roles, paired=holder is roles)
+
+
+def treat_fractions_as_scores(roles: Roles, actual_classes: int) -> None:
+    """A binary classifier's `y_pred` is as often its probability as its decision."""
+    for output in roles.outputs:
+        if output.predicted and actual_classes <= 2:
+            values = _values(roles, output.predicted)
+            if _are_labels(values) or _whole(_numbers(values)):
+                continue
+            if not (output.score or output.proba):
+                output.predicted, output.score, output.open = None, output.predicted, False
+                output.detected = not roles.chosen("predicted")
+            elif not roles.chosen("predicted"):
+                output.predicted = None
+
+
+def _values(roles: Roles, column: str) -> pl.Series:
+    return single(roles.sample[column], Place(roles.name, column))
+
+
+def _are_labels(values: pl.Series) -> bool:
+    if values.dtype.is_numeric():
+        return False
+    if values.dtype.is_temporal():
+        raise InputError(f"'{values.name}' holds dates or times. Turn them into numbers, such as days.")
+    few = tidy(as_key(values.drop_nulls().head(2_000))).drop_nulls()
+    if values.dtype == pl.Boolean or few.str.contains(r"^0\d+$").any():
+        return True
+    # Numbers with a unit after them are refused as numbers, not taken for as many classes.
+    are_quantities = few.str.contains(r"^\W*\d").all() and few.n_unique() > max(_FEW, len(few) / 2)
+    return len(few) > 0 and numeric_share(values) <= 0.5 and not are_quantities
+
+
+def _numbers(values: pl.Series) -> Floats:
+    return loose_numbers(values).to_numpy()
+
+
+def _whole(values: Floats) -> bool:
+    return not np.any(values[np.isfinite(values)] % 1)
+
+
+def _whole_numbers_are_classes(real: Floats, guess: Floats, roles: Roles, *, paired: bool) -> bool:
+    every = np.concatenate([real, guess])
+    labels = np.unique(every[np.isfinite(every)])
+    if not len(labels):
+        return False
+    are_codes = labels[0] in (-1, 0, 1) and labels[-1] - labels[0] < 1.2 * len(labels)
+    if len(labels) <= _FEW:
+        return bool(are_codes or len(real) >= 4 * len(labels))
+    if lone_scores(roles) and any(map(_is_about_classes, lone_scores(roles))):
+        return True
+    hits, nearness = _behaviour(real, guess) if paired else (0.0, 1.0)
+    # A quantity's misses are near misses. A class's number says nothing about where its misses fall.
+    if hits > 0.3 and nearness > 0.5 and (are_codes or len(real) >= 4 * len(labels)):
+        return True
+    if (hits < 0.5 and nearness < 0.5) or (not are_codes and hits < 0.5) or len(labels) > 0.9 * len(real):
+        return False
+    raise InputError(
+        f"The actuals and predictions of {roles.name} are whole numbers, {len(labels):,} different ones, which could "
+        "be classes or quantities. Say which: --task multiclass or --task regression."
+    )
+
+
+def _is_about_classes(column: str) -> bool:
+    return "prob" in column.lower() or "conf" in column.lower()
+
+
+def _behaviour(real: Floats, guess: Floats) -> tuple[float, float]:
+    """The share of exact hits beyond chance, and the size of the misses against those of shuffled predictions."""
+    known = np.isfinite(real) & np.isfinite(guess)
+    if not known.any():
+        return 0.0, 0.0
+    errors = np.abs(real - guess)[known]
+    chance = np.abs(real[known] - np.random.default_rng(0).permutation(guess[known]))
+    if not errors.any() or not chance.any():
+        return 1.0, 1.0
+    hits = 1 - np.count_nonzero(errors) / np.count_nonzero(chance)
+    return float(hits), float(errors[errors > 0].mean() / chance[chance > 0].mean())

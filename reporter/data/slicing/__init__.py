@@ -1,0 +1,1 @@
+"""Bins, candidate columns for the search for weak groups, and columns that leak the outcome."""

@@ -1,0 +1,99 @@
+"""The columns that the search for weak groups may try."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from reporter.data import column_names as names
+from reporter.data.engine.table import Table
+from reporter.data.parse.dates import date_reader, holds_dates
+from reporter.data.parse.numbers import Decimal, DecimalMarks, to_numbers
+from reporter.data.parse.values import Place, is_text
+from reporter.data.slicing.binning import FEW_NUMBERS, Binner, by_ranges, by_values, is_quantity, period_divider, plain
+from reporter.data.slicing.leakage import LeakageCheck
+from reporter.errors import InputError
+from reporter.options import Options
+from reporter.record.data_summary import Skipped
+
+# The search reports no smaller group.
+SMALLEST_GROUP = 30
+MOST_VALUES = 100
+
+
+@dataclass(frozen=True)
+class _Lenient:
+    """A column that nobody asked for must not stop the report."""
+
+    decimal: Decimal
+
+    def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
+        return to_numbers(values, self.decimal)
+
+
+@dataclass(frozen=True)
+class Finder:
+    table: Table
+    # Of usable rows.
+    sample: pl.DataFrame
+    results: LeakageCheck
+    options: Options
+    marks: DecimalMarks
+
+    def find(self, columns: Sequence[str], known_results: set[str]) -> tuple[list[Binner], dict[str, Skipped]]:
+        dividers, skipped = [], dict[str, Skipped]()
+        for column in columns:
+            try:
+                is_result = column in known_results or names.is_about_results(column)
+                found = "restates" if is_result else self._judge(self.sample[column])
+            except InputError:
+                found = "unsupported"
+            if isinstance(found, Binner):
+                dividers.append(found)
+            else:
+                skipped[column] = found
+        return dividers, skipped
+
+    @property
+    def _enough(self) -> float:
+        """Sampled rows that a group needs: half the smallest group's, since a sample's counts are rough."""
+        return max(2, SMALLEST_GROUP / 2 * self.sample.height / self.table.height)
+
+    def _judge(self, values: pl.Series) -> Binner | Skipped:
+        if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary, pl.Duration, pl.Time):
+            return "unsupported"
+        distinct = values.n_unique()
+        if distinct == 1 or values.count() < self._enough:
+            return "constant"
+        if holds_dates(values):
+            reader = date_reader(values, Place(self.table.name, values.name), self.options.date_order, local=True)
+            return period_divider(self.table, values, reader.leniently)
+        if distinct > FEW_NUMBERS and is_quantity(values):
+            return self._ranges(values, distinct)
+        return self._values(values, distinct)
+
+    def _ranges(self, values: pl.Series, distinct: int) -> Binner | Skipped:
+        decimal = self.marks.reader(values.name).decimal
+        numbers = to_numbers(values, decimal).to_numpy()
+        if distinct == len(numbers) and np.isfinite(numbers).all() and not np.any(numbers % 1):
+            is_dense = np.ptp(numbers) < 1.05 * self.table.height
+            if is_dense or (np.diff(numbers) > 0).all():
+                return "id-like"
+        if self.results.restated_by_numbers(numbers):
+            return "restates"
+        return by_ranges(values.name, numbers, _Lenient(decimal))
+
+    def _values(self, values: pl.Series, distinct: int) -> Binner | Skipped:
+        if is_text(values):
+            text = values.drop_nulls().head(500).cast(pl.String)
+            wordy = distinct > len(values) / 10 and np.mean(text.str.count_matches(" ").to_numpy()) > 3
+            if wordy or np.max(text.str.len_chars().to_numpy()) > 200:
+                return "free-text"
+        codes = plain(values).rank("dense").fill_null(0).to_numpy()
+        _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
+        order = np.argsort(-counts, kind="stable")[:MOST_VALUES]
+        common = values.gather(firsts[order[counts[order] >= self._enough]])
+        if distinct > len(values) / 2 or common.is_empty():
+            return "id-like"
+        return "restates" if self.results.restated_by_groups(codes) else by_values(values.name, common, pooled=True)

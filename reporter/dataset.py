@@ -1,0 +1,109 @@
+"""Rows with known roles: what `data` hands to `metrics`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reporter.record.data_summary import DataSummary
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Summary = TypeVar("Summary")
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """One model's output for a batch."""
+
+    # Floats, or indexes into Reading.labels. None only for a score that has no threshold.
+    predicted: Array | None = None
+    # Binary tasks: ranks the class with index 1, and is its probability where Model.probabilities says so.
+    score: Floats | None = None
+    # Multiclass tasks: shape (classes, rows), in the order of Reading.labels.
+    proba: Floats | None = None
+    # Level in (0, 1) to values. An 80% prediction interval arrives as the levels 0.1 and 0.9.
+    quantiles: dict[float, Floats] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """At least one row, every value finite unless its comment says otherwise, and every weight above zero."""
+
+    # Distinct across batches: the row's position in the source, from 1.
+    row: NDArray[np.int64]
+    # Floats, or indexes into Reading.labels.
+    actual: Array
+    # In the order of Dataset.models.
+    predictions: list[Prediction]
+    weight: Floats | None = None
+    # Indexable by position; only a few are ever read.
+    ids: Sequence[Any] | None = None
+    # Grouping.column to indexes into Grouping.labels, for the groupings asked for.
+    groups: dict[str, Array] = field(default_factory=dict)
+    # The benchmark column, else the seasonal naive forecast; NaN where there is none.
+    benchmark: Floats | None = None
+
+    # Indexes into series_names, which may be this batch's own. With a scale, a batch has whole series, in time order.
+    series: Array | None = None
+    series_names: Sequence[str] = ()
+    # Seconds since 1970, the column's own numbers, or the position: see Reading.time_kind.
+    time: Floats | None = None
+    cutoff: Floats | None = None
+    # Steps after the cutoff or the history's end, from 1. None where neither is known.
+    horizon: Array | None = None
+    # Mean of abs(r[t] - r[t-m]) and of its square, for the row's series up to its cutoff; NaN where too short.
+    absolute_scale: Floats | None = None
+    squared_scale: Floats | None = None
+
+
+@dataclass(frozen=True)
+class ModelOutputs:
+    """What a model's Prediction holds in every batch."""
+
+    name: str
+    decisions: bool = True
+    scores: bool = False
+    probabilities: bool = False
+    quantiles: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A column that divides the rows. Candidates are those the search for weak groups may try."""
+
+    column: str
+    # Distinct, in display order. Missing values have a label of their own.
+    labels: tuple[str, ...]
+    kind: Literal["declared", "candidate", "fold"]
+
+
+class Dataset(Protocol):
+    """Validated rows that can be passed over any number of times, wherever they are."""
+
+    @property
+    def reading(self) -> DataSummary: ...
+
+    @property
+    def models(self) -> Sequence[ModelOutputs]:
+        """The reference comes first."""
+
+    @property
+    def groupings(self) -> Sequence[Grouping]: ...
+
+    @property
+    def training(self) -> "Dataset | None":
+        """The rows that a split column marks as training rows, with the same labels and models."""
+
+    def map_reduce(
+        self,
+        summarise: Callable[[Batch], Summary],
+        merge: Callable[[Summary, Summary], Summary],
+        groups: Sequence[str] = (),
+    ) -> Summary:
+        """Summarise every batch and merge the results in batch order. `merge` may reuse its first argument.
+
+        Both functions may run on other threads or machines. `groups` names the groupings that batches must carry.
+        """

@@ -1,0 +1,1 @@
+"""Reads the policy's gates and judges a record by them."""

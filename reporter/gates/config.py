@@ -1,0 +1,161 @@
+"""Reads and checks the [[gate]] tables of reporter.toml."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import msgspec
+
+from reporter.config import Config
+from reporter.errors import InputError, suggest
+from reporter.gates.evaluate import judge_gate, verdict_of
+from reporter.record import Record
+from reporter.record.gates import GateTerms, Kind
+from reporter.record.measure import MetricInfo
+
+
+class Gate(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """A [[gate]] table as the user writes it."""
+
+    name: Annotated[str, msgspec.Meta(pattern=r"^[^=\s]([^=]*[^=\s])?$")] | None = None
+    metric: str | None = None
+    min: float | None = None
+    max: float | None = None
+    judge: Literal["interval", "value"] = "interval"
+    label: str | int | bool | None = msgspec.field(default=None, name="class")
+    slices: bool | str | Annotated[list[str], msgspec.Meta(min_length=1)] = False
+    min_rows: Annotated[int, msgspec.Meta(ge=0)] = 0
+    difference: Literal["absolute", "relative"] | None = None
+    no_critical_finding: bool = False
+
+
+@dataclass(frozen=True)
+class Gates:
+    terms: list[GateTerms]
+
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics that the gates bound."""
+        return list(dict.fromkeys(gate.metric for gate in self.terms if gate.metric))
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that the gates slice by."""
+        return list(dict.fromkeys(column for gate in self.terms for column in gate.columns))
+
+    def judge(self, record: Record) -> None:
+        """Fill in the record's gates and verdict. Its findings must be there already."""
+        record.gates = [judge_gate(gate, record) for gate in self.terms]
+        record.verdict = verdict_of(record.gates)
+
+
+def read_gates(config: Config, custom: Mapping[str, MetricInfo] | None = None) -> Gates:
+    """`custom` describes metrics that were declared in another process, such as those in a stored record."""
+    if isinstance(config.sections.get("gate"), dict):
+        raise InputError(f"{config.path} has [gate]. Write [[gate]], with double brackets, above each gate.")
+    gates = config.section("gate", list[Gate], [])
+    if not gates:
+        return Gates([])
+    from reporter.metrics.catalogue.registry import declared
+
+    catalogue = {**(custom or {}), **declared()}
+    for number, gate in enumerate(gates, 1):
+        if mistake := _shape_mistake(gate) or _metric_mistake(gate, catalogue):
+            raise InputError(f"{config.path}, gate {number}: {mistake}")
+    names = _names(gates)
+    for name, uses in Counter(names).items():
+        if uses > 1:
+            raise InputError(f"{config.path} has {uses} gates named '{name}'. Give each its own name.")
+    return Gates([_terms(gate, name) for gate, name in zip(gates, names, strict=True)])
+
+
+def _shape_mistake(gate: Gate) -> str | None:
+    bounds = [bound for bound in (gate.min, gate.max) if bound is not None]
+    if gate.no_critical_finding:
+        alone = gate == Gate(name=gate.name, no_critical_finding=True)
+        return None if alone else "no_critical_finding takes no other key but name. Give it a [[gate]] of its own."
+    if gate.metric is None:
+        return "it has no metric. Add one, or no_critical_finding = true."
+    if not bounds or not all(map(math.isfinite, bounds)):
+        return "it needs min, max or both, as finite numbers."
+    if bounds != sorted(bounds):
+        return f"min ({gate.min:g}) is above max ({gate.max:g}), so nothing could pass. Swap them."
+    if (gate.label is not None) + (gate.slices is not False) + (gate.difference is not None) > 1:
+        return "class, slices and difference cannot be combined. Write a gate for each."
+    if gate.min_rows and gate.slices is False:
+        return "min_rows applies to slices. Add slices = true, or remove it."
+    return None
+
+
+def _metric_mistake(gate: Gate, catalogue: Mapping[str, MetricInfo]) -> str | None:
+    if gate.metric is None:
+        return None
+    if gate.metric not in catalogue:
+        return f"there is no metric '{gate.metric}'.{suggest(gate.metric, catalogue)}"
+    info = catalogue[gate.metric]
+    return _scale_mistake(gate, info) or _direction_mistake(gate, info)
+
+
+def _scale_mistake(gate: Gate, info: MetricInfo) -> str | None:
+    """A percentage written where a fraction belongs would let every model through."""
+    least = -math.inf if info.minimum is None else info.minimum
+    most = math.inf if info.maximum is None else info.maximum
+    if gate.difference:
+        most = 1.0 if gate.difference == "relative" else most - least
+        least = -most
+    what = f"a bound on the {gate.difference} difference in {gate.metric}" if gate.difference else gate.metric
+    cure = " Write 5% as 0.05." if info.unit == "fraction" or gate.difference == "relative" else " Correct the bound."
+    if gate.max is not None and gate.max > most:
+        return f"max is {gate.max:g}, but {what} is at most {most:g}.{cure}"
+    if gate.min is not None and gate.min < least:
+        return f"min is {gate.min:g}, but {what} is at least {least:g}.{cure}"
+    return None
+
+
+def _direction_mistake(gate: Gate, info: MetricInfo) -> str | None:
+    """A difference that is bounded only on its good side would let every worse model through."""
+    needed = {"lower": ["max"], "higher": ["min"], "zero": ["min", "max"], "none": []}[info.direction]
+    if not gate.difference or all(getattr(gate, bound) is not None for bound in needed):
+        return None
+    better = "nearer zero" if info.direction == "zero" else info.direction
+    return (
+        f"the difference is this model minus the champion, and {gate.metric} is better when {better}, "
+        f"so a far worse model could pass. Give {' and '.join(needed)}."
+    )
+
+
+def _kind(gate: Gate) -> Kind:
+    if gate.no_critical_finding:
+        return "no-critical-finding"
+    if gate.difference:
+        return "relative-difference" if gate.difference == "relative" else "difference"
+    return "overall" if gate.slices is False else "slices"
+
+
+def _names(gates: list[Gate]) -> list[str]:
+    """Each gate's own name, or one made from its terms and numbered where it repeats."""
+    seen: Counter[str] = Counter()
+    names = []
+    for gate in gates:
+        parts = (gate.metric, gate.label, _kind(gate))
+        made = "-".join(str(part) for part in parts if part not in (None, "overall")).replace("=", "")
+        seen[made] += gate.name is None
+        names.append(gate.name or (made if seen[made] == 1 else f"{made}-{seen[made]}"))
+    return names
+
+
+def _terms(gate: Gate, name: str) -> GateTerms:
+    columns = [gate.slices] if isinstance(gate.slices, str) else gate.slices
+    return GateTerms(
+        name=name,
+        kind=_kind(gate),
+        metric=gate.metric,
+        label=None if gate.label is None else str(gate.label),
+        columns=columns if isinstance(columns, list) else [],
+        min_rows=gate.min_rows,
+        min=gate.min,
+        max=gate.max,
+        judge=gate.judge,
+    )

@@ -1,0 +1,191 @@
+"""Texts, numbers and dates in one language."""
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import date
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from babel import Locale, UnknownLocaleError
+from babel.dates import format_date
+from babel.lists import format_list
+from babel.numbers import format_compact_decimal, get_decimal_symbol, get_group_symbol
+from jinja2 import FunctionLoader, StrictUndefined
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from reporter._jinja_cache import compiled_cache
+from reporter.config import read_toml
+from reporter.errors import InputError
+from reporter.record.measure import MetricInfo
+
+TEMPLATES = Path(str(files("reporter.templates").joinpath("text"))).parent
+NO_VALUE = "—"
+FILTERS = ("number", "count", "counted", "percent", "amount", "metric", "p_value", "date", "join")
+# A half rounds away from zero, on whichever side of it floating point has put the value.
+_HALF_UP = 1 + 2e-15
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def template_folders(folder: Path | str | None) -> list[Path]:
+    """The built-in templates, then the user's, which override them."""
+    return [TEMPLATES, Path(folder)] if folder else [TEMPLATES]
+
+
+def languages(folder: Path | str | None = None) -> list[str]:
+    return sorted({path.parent.name for root in template_folders(folder) for path in root.glob("text/*/*.toml")})
+
+
+class Translator:
+    """A text's key is "file.table.name" under text/CODE/. What a language lacks is taken from English."""
+
+    def __init__(self, code: str, folder: Path | str | None = None) -> None:
+        if code not in (known := languages(folder)):
+            raise InputError(f"There are no texts in the language '{code}'. Give --lang one of: {', '.join(known)}.")
+        try:
+            self.locale = Locale.parse(code.replace("-", "_"))
+        except (ValueError, UnknownLocaleError):
+            raise InputError(f"'{code}' is not a language code. Name the folder text/{code} like 'de'.") from None
+        self.code, self.folder = code, folder
+        self._symbols = str.maketrans(
+            {".": get_decimal_symbol(self.locale), ",": get_group_symbol(self.locale), "-": "−"}
+        )
+        self._files: dict[tuple[str, str], dict[str, tuple[str, Path]]] = {}
+
+    def has(self, key: str) -> bool:
+        """Whether this very language has the text."""
+        return key in self._file(self.code, key)
+
+    def text(self, key: str, /, **values: Any) -> str:
+        found = self._file(self.code, key).get(key) or self._file("en", key).get(key)
+        if found is None:
+            raise InputError(f"There is no text '{key}'. Add it under text/{self.code}/ in your template folder.")
+        source, path = found
+        try:
+            return self.fill(source, **values)
+        except Exception as error:  # an expression in a user's text can raise anything
+            raise InputError(f"{path}: the text '{key}' failed: {error}. Correct it.") from error
+
+    def fill(self, source: str, /, **values: Any) -> str:
+        """A Jinja string as one line of plain text. The values are never read as templates."""
+        if "{" in source:
+            source = self.environment.get_template(source).render(values)
+        return re.sub(r"[ \t\r\n]+", " ", source).strip(" ")
+
+    @cached_property
+    def environment(self) -> ImmutableSandboxedEnvironment:
+        """A template's name is its source."""
+        environment = ImmutableSandboxedEnvironment(
+            loader=FunctionLoader(str),
+            bytecode_cache=compiled_cache("text"),
+            undefined=StrictUndefined,
+            optimized=False,
+        )
+        environment.filters.update({name: getattr(self, name) for name in FILTERS})
+        return environment
+
+    def _file(self, code: str, key: str) -> dict[str, tuple[str, Path]]:
+        name = key.partition(".")[0]
+        if (code, name) not in self._files:
+            paths = [root / "text" / code / f"{name}.toml" for root in template_folders(self.folder)]
+            self._files[code, name] = {
+                key: (source, path) for path in paths if path.is_file() for key, source in _flat(name, read_toml(path))
+            }
+        return self._files[code, name]
+
+    def number(self, value: float | None, digits: int = 3) -> str:
+        """With `digits` significant digits, or fewer if that is exact. Only 1 is shown as 1."""
+        if value is None:
+            return NO_VALUE
+        if value == 0:
+            return "0"
+        value *= _HALF_UP if abs(value) < 1e300 else 1
+        while digits < 9 and abs(value) < 1 - 1e-12 and abs(float(f"{value:.{digits}g}")) == 1:
+            digits += 1
+        mantissa, power = f"{value:.{digits - 1}e}".split("e")
+        exponent, rounded = int(power), float(f"{mantissa}e{power}")
+        exact = abs(rounded - value) <= 1e-14 * abs(value)
+        if not -5 < exponent < 15:
+            return f"{self._localised(mantissa, exact)}{self.power_of_ten(exponent)}"
+        if exponent >= 6 and digits <= min(exponent - 1, 6):
+            words = format_compact_decimal(rounded, format_type="long", locale=self.locale, fraction_digits=digits)
+            return words.replace("-", "−")
+        return self._localised(f"{value:,.{max(0, digits - 1 - exponent)}f}", exact)
+
+    def power_of_ten(self, exponent: int) -> str:
+        return f"×10{str(exponent).translate(_RAISED)}"
+
+    def count(self, value: float | None) -> str:
+        """In full. A sum of weights need not be whole."""
+        if value is None or value != round(value):
+            return self.number(value)
+        return self._localised(f"{round(value):,}")
+
+    def counted(self, value: float, one: str, several: str | None = None) -> str:
+        """Such as "1 row" and "1,200 rows"."""
+        return f"{self.count(value)} {one if value == 1 else several or one + 's'}"
+
+    def percent(self, fraction: float | None, places: int = 1, *, trim: bool = True) -> str:
+        """Never 0% or 100% unless it is. `trim` drops the zeros after an exact value."""
+        if fraction is None:
+            return NO_VALUE
+        value = 100 * fraction
+        if abs(value) < 1e-12 or abs(value - 100) < 1e-12:
+            return f"{round(value)}%"
+        if abs(value) < 0.95 or abs(value) >= 1000:
+            return f"{self.number(value, max(2, places + 1) if abs(value) < 1 else 3)}%"
+        exact, value = abs(round(value, places) - value) < 1e-9, value * _HALF_UP
+        while places < 10 and round(value, places) == 100:
+            places += 1
+        return self._localised(f"{value:.{places}f}", trim and exact) + "%"
+
+    def amount(self, value: float | None, unit: str | None = None, digits: int = 3) -> str:
+        number = self.number(value, digits)
+        return number if value is None or not unit else f"{number}{'' if unit == '%' else ' '}{unit}"
+
+    def metric(self, value: float | None, info: MetricInfo, unit: str | None = None, digits: int = 3) -> str:
+        """A metric's value as its declaration asks. `unit` is that of the actuals."""
+        if value is None:
+            return NO_VALUE
+        if info.unit in ("fraction", "percent"):
+            return self.percent(value / (100 if info.unit == "percent" else 1), max(0, digits - 2), trim=False)
+        if info.unit == "count":
+            return self.count(value)
+        return self.amount(value, self.unit(info, unit), digits)
+
+    def unit(self, info: MetricInfo, unit: str | None) -> str | None:
+        """A metric's unit, given that of the actuals."""
+        if info.unit == "squared" and unit:
+            return f"{unit}²" if unit.isalpha() else f"({unit})²"
+        return unit if info.unit == "value" else None
+
+    def p_value(self, p: float | None) -> str:
+        """Such as "p = 0.027" and "p < 0.001"."""
+        if p is None:
+            return NO_VALUE
+        if p < 0.001:
+            return f"p < {self.number(0.001)}"
+        digits = 2
+        while digits < 6 and p != 0.05 and float(f"{p:.{digits}g}") == 0.05:
+            digits += 1
+        return f"p = {self.number(p, digits)}"
+
+    def date(self, iso: str) -> str:
+        """The day of an ISO 8601 date or time."""
+        return format_date(date.fromisoformat(iso[:10]), "long", self.locale)
+
+    def join(self, items: Iterable[Any]) -> str:
+        """Such as "a, b, and c"."""
+        return format_list([str(item) for item in items], locale=self.locale)
+
+    def _localised(self, digits: str, trim: bool = False) -> str:
+        return (digits.rstrip("0").rstrip(".") if trim and "." in digits else digits).translate(self._symbols)
+
+
+def _flat(prefix: str, table: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _flat(f"{prefix}.{name}", value)
+        else:
+            yield f"{prefix}.{name}", str(value)

@@ -1,0 +1,160 @@
+"""A record's metrics, findings and causes in one language."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import combinations
+from typing import Any, TypeVar
+
+import msgspec
+
+from reporter.i18n.language import NO_VALUE, Translator
+from reporter.i18n.text import shortened
+from reporter.record import Record
+from reporter.record.findings import Finding, FindingText, Summary
+from reporter.record.measure import Measure, MetricInfo
+from reporter.render.model import Cell
+
+Translated = TypeVar("Translated")
+SIGNS = {"pass": "✓", "fail": "✗", "inconclusive": "?", "critical": "■", "warning": "▲", "caution": "◆", "info": "○"}
+# Labels up to this length are shown whole.
+LABEL = 80
+# A manager reads these more easily as percentages.
+_SHARES = ("r2", "vaf", "roc_auc", "average_precision")
+
+
+class MetricFormatter:
+    def __init__(self, record: Record, language: Translator) -> None:
+        self.record, self.language = record, language
+        self.unit = record.settings.unit and shortened(record.settings.unit, 40)
+        self.positive = record.data.positive and shortened(record.data.positive, 30)
+        # The metrics that the glossary must explain.
+        self.named: set[str] = set()
+
+    def __call__(self, key: str, /, **values: Any) -> str:
+        return self.language.text(key, **values)
+
+    def chosen(self, by_language: Mapping[str, Translated]) -> Translated:
+        """A record holds the languages there were when it was made."""
+        return by_language[self.language.code if self.language.code in by_language else "en"]
+
+    @property
+    def summary(self) -> Summary:
+        return self.chosen(self.record.summary)
+
+    def findings(self, *severities: str) -> list[tuple[Finding, FindingText]]:
+        """Those that tell their own story, worst first."""
+        told = (each for each in self.record.findings if each.severity in severities and not each.merged_into)
+        return [(finding, self.chosen(finding.wording)) for finding in told]
+
+    def info(self, key: str) -> MetricInfo:
+        """A gate may name a metric that this task lacks."""
+        if key in self.record.glossary:
+            return self.record.glossary[key]
+        from reporter.metrics.catalogue.registry import declared
+
+        unknown = MetricInfo(
+            name=key, title=key, meaning="", formula="", layer="custom", unit="number", direction="none"
+        )
+        return declared().get(key, unknown)
+
+    def about(self, key: str, field: str) -> str:
+        """A metric's name, title, meaning or formula."""
+        text = f"metrics.{key}.{field}"
+        return self(text) if self.language.has(text) else getattr(self.info(key), field)
+
+    def name(self, key: str) -> str:
+        self.named.add(key)
+        return self.about(key, "name")
+
+    def role(self, option: str) -> str:
+        """What a column stands for."""
+        return self(text) if self.language.has(text := f"method.roles.{option}") else option
+
+    def unit_of(self, key: str) -> str:
+        """For a heading, where the numbers below it stand bare."""
+        return self.language.unit(self.info(key), self.unit) or ""
+
+    def name_and_unit(self, key: str) -> str:
+        return f"{self.name(key)} ({unit})" if (unit := self.unit_of(key)) else self.name(key)
+
+    def units_note(self, keys: Iterable[str]) -> str:
+        """For under a table whose numbers stand bare."""
+        by_unit = defaultdict(list)
+        for key in filter(self.unit_of, keys):
+            by_unit[self.unit_of(key)].append(self.name(key))
+        return " ".join(self("tables.units", metrics=names, unit=unit) for unit, names in by_unit.items())
+
+    def value(self, key: str, value: float | None, digits: int = 3, *, unit: bool = False) -> str:
+        return self.language.metric(value, self.info(key), self.unit if unit else None, digits)
+
+    def change(self, key: str, value: float | None, digits: int = 3) -> str:
+        """A difference of two values, with its sign. One of two percentages is in points."""
+        text = ("+" if value and value > 0 else "") + self.value(key, value, digits)
+        return self("document.points", number=text[:-1]) if text.endswith("%") else text
+
+    def digits(self, key: str, values: Iterable[float | None]) -> int:
+        """As many as it takes, within reason, for different values to look different."""
+        pairs = list(combinations({value for value in values if value is not None}, 2))
+        apart = (n for n in range(3, 8) if all(self.value(key, a, n) != self.value(key, b, n) for a, b in pairs))
+        return next(apart, 3)
+
+    def measured(self, key: str, measure: Measure | None, *, change: bool = False) -> tuple[str, str]:
+        """The value and its interval, which is empty where there is none."""
+        if measure is None or measure.value is None:
+            return NO_VALUE, ""
+        write = self.change if change else self.value
+        digits = self.digits(key, (measure.low, measure.high))
+        value = write(key, measure.value, digits)
+        if measure.low is None or measure.high is None:
+            return value, ""
+        return value, self.between(write(key, measure.low, digits), write(key, measure.high, digits))
+
+    def stacked(self, key: str, measure: Measure | None) -> Cell:
+        """The value over its interval, which takes a dash where no minus sign could be mistaken for it."""
+        value, interval = self.measured(key, measure)
+        word = f" {self.between('', '')} "
+        return Cell(value, interval if "−" in interval else interval.replace(word, "–"), "n stacked")
+
+    def baseline(self, key: str) -> float | None:
+        if not (baseline := self.record.baseline) or key not in baseline.metrics:
+            return None
+        value = baseline.metrics[key].value
+        # The mean has no bias, and explains nothing: what the record holds there is rounding error.
+        return 0 if baseline.kind == "mean" and key in ("me", "nmb", "r2") and value is not None else value
+
+    def between(self, low: str, high: str) -> str:
+        points = self("document.points", number="")
+        return self("document.between", low=low.removesuffix(points), high=high)
+
+    def cause(self, measure: Measure) -> str:
+        """Why the value, or else its interval, is missing, with no full stop."""
+        text = f"causes.{measure.cause}"
+        return (self(text, rows=measure.rows) if self.language.has(text) else measure.reason or "").rstrip(".")
+
+    def listed(self, items: Iterable[str], most: int = 12) -> str:
+        names = [shortened(item, LABEL) for item in items]
+        if len(names) > most:
+            names[most - 1 :] = [self("document.more", count=len(names) - most + 1)]
+        return self.language.join(names)
+
+
+class PlainFormatter(MetricFormatter):
+    """For the first page, which has no jargon."""
+
+    def info(self, key: str) -> MetricInfo:
+        info = super().info(key)
+        return msgspec.structs.replace(info, unit="fraction") if key in _SHARES else info
+
+    def name(self, key: str, label: str | None = None) -> str:
+        """`label` is the class in question, if that is not the positive one."""
+        text = f"numbers.names.{key}"
+        self.named.add(key)
+        return self(text, positive=label or self.positive) if self.language.has(text) else self.about(key, "title")
+
+
+def weakest_first(record: Record, key: str) -> list[str]:
+    """The classes. Among equals the larger is first; those without a value are left out."""
+    classes = record.classes
+    values = {label: group.metrics[key].value for label, group in classes.items() if key in group.metrics}
+    known = {label: value for label, value in values.items() if value is not None}
+    return sorted(known, key=lambda label: (known[label], -classes[label].rows))

@@ -1,0 +1,1 @@
+"""What is worked out beside the metrics: baselines, slices, drift, comparisons and the figures' data."""

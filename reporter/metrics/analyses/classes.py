@@ -1,0 +1,141 @@
+"""What the rules need to know about a classifier, beyond its metrics."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reporter.dataset import Array, ModelOutputs
+from reporter.metrics.catalogue.classification_terms import CALIBRATION_BINS, ClassRows, scored_classes
+from reporter.metrics.catalogue.metric import OfRanking
+from reporter.metrics.catalogue.registry import CATALOGUE
+from reporter.metrics.core import intervals
+from reporter.metrics.core.blocks import MIN_BLOCKS
+from reporter.metrics.core.merge import Top
+from reporter.metrics.estimation.evaluator import Measurer
+from reporter.metrics.estimation.result import Estimates
+from reporter.record.charts import ReliabilityBin
+from reporter.record.diagnostics import Calibration, ClassFacts, ConfusedPair
+from reporter.record.evaluation import Confusion, Group
+
+_PAIRS_SHOWN = 10
+# A sum of outcomes is near enough to normal for a test from about this variance.
+_TESTABLE_VARIANCE = 5
+
+
+@dataclass
+class ClassDetails:
+    confusion: Array | None
+    # By calibration bin.
+    bins: dict[str, Array]
+
+
+def collect_class_details(model: ModelOutputs, rows: ClassRows) -> ClassDetails:
+    confusion, bins = None, {}
+    if model.decisions:
+        confusion = rows.sums(None, rows.actual * rows.classes + rows.predicted, rows.classes**2)
+    if model.probabilities:
+        chance = rows.stated * (1 - rows.stated)
+        terms = {"weight": None, "stated": rows.stated, "squares": rows.weights, "variance": rows.weighted(chance)}
+        bins = {name: rows.sums(term, rows.calibration_bin, CALIBRATION_BINS) for name, term in terms.items()}
+        bins["rows"] = np.bincount(rows.calibration_bin, minlength=CALIBRATION_BINS)
+    return ClassDetails(confusion, bins)
+
+
+def confusion_matrix(measurer: Measurer, details: ClassDetails) -> Confusion | None:
+    if details.confusion is None:
+        return None
+    labels = measurer.reading.labels
+    counts = details.confusion.reshape(len(labels), -1)
+    return Confusion(labels=labels, counts=(counts.astype(int) if measurer.study.whole_weights else counts).tolist())
+
+
+def class_groups(measurer: Measurer, result: Estimates) -> dict[str, Group]:
+    assert measurer.survey.class_rows is not None
+    labels = measurer.reading.labels
+    groups = [Group(rows=rows, metrics={}) for rows in measurer.survey.class_rows.tolist()]
+    for metric in CATALOGUE.values():
+        if metric.per_class and result.scope.absent.isdisjoint(metric.needs):
+            given = scored_classes(measurer.reading) if isinstance(metric.compute, OfRanking) else range(len(labels))
+            measures = result.by_class(metric)
+            for label in given:
+                groups[label].metrics[metric.key] = measures[label]
+    return dict(zip(labels, groups, strict=True))
+
+
+def class_facts(measurer: Measurer, result: Estimates, details: ClassDetails) -> ClassFacts:
+    labels, weights, rows = measurer.reading.labels, measurer.survey.class_weights, measurer.survey.class_rows
+    assert weights is not None and rows is not None
+    shares = weights / weights.sum()
+    rarest = int(np.argmin(np.where(rows > 0, rows, np.inf)))
+    facts = ClassFacts(
+        most_common=labels[int(shares.argmax())],
+        most_common_share=float(shares.max()),
+        rarest=labels[rarest],
+        rarest_rows=int(rows[rarest]),
+        prevalence=None if measurer.reading.positive is None else float(shares[1]),
+        calibration=_calibration(result, details.bins) if details.bins else None,
+    )
+    if details.confusion is not None:
+        matrix = details.confusion.reshape(len(labels), -1)
+        predicted, largest_first = matrix.sum(axis=0), np.argsort(-weights, kind="stable")
+        facts.never_predicted = [labels[each] for each in largest_first if weights[each] and not predicted[each]]
+        facts.never_occurring = [labels[each] for each in largest_first if predicted[each] and not weights[each]]
+        facts.confused = _confused_pairs(labels, matrix)
+    return facts
+
+
+def _confused_pairs(labels: list[str], matrix: Array) -> list[ConfusedPair]:
+    mistakes = (matrix - np.diag(matrix.diagonal())).ravel()
+    top = Top.of(_PAIRS_SHOWN, [(float(mistakes[cell]), cell) for cell in Top.positions(mistakes, _PAIRS_SHOWN)])
+    return [
+        ConfusedPair(
+            actual=labels[cell // len(labels)],
+            predicted=labels[cell % len(labels)],
+            count=count,
+            share_of_class=count / float(matrix[cell // len(labels)].sum()),
+            share_of_errors=count / float(mistakes.sum()),
+        )
+        for count, cell in top.entries
+        if count
+    ]
+
+
+def _calibration(result: Estimates, bins: dict[str, Array]) -> Calibration:
+    gaps = result.sums["calibration_gap"]
+    # Of two classes, a probability under a half is confidence in the other one.
+    confident = np.ones(CALIBRATION_BINS)
+    if len(result.study.reading.labels) == 2:
+        confident[: CALIBRATION_BINS // 2] = -1
+    # Tested: each bin, all together, and all in the direction of confidence.
+    sums = np.column_stack([np.eye(CALIBRATION_BINS), np.ones(CALIBRATION_BINS), confident])
+    by_block = np.einsum("bk,kt->bt", gaps, sums)
+    variance, freedom = np.einsum("k,kt->t", bins["variance"], sums**2), np.inf
+    unit = bins["squares"].sum() / result.summary.rows
+    if result.study.blocks.dependent:
+        variance, freedom = np.maximum(variance, intervals.standard_error(by_block) ** 2), len(gaps) - 1
+    # The floor makes near-certain statements testable without letting one or two surprises condemn them.
+    statistics = np.abs(by_block.sum(axis=0)) / np.sqrt(np.maximum(variance, _TESTABLE_VARIANCE * unit))
+    p_value = min(2 * len(statistics) * float(intervals.upper_tail(statistics.max(), freedom)), 1)
+    gap = gaps.sum(axis=0) / result.weight
+    return Calibration(
+        mean_stated=float(bins["stated"].sum() / result.weight),
+        mean_observed=float(np.clip(bins["stated"].sum() / result.weight + gap.sum(), 0, 1)),
+        overconfidence=float(-(gap * confident).sum()),
+        chance_ece=float(np.sqrt(2 / np.pi * variance[:CALIBRATION_BINS]).sum() / result.weight),
+        p_value=p_value if len(gaps) >= MIN_BLOCKS else None,
+    )
+
+
+def reliability(result: Estimates, details: ClassDetails) -> list[ReliabilityBin]:
+    if not details.bins:
+        return []
+    bins = details.bins
+    stated = bins["stated"] / bins["weight"]
+    observed = np.clip(stated + result.totals["calibration_gap"] / bins["weight"], 0, 1)
+    low, high = intervals.wilson(observed, bins["weight"] ** 2 / bins["squares"])
+    columns = (stated, observed, low, high, bins["rows"])
+    return [
+        ReliabilityBin(**dict(zip(ReliabilityBin.__struct_fields__, values, strict=True)))
+        for values in zip(*(column.tolist() for column in columns), strict=True)
+        if values[-1]
+    ]

@@ -1,0 +1,1 @@
+"""The metrics' declarations, their per-row terms, and the task families."""

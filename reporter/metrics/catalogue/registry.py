@@ -1,0 +1,12 @@
+"""Every declared metric, in the order of the report."""
+
+from reporter.metrics.catalogue import classification as class_metrics
+from reporter.metrics.catalogue import regression as numeric_metrics
+from reporter.metrics.catalogue.metric import Metric
+from reporter.record.measure import MetricInfo
+
+CATALOGUE: dict[str, Metric] = {metric.key: metric for metric in (*numeric_metrics.METRICS, *class_metrics.METRICS)}
+
+
+def declared() -> dict[str, MetricInfo]:
+    return {key: metric.info for key, metric in CATALOGUE.items()}

@@ -1,0 +1,1 @@
+"""Merging summaries, blocks, distributions and interval formulas."""

@@ -1,0 +1,101 @@
+"""95% intervals and tests from sums and per-block influences."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from reporter.dataset import Array, Floats
+from reporter.metrics.core.blocks import MIN_BLOCKS, SEED
+from reporter.record.measure import Cause
+
+Z = 1.959963984540054
+RESAMPLES = 1000
+# No resample holds a larger error than the sample did, so with heavy tails the long side falls short. It is stretched
+# by this much for each unit of skewness beyond a mild one. benchmarks/intervals.py measures the result.
+_TAIL_STRETCH, _MILD_SKEW = 3.5, 0.08
+
+_erfc = np.vectorize(math.erfc, otypes=[float])
+
+
+def upper_tail(statistic: Any, freedom: Any = math.inf) -> Floats:
+    """The chance of a larger Student's t, by Wallace's normal approximation, which spares importing SciPy."""
+    freedom = np.minimum(freedom, 1e9)
+    z = np.sign(statistic) * np.sqrt(freedom * np.log1p(np.square(statistic) / freedom)) / _wallace(freedom)
+    return _erfc(z / math.sqrt(2)) / 2
+
+
+def critical_value(freedom: Any) -> Floats:
+    """The t that `upper_tail` gives 2.5%."""
+    return np.sqrt(freedom * np.expm1(np.square(Z * _wallace(freedom)) / freedom))
+
+
+def _wallace(freedom: Any) -> Any:
+    return (8 * freedom + 3) / (8 * freedom + 1)
+
+
+def wilson(share: Any, trials: Any) -> tuple[Floats, Floats]:
+    pull = Z**2 / trials
+    reach = Z * np.sqrt(share * (1 - share) / trials + pull / trials / 4)
+    # The ends are exactly 0 and 1 where the share is; rounding must not put the value outside them.
+    low, high = (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)
+    return np.clip(low, 0, share), np.clip(high, share, 1)
+
+
+def logistic_shift(value: float, change: float) -> float:
+    """`value + change` to first order, along the logit so that it stays between 0 and 1."""
+    if not 0 < value < 1:
+        return value + change
+    logit = math.log(value / (1 - value)) + change / (value * (1 - value))
+    return (1 + math.tanh(logit / 2)) / 2
+
+
+def standard_error(influence: Floats) -> Any:
+    """From each block's influence, along the first axis."""
+    blocks = len(influence)
+    return np.sqrt(np.square(influence - influence.mean(axis=0)).sum(axis=0) * blocks / max(blocks - 1, 1))
+
+
+@lru_cache(maxsize=128)
+def _draws(blocks: int) -> Array:
+    """How often each resample draws each block. Models share these, which pairs their comparisons."""
+    drawn = np.random.default_rng(SEED).integers(blocks, size=(RESAMPLES, blocks))
+    drawn += np.arange(RESAMPLES)[:, None] * blocks
+    return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float32)
+
+
+def resampled_t(influence: Floats) -> Floats:
+    """The t statistic of each resample of the blocks, in rising order."""
+    blocks = len(influence)
+    unit = ((influence - influence.mean()) / standard_error(influence)).astype(np.float32)
+    draws = _draws(blocks)
+    # einsum stays on this thread; BLAS would wake its pool for a product this small.
+    shift, squares = np.einsum("rb,b->r", draws, unit), np.einsum("rb,b->r", draws, unit * unit)
+    variance = np.maximum(squares - shift * shift / blocks, 1e-12) * blocks / (blocks - 1)
+    return np.sort(shift / np.sqrt(variance)).astype(float)
+
+
+def skewness(influence: Floats) -> float:
+    """Of the sum over the blocks."""
+    return float(np.nan_to_num(np.sum(((influence - influence.mean()) / standard_error(influence)) ** 3)))
+
+
+def studentised_reach(influence: Floats, skew: float) -> tuple[float, float]:
+    """How far below and above the value the bootstrap-t interval ends. Unlike percentiles, it allows for skew."""
+    statistics, cut, spread = resampled_t(influence), round(RESAMPLES * 0.025), float(standard_error(influence))
+    below, above = -float(statistics[-cut]) * spread, -float(statistics[cut - 1]) * spread
+    # The last term is the skewness that chance gives so few blocks.
+    stretch = 1 + _TAIL_STRETCH * max(abs(skew) - _MILD_SKEW - 5 / len(influence), 0)
+    return (below, above * stretch) if skew > 0 else (below * stretch, above)
+
+
+def why_no_interval(influence: Floats, value: float, dependent: bool) -> Cause | None:
+    if len(influence) < MIN_BLOCKS:
+        return "too-few-blocks" if dependent else "too-few-rows"
+    if not np.isfinite(standard_error(influence)):
+        return "few-rows-dominate"
+    # Numerical differentiation leaves noise of this order where a metric does not vary.
+    if standard_error(influence) <= 1e-10 * abs(value):
+        return "no-variation"
+    return None

@@ -1,0 +1,62 @@
+"""How the summaries of two batches become one."""
+
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from reporter.dataset import Array
+
+
+def merge(first: Any, second: Any) -> Any:
+    """Numbers and arrays add and lists join, wherever they are within dicts and dataclasses."""
+    if first is None or second is None:
+        return second if first is None else first
+    if isinstance(first, dict):
+        for key, value in second.items():
+            first[key] = merge(first.get(key), value)
+        return first
+    if is_dataclass(first) and not hasattr(first, "__add__"):
+        for field in fields(first):
+            setattr(first, field.name, merge(getattr(first, field.name), getattr(second, field.name)))
+        return first
+    return first + second
+
+
+@dataclass(frozen=True)
+class Extent:
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: Array) -> "Extent":
+        return cls(float(values.min()), float(values.max()))
+
+    def __add__(self, other: "Extent") -> "Extent":
+        return Extent(min(self.low, other.low), max(self.high, other.high))
+
+    def clip(self, value: float) -> float:
+        return min(max(value, self.low), self.high)
+
+
+@dataclass(frozen=True)
+class Top:
+    """The entries with the highest keys, highest first. An entry is a tuple that starts with its key."""
+
+    size: int
+    entries: list[tuple[Any, ...]]
+
+    @staticmethod
+    def positions(keys: Array, size: int) -> list[int]:
+        """Where the highest keys are; among equals, the first."""
+        if len(keys) <= size:
+            return list(range(len(keys)))
+        floor = np.partition(keys, -size)[-size]
+        return [*np.flatnonzero(keys > floor).tolist(), *np.flatnonzero(keys == floor)[:size].tolist()][:size]
+
+    @classmethod
+    def of(cls, size: int, entries: list[tuple[Any, ...]]) -> "Top":
+        return cls(size, sorted(entries, key=lambda entry: -entry[0])[:size])
+
+    def __add__(self, other: "Top") -> "Top":
+        return Top.of(self.size, self.entries + other.entries)

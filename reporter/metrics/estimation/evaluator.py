@@ -1,0 +1,154 @@
+"""A dataset set up for measuring: makes scopes and runs the passes that turn them into results."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from reporter.dataset import Dataset, Floats, ModelOutputs
+from reporter.errors import InputError, suggest
+from reporter.metrics.catalogue.classification_terms import scored_classes
+from reporter.metrics.catalogue.registry import CATALOGUE
+from reporter.metrics.catalogue.regression_terms import widest_interval
+from reporter.metrics.core.blocks import Blocks, wanders
+from reporter.metrics.core.terms import EvalContext
+from reporter.metrics.estimation.block_sums import summarise
+from reporter.metrics.estimation.first_pass import survey
+from reporter.metrics.estimation.influence import Ranks, add_influences
+from reporter.metrics.estimation.request import MetricRequest, Selection
+from reporter.metrics.estimation.result import Estimates
+from reporter.options import Options
+from reporter.record.measure import Cause
+
+# Rank statistics are exact up to this many rows, and this many ranked values over all classes, models and slices.
+EXACT_ROWS = 20_000_000
+EXACT_VALUES = 200_000_000
+_SLICE_BINS = 2000
+LARGEST = 1e70
+
+
+class Measurer:
+    def __init__(self, dataset: Dataset, options: Options, gated: Collection[str] = ()) -> None:
+        self.dataset, self.reading, self.options = dataset, dataset.reading, options
+        self.metrics = [
+            metric
+            for metric in CATALOGUE.values()
+            if self.reading.task in metric.tasks and (self.reading.positive is not None or not metric.one_sided)
+        ]
+        self.chosen_primary = self._check_primary()
+        self.slice_metrics = [
+            metric for metric in self.metrics if metric.in_slices or metric.key in (*gated, self.chosen_primary)
+        ]
+        self.survey = survey(dataset)
+        self._check_magnitudes()
+        self.study = EvalContext(
+            self.reading,
+            Blocks.choose(self.reading, self.survey.distinct("time")),
+            whole_weights=not self.survey.fractional_weights,
+            features=options.features,
+            huber_delta=options.huber_delta,
+        )
+        ranked = self.reading.rows * (len(scored_classes(self.reading)) or 1)
+        sliced = sum(grouping.kind != "candidate" for grouping in dataset.groupings)
+        self.exact = self.reading.rows <= EXACT_ROWS and ranked * len(dataset.models) <= EXACT_VALUES
+        self.exact_slices = self.exact and ranked * (len(dataset.models) + sliced) <= EXACT_VALUES
+
+    def _check_primary(self) -> str | None:
+        if self.options.primary is None:
+            return None
+        key, keys = self.options.primary.lower(), [metric.key for metric in self.metrics if metric.direction != "none"]
+        if key not in keys:
+            raise InputError(
+                f"--primary '{self.options.primary}' is not a metric that can judge this {self.reading.task} model."
+                f"{suggest(key, keys)} Choose from: {', '.join(keys)}."
+            )
+        return key
+
+    def _check_magnitudes(self) -> None:
+        for moments in self.survey.moments.values():
+            for name, extent in moments.extents.items():
+                if (size := max(-extent.low, extent.high)) and not 1 / LARGEST <= size <= LARGEST:
+                    raise InputError(
+                        f"The {name} values reach {size:.3g}. Their squares can be computed only if the largest is "
+                        f"between {1 / LARGEST:g} and {LARGEST:g}. Remove placeholder values, or change the unit."
+                    )
+
+    def _sampled_errors(self, model: int) -> Floats:
+        return self.survey.sample((model, "predicted")) - self.survey.sample("actual")
+
+    def _wanders(self, model: int) -> bool:
+        over_time = self.study.blocks.resampled == "time" and model in self.survey.moments
+        return over_time and wanders(self.survey.sample("time"), self._sampled_errors(model))
+
+    def absent(self, model: ModelOutputs) -> frozenset[Cause]:
+        lacking: dict[Cause, bool] = {
+            "no-order": self.reading.scale_from is None,
+            "no-benchmark": self.reading.benchmark is None,
+            "no-features": self.options.features is None,
+            "no-delta": self.options.huber_delta is None,
+            "no-quantiles": not model.quantiles,
+            "no-bounds": widest_interval(model.quantiles) is None,
+            "no-threshold": not model.decisions,
+            "no-scores": not (model.scores or model.probabilities),
+            "no-probabilities": not model.probabilities,
+        }
+        return frozenset(cause for cause, holds in lacking.items() if holds)
+
+    def whole(self, model: int) -> MetricRequest:
+        moments = self.survey.moments.get(model)
+        return MetricRequest(
+            model,
+            self.metrics,
+            self.absent(self.dataset.models[model]),
+            self.study.blocks.count,
+            wandering=self._wanders(model),
+            centre=moments.centre if moments else None,
+            edges={} if self.exact else self._edges(model, None),
+        )
+
+    def parts(
+        self, model: int, selections: Sequence[Selection | None], keys: Collection[str] = (), intervals: bool = True
+    ) -> list[MetricRequest]:
+        """Scopes with the metrics named, or else those that slices carry."""
+        metrics = [metric for metric in self.metrics if metric.key in keys] or self.slice_metrics
+        absent, edges, wandering = (
+            self.absent(self.dataset.models[model]),
+            self._slice_edges(model),
+            self._wanders(model),
+        )
+        return [
+            MetricRequest(model, metrics, absent, self.study.blocks.few, each, intervals, wandering, edges=edges)
+            for each in selections
+        ]
+
+    def _slice_edges(self, model: int) -> dict[Any, Floats]:
+        return {} if self.exact_slices else self._edges(model, _SLICE_BINS)
+
+    def _edges(self, model: int, most: int | None) -> dict[Any, Floats]:
+        """Bins that hold about equally many rows, from the sample."""
+
+        def edges(sample: Floats, *ends: float) -> Floats:
+            ordered = np.sort(sample)
+            return np.unique(np.concatenate([ordered[:: len(ordered) // most + 1 if most else 1], ends]))
+
+        if model not in self.survey.moments:
+            labels = [label for label in scored_classes(self.reading) if (model, label) in self.survey.samples]
+            return {label: edges(self.survey.sample((model, label)), np.finfo(float).min) for label in labels}
+        errors = self._sampled_errors(model)
+        extent = self.survey.moments[model].extents["error"]
+        return {
+            "error": edges(errors, extent.low, extent.high),
+            "absolute_error": edges(np.abs(errors), 0, max(-extent.low, extent.high)),
+        }
+
+    def measure(self, scopes: Sequence[MetricRequest], paired: int = 0) -> dict[MetricRequest, Estimates]:
+        """Results for the scopes that have rows. The first `paired` are whole models to be compared."""
+        if not scopes:
+            return {}
+        summaries = summarise(self.dataset, self.study, scopes)
+        ranks = {position: Ranks.of(self.study, scopes[position], each) for position, each in summaries.items()}
+        add_influences(self.dataset, self.study, scopes, ranks, paired)
+        return {
+            scopes[position]: Estimates(self.study, scopes[position], summary, ranks[position])
+            for position, summary in summaries.items()
+        }

@@ -1,0 +1,105 @@
+"""Estimates the metrics that need sorted values: quantiles of the error, and statistics of a ranking."""
+
+import numpy as np
+
+from reporter.metrics.catalogue.metric import Metric, OfRanking
+from reporter.metrics.core import intervals
+from reporter.metrics.core.blocks import MIN_BLOCKS
+from reporter.metrics.core.distribution import Distribution
+from reporter.metrics.core.ranking import Ranking
+from reporter.metrics.estimation.estimate import (
+    BlockStats,
+    Estimate,
+    bootstrapped,
+    undefined,
+    within_bounds,
+    without_interval,
+)
+from reporter.metrics.estimation.proportions import allow_for_dependence
+from reporter.record.measure import Measure
+
+# Large errors of dependent rows come in runs, so a quantile's interval needs this many rows' worth beyond it.
+_DEPENDENT_TAIL_ROWS = 8
+# Below this many rows in a class, or this many standard errors from 0 or 1, the AUC is too skewed for ± errors.
+_ENOUGH_ROWS, _SYMMETRIC_ERRORS = 30, 5
+
+
+def from_quantile(evidence: BlockStats, metric: Metric, level: float) -> Estimate:
+    errors = evidence.ranks.errors
+    assert errors is not None
+    value = float(errors.quantile(level, evidence.study.whole_weights))
+    if level == 1 or not evidence.scope.intervals:
+        estimate = without_interval(value, "extreme-value" if level == 1 else None)
+    else:
+        estimate = _woodruff(evidence, errors, metric.key, level, value)
+    estimate.measure.error_bound = errors.error_bound(level)
+    return estimate
+
+
+def _woodruff(evidence: BlockStats, errors: Distribution, key: str, level: float, value: float) -> Estimate:
+    """An interval for the share of rows below the value, mapped through the quantiles."""
+    worth = evidence.weight**2 / float(evidence.summary.squares.get("weight", evidence.weight))
+    influence = None
+    if (below := evidence.ranks.influence.get(key)) is not None:
+        influence = (
+            below[evidence.occupied] - below.sum() * evidence.sums["weight"] / evidence.weight
+        ) / evidence.weight
+    if evidence.dependent and influence is not None:
+        worth = float(allow_for_dependence(worth, level, influence, len(influence)))
+        if len(influence) < MIN_BLOCKS or (1 - level) * worth < _DEPENDENT_TAIL_ROWS:
+            return without_interval(value, "too-few-blocks")
+    # The largest error must be above the true quantile at least 39 times in 40.
+    if level**worth > 0.025:
+        return without_interval(value, "too-few-rows")
+    reach = intervals.Z * np.sqrt(level * (1 - level) / worth)
+    # The second-order term of Cornish and Fisher allows for the binomial's skew.
+    skew = (1 - 2 * level) * (intervals.Z**2 - 1) / 6 / worth
+    levels = ((level + skew + np.array([-reach, reach])) * worth - 0.5) / (worth - 1)
+    low, high = errors.quantile(np.clip(levels, 0, 1), evidence.study.whole_weights).tolist()
+    measure = Measure(value=value, low=min(low, value), high=max(high, value), method="order-statistics")
+    return Estimate(measure, None if influence is None else -influence * (high - low) / (2 * reach))
+
+
+def from_rankings(evidence: BlockStats, metric: Metric, compute: OfRanking, labels: list[int]) -> Estimate:
+    """The mean over those of the classes that have rows on both sides."""
+    rankings = {label: evidence.ranks.rankings[label] for label in labels if label in evidence.ranks.rankings}
+    if not rankings:
+        return undefined(metric.degenerate)
+    value = within_bounds(metric, float(np.mean([getattr(each, compute.method) for each in rankings.values()])))
+    if compute.no_interval or not evidence.scope.intervals:
+        estimate = without_interval(value, compute.no_interval)
+    else:
+        estimate = _with_interval(evidence, metric, compute.method, value, rankings)
+    bounds = [bound for each in rankings.values() if (bound := each.error_bound(compute.method)) is not None]
+    estimate.measure.error_bound = float(np.mean(bounds)) if bounds else None
+    return estimate
+
+
+def _with_interval(
+    evidence: BlockStats, metric: Metric, method: str, value: float, rankings: dict[int, Ranking]
+) -> Estimate:
+    influence = np.mean([evidence.ranks.influence[method, label] for label in rankings], axis=0)[evidence.occupied]
+    if method == "auc" and not evidence.dependent:
+        variance = evidence.ranks.variance[next(iter(rankings)) if len(rankings) == 1 else "mean"]
+        return Estimate(_delong(value, variance, list(rankings.values())), influence)
+    if float(np.median([ranking.fewest for ranking in rankings.values()])) < _ENOUGH_ROWS:
+        return without_interval(value, "too-few-rows")
+    top = metric.bounds[1] or 1
+    return bootstrapped(
+        evidence, metric, value, influence, lambda change: top * intervals.logistic_shift(value / top, change / top)
+    )
+
+
+def _delong(auc: float, variance: float, rankings: list[Ranking]) -> Measure:
+    error, fewest = float(np.sqrt(variance)), min(ranking.fewest for ranking in rankings)
+    if max(ranking.fewest for ranking in rankings) < 2:
+        return Measure(value=auc, cause="too-few-rows")
+    if error < 1e-12 or auc in (0, 1):
+        return Measure(value=auc, cause="no-variation")
+    if fewest >= _ENOUGH_ROWS and min(auc, 1 - auc) >= _SYMMETRIC_ERRORS * error:
+        return Measure(value=auc, low=auc - intervals.Z * error, high=auc + intervals.Z * error, method="delong")
+    if fewest < _ENOUGH_ROWS:
+        # A handful of rows may miss the hard cases, and then understate their own variance.
+        error = max(error, float(np.sqrt(sum(each.usual_auc_variance for each in rankings))) / len(rankings))
+    low, high = (intervals.logistic_shift(auc, side * intervals.Z * error) for side in (-1, 1))
+    return Measure(value=auc, low=low, high=high, method="delong-logit")

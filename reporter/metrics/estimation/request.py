@@ -1,0 +1,98 @@
+"""A scope is one model on some rows, with the metrics wanted there. Any number of scopes share each pass."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from reporter.dataset import Array, Batch, Dataset, Floats, Prediction
+from reporter.metrics.catalogue.classification_terms import ClassRows
+from reporter.metrics.catalogue.metric import Metric
+from reporter.metrics.catalogue.regression_terms import NumericRows
+from reporter.metrics.core.merge import merge
+from reporter.metrics.core.terms import Centre, EvalContext
+from reporter.record.measure import Cause
+
+
+class Selection(Protocol):
+    @property
+    def columns(self) -> Sequence[str]: ...
+
+    def mask(self, batch: Batch) -> Array: ...
+
+
+@dataclass(frozen=True)
+class InGroup:
+    """Rows with these values: column to index of the label."""
+
+    values: Mapping[str, int]
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return tuple(self.values)
+
+    def mask(self, batch: Batch) -> Array:
+        return np.logical_and.reduce([batch.groups[column] == code for column, code in self.values.items()])
+
+
+@dataclass(frozen=True)
+class Where:
+    mask: Callable[[Batch], Array]
+    columns: Sequence[str] = ()
+
+
+@dataclass(eq=False)
+class MetricRequest:
+    # An index into the dataset's models, or a baseline's way of predicting.
+    model: int | Callable[[Batch], Prediction]
+    metrics: Sequence[Metric]
+    # The inputs that are absent, named by the cause that a metric needing them would give.
+    absent: frozenset[Cause]
+    blocks: int
+    selection: Selection | None = None
+    intervals: bool = True
+    # Intervals are withheld, as the model's errors wander.
+    wandering: bool = False
+    centre: Centre | None = None
+    # Bins for rank statistics, by the name of what is ranked; with none, every value is kept.
+    edges: Mapping[Any, Floats] = field(default_factory=dict)
+    # Anything else to collect on the same pass, as a summary that merges.
+    extras: Callable[[Any], Any] | None = None
+
+    @property
+    def computable(self) -> list[Metric]:
+        return [metric for metric in self.metrics if self.absent.isdisjoint(metric.needs)]
+
+
+def view(study: EvalContext, batch: Batch, prediction: Prediction, *scoped: Any) -> Any:
+    return (ClassRows if study.reading.labels else NumericRows)(study, batch, prediction, *scoped)
+
+
+def scoped_rows(study: EvalContext, scopes: Sequence[MetricRequest], batch: Batch) -> Iterator[tuple[int, Any, Array]]:
+    """For each scope with rows in this batch: its position, those rows, and their blocks."""
+    block = study.blocks.assign(batch)
+    blocks = {study.blocks.count: block}
+    for position, scope in enumerate(scopes):
+        index = None if scope.selection is None else np.flatnonzero(scope.selection.mask(batch))
+        if index is not None and not len(index):
+            continue
+        prediction = batch.predictions[scope.model] if isinstance(scope.model, int) else scope.model(batch)
+        rows = view(study, batch, prediction, index, scope.centre)
+        if scope.blocks not in blocks:
+            blocks[scope.blocks] = block % scope.blocks
+        yield position, rows, rows.take(blocks[scope.blocks])
+
+
+def columns_of(scopes: Sequence[MetricRequest]) -> list[str]:
+    return sorted({column for scope in scopes if scope.selection for column in scope.selection.columns})
+
+
+def scan(dataset: Dataset, summarise: Callable[[Batch], Any], groups: Sequence[str] = ()) -> Any:
+    """One pass over the rows. Dividing by zero is expected: the metric is then reported as undefined."""
+
+    def quietly(batch: Batch) -> Any:
+        with np.errstate(all="ignore"):
+            return summarise(batch)
+
+    return dataset.map_reduce(quietly, merge, groups)

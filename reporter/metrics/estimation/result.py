@@ -1,0 +1,63 @@
+"""Every metric of a scope, or the reason why it is undefined there."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from reporter.metrics.catalogue.metric import ErrorQuantile, Metric, OfMeans, OfRanking, Share, Total
+from reporter.metrics.core.terms import lazy
+from reporter.metrics.estimation.estimate import BlockStats, Estimate, undefined
+from reporter.metrics.estimation.means import from_means
+from reporter.metrics.estimation.proportions import from_counts
+from reporter.metrics.estimation.ranks import from_quantile, from_rankings
+from reporter.record.measure import Cause, Measure, Measures
+
+
+class Estimates(BlockStats):
+    @lazy
+    def estimates(self) -> dict[str, Estimate]:
+        estimates = {metric.key: self._blocked(metric) or self._overall(metric) for metric in self.scope.metrics}
+        for each in estimates.values():
+            if self.scope.wandering and each.measure.low is not None:
+                each.measure = replace(each.measure, low=None, high=None, method=None, cause="too-few-blocks")
+        return estimates
+
+    @property
+    def measures(self) -> Measures:
+        return {key: estimate.measure for key, estimate in self.estimates.items()}
+
+    def by_class(self, metric: Metric) -> list[Measure]:
+        """For each class against the rest."""
+        if isinstance(metric.compute, OfRanking):
+            labels = range(len(self.study.reading.labels))
+            return [from_rankings(self, metric, metric.compute, [label]).measure for label in labels]
+        assert isinstance(metric.compute, Share | Total)
+        return [estimate.measure for estimate in from_counts(self, metric, metric.compute, slice(None))]
+
+    def _overall(self, metric: Metric) -> Estimate:
+        match metric.compute:
+            case OfMeans() as compute:
+                return from_means(self, metric, compute)
+            case ErrorQuantile(level):
+                return from_quantile(self, metric, level)
+            case OfRanking() as compute:
+                return from_rankings(self, metric, compute, list(self.ranks.rankings))
+            case compute:
+                positive_class = slice(1, 2)
+                return from_counts(self, metric, compute, positive_class if metric.per_class else None)[0]
+
+    def _blocked(self, metric: Metric) -> Estimate | None:
+        for cause in metric.needs:
+            if cause in self.scope.absent or self._lacks(cause):
+                return undefined(cause)
+        for cause, flag in metric.guards.items():
+            if rows := self.summary.flagged[flag]:
+                return undefined(cause, rows)
+        finite = all(np.isfinite(self.totals[term]).all() for term in metric.terms)
+        return None if finite else undefined("not-finite")
+
+    def _lacks(self, cause: Cause) -> bool:
+        """Whether these very rows lack something that the table has."""
+        if cause == "too-few-rows-for-features":
+            return bool(self.size <= (self.study.features or 0) + 1)
+        term = {"constant-actual": "squared_actual_offset", "no-benchmark": "has_benchmark"}.get(cause, "")
+        return term in self.totals and bool(self.totals[term] == 0)

@@ -1,0 +1,109 @@
+"""Fills texts in one language, with the record's facts and a few ways to phrase them at hand."""
+
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+from reporter.i18n.language import Translator
+from reporter.i18n.phrases import MetricFormatter, PlainFormatter
+from reporter.narrative.facts import ERROR_RATE, ByMetric
+from reporter.record import Record
+from reporter.record.measure import Measure
+
+# The fractions people say.
+_SPOKEN = sorted(
+    {Fraction(1, whole) for whole in (*range(2, 11), 20, 25, 50, 100, 200, 500, 1000)}
+    | {Fraction(part, whole) for whole in (3, 4, 5, 10) for part in range(2, whole)}
+)
+_CLOSE = 0.05
+_LISTED = 3
+
+
+def spoken(share: float) -> Fraction | None:
+    """A simple fraction within a twentieth of both the share and its complement, if there is one."""
+    nearest = min(_SPOKEN, key=lambda fraction: abs(float(fraction) - share))
+    return nearest if abs(float(nearest) - share) <= _CLOSE * min(share, 1 - share) else None
+
+
+class TextContext:
+    def __init__(self, language: Translator, record: Record, facts: Mapping[str, Any]) -> None:
+        self.language, self._record, self._words = language, record, MetricFormatter(record, language)
+        self._values = {
+            **facts,
+            "say": self.phrase,
+            "show": self._show,
+            "both": self._both,
+            "both_plainly": partial(self._both, words=PlainFormatter(record, language)),
+            "change": self._change,
+            "aspect": self._aspect,
+            "share": self._share,
+            "some": self._some,
+            "shown": ByMetric(record, lambda key: self._show(facts["value"][key], key)),
+            "ranged": ByMetric(record, self._ranged),
+            "name": ByMetric(record, self._name),
+        }
+
+    def text(self, key: str, /, **values: Any) -> str:
+        return self.language.text(key, **self._values | values)
+
+    def fill(self, source: str, /, **values: Any) -> str:
+        return self.language.fill(source, **self._values | values)
+
+    def phrase(self, key: str, /, **values: Any) -> str:
+        """One of the phrases that several texts share."""
+        return self.text(f"findings.{key}", **values)
+
+    def _show(
+        self, value: float | None, key: str | None = None, digits: int = 3, words: MetricFormatter | None = None
+    ) -> str:
+        """A value as the metric's own would be written; with no key, as a bare number."""
+        if key is None:
+            return self.language.number(value, digits)
+        return (words or self._words).value("accuracy" if key == ERROR_RATE else key, value, digits, unit=True)
+
+    def _both(
+        self, one: float, other: float, key: str | None = None, words: MetricFormatter | None = None
+    ) -> tuple[str, str]:
+        """Two values, with the digits it takes to tell them apart."""
+        pairs = [(self._show(one, key, digits, words), self._show(other, key, digits, words)) for digits in range(3, 8)]
+        return next((pair for pair in pairs if pair[0] != pair[1]), pairs[0])
+
+    def _name(self, key: str) -> str:
+        if key == ERROR_RATE:
+            return self.phrase(f"measure.{key}")
+        return "R²" if key == "r2" else self._words.name(key)
+
+    def _aspect(self, key: str) -> str:
+        """What the metric stands for, without jargon where the language has such words."""
+        return self.phrase(f"aspect.{key}") if self.language.has(f"findings.aspect.{key}") else self._name(key)
+
+    def _ranged(self, key: str) -> str:
+        """The value with its interval, where it has one."""
+        measure = self._record.metrics.get(key)
+        if measure is None:
+            return self._show(None)
+        middle = self._show(measure.value, key, self._words.digits(key, (measure.low, measure.high)))
+        return self._with_interval(middle, self._words.measured(key, measure)[1])
+
+    def _change(self, difference: Measure, key: str) -> str:
+        return self._with_interval(*self._words.measured(key, difference, change=True))
+
+    def _with_interval(self, middle: str, interval: str) -> str:
+        return self.phrase("ranged", middle=middle, interval=interval) if interval else middle
+
+    def _share(self, share: float) -> str:
+        """Such as "1 in 3", "about 1 in 3", "27%", "none" and "all"."""
+        if not 0 < share < 1:
+            return self.phrase("share.all" if share > 0 else "share.none")
+        if (fraction := spoken(share)) is None:
+            return self.language.percent(share, 0)
+        key = "share.exactly" if abs(fraction - share) < 1e-9 else "share.about"
+        return self.phrase(key, part=fraction.numerator, whole=self.language.count(fraction.denominator))
+
+    def _some(self, names: Iterable[str]) -> str:
+        """The names in quotes; of many, the first few and how many others."""
+        names = list(names)
+        listed = names if len(names) <= _LISTED + 1 else names[:_LISTED]
+        others = [self.phrase("others", number=len(names) - len(listed))] if listed is not names else []
+        return self.language.join([*(self.phrase("quoted", words=name) for name in listed), *others])

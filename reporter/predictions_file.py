@@ -1,0 +1,65 @@
+"""The format of logged predictions: Parquet, with the columns' roles in the file's own metadata.
+
+One file holds both, so that new rows can never meet old roles.
+"""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import polars as pl
+
+from reporter.errors import InputError
+from reporter.options import Options
+
+FORMAT = 1
+_KEY = "mlflow-reporter"
+# These say where to read or write, or shape only the documents. A file from a run must not set them.
+NOT_STORED = frozenset({
+    "tracking_uri", "config", "out", "no_log", "history", "actuals", "against", "artifact", "child_runs", "predict_on",
+    "format", "audience", "lang",
+})  # fmt: skip
+
+
+class FileMetadata(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    options: Options = msgspec.field(default_factory=Options)
+    # The name of a file beside this one.
+    history: Annotated[str, msgspec.Meta(pattern=r"\Ahistory-[0-9a-f]+\.parquet\Z")] | None = None
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+def write_table(frame: pl.DataFrame, path: Path, roles: FileMetadata | None = None) -> str:
+    """Returns the file's SHA-256, which is the same for the same rows and roles."""
+    metadata = {_KEY: msgspec.json.encode(roles).decode()} if roles else None
+    frame.rechunk().write_parquet(path, metadata=metadata)
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_roles(path: Path) -> FileMetadata:
+    """Empty for any file that `log_predictions` did not write."""
+    if path.suffix != ".parquet" or not path.is_file():
+        return FileMetadata()
+    try:
+        with path.open("rb") as file:
+            text = pl.read_parquet_metadata(file).get(_KEY)
+    except (pl.exceptions.PolarsError, OSError):
+        return FileMetadata()  # reading its rows will say what is wrong
+    if text is None:
+        return FileMetadata()
+    try:
+        if (found := msgspec.json.decode(text, type=_Header).format) > FORMAT:
+            raise InputError(f"{path.name} has format {found}, and this release reads up to {FORMAT}. Upgrade it.")
+        roles = msgspec.json.decode(text, type=FileMetadata)
+    except msgspec.DecodeError as error:
+        raise InputError(f"The column roles in {path.name} are damaged: {error}. Log the predictions again.") from None
+    return msgspec.structs.replace(roles, options=storable(roles.options))
+
+
+def storable(options: Options) -> Options:
+    return Options(**{name: value for name, value in options.given().items() if name not in NOT_STORED})

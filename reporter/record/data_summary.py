@@ -1,0 +1,57 @@
+"""How the table was read."""
+
+from typing import Literal
+
+from reporter.options import Task
+from reporter.record.measure import Part
+
+LeftOut = Literal[
+    "missing-actual",
+    "missing-prediction",
+    "missing-weight",
+    "missing-key",  # id, series, time or cutoff
+    "infinite",
+    "unmatched",  # no row in --actuals
+    "zero-weight",
+    "other-split",  # marked as neither training nor test rows
+]
+Skipped = Literal["id-like", "free-text", "restates", "constant", "unsupported"]
+
+
+class DataSummary(Part, kw_only=True):
+    task: Task
+    task_detected: bool
+    # Those evaluated.
+    rows: int
+    rows_left_out: int
+    left_out: dict[LeftOut, int] = {}
+    # The file's name or artifact path, never a path on the user's machine; None for a frame.
+    file: str | None = None
+    # Option name to columns, such as {"actual": ["y"], "proba": ["a", "b"]}.
+    columns: dict[str, list[str]] = {}
+    # The framework whose layout was recognised, such as "PyCaret".
+    layout: str | None = None
+    # SHA-256 of each input by its part: "predictions", "history", "actuals", or a compared model's name.
+    digests: dict[str, str] = {}
+    training_rows: int = 0
+    # Rows of --actuals that no prediction matched.
+    unused_actuals: int = 0
+    # Columns that the search for weak groups passed over.
+    skipped_columns: dict[str, Skipped] = {}
+    aligned_by: Literal["key", "position"] | None = None
+
+    # Every class among actuals and predictions. In a binary task the positive class, if known, is last.
+    labels: list[str] = []
+    positive: str | None = None
+    # Set where decisions were made from the score.
+    threshold: float | None = None
+    # The score column held the confidence in the predicted class, and was turned into the positive class's.
+    confidence: bool = False
+    # The table does not say how wide its prediction interval is, so its framework's default was taken.
+    interval_assumed: bool = False
+
+    series: int | None = None
+    time_kind: Literal["date", "datetime", "number", "position"] | None = None
+    season: int | None = None
+    scale_from: Literal["history", "actuals"] | None = None
+    benchmark: Literal["column", "naive"] | None = None

@@ -1,0 +1,119 @@
+"""Fills a layout, as one self-contained HTML file or as a PDF. Layouts extend layout/page.html."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from traceback import extract_tb
+from typing import Any
+
+import msgspec
+from jinja2 import ChoiceLoader, FileSystemLoader, PrefixLoader, StrictUndefined
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from markupsafe import Markup
+
+from reporter._jinja_cache import compiled_cache
+from reporter.errors import InputError
+from reporter.i18n.language import FILTERS, TEMPLATES, Translator, template_folders
+from reporter.i18n.text import shortened, strip_controls
+from reporter.record.document import Document
+from reporter.render.colour import DEFAULT_ACCENT, legible
+
+# Plain anchors fail in MLflow's preview, which loads the page into a sandboxed frame.
+_SCRIPT = Markup(
+    'addEventListener("click",e=>{const a=e.target.closest(\'a[href^="#"]\'),'
+    't=a&&document.getElementById(a.getAttribute("href").slice(1));if(t){e.preventDefault();t.scrollIntoView()}})'
+)
+_FONT = re.compile(r'url\("font:([\w-]+\.ttf)"\)')
+
+
+def to_html(layout: str, language: Translator, document: Document | None = None, /, **values: Any) -> bytes:
+    """`layout` is a file's name in layout/. It gets `values`, `document`, and `t`, which looks up a text."""
+    head, end, body = _filled(layout, language, document, "screen", values).partition("</head>")
+    fonts = _fonts(language)
+
+    def embedded(link: re.Match[str]) -> str:
+        content = fonts[link[1]].read_bytes() if link[1] in fonts else b""
+        return f'url("data:font/ttf;base64,{base64.b64encode(content).decode()}")'
+
+    return (_FONT.sub(embedded, head) + end + body).encode()
+
+
+def to_pdf(
+    layout: str,
+    language: Translator,
+    document: Document | None = None,
+    /,
+    *,
+    created: str,
+    attachments: Mapping[str, bytes] | None = None,
+    **values: Any,
+) -> bytes:
+    """The same page as PDF/A-3, dated by `created` (ISO 8601), with files attached by name."""
+    from reporter.render.pdf import typeset
+
+    page = _filled(layout, language, document, "print", values | {"created": created})
+    return typeset(page, _fonts(language), created, attachments or {})
+
+
+def checked(document: Document | None) -> Document:
+    """The accent and the logo go into style and markup, and a record built in Python has passed no check."""
+    try:
+        return msgspec.convert(msgspec.to_builtins(document or Document()), Document)
+    except msgspec.ValidationError as error:
+        raise InputError(f"The record's document settings are damaged: {error}. Make the report again.") from None
+
+
+def _filled(layout: str, language: Translator, document: Document | None, medium: str, values: dict[str, Any]) -> str:
+    document = checked(document)
+    brand = document.accent or DEFAULT_ACCENT
+    # Templates get plain data and functions only: the sandbox would let them call a path's methods.
+    common = {
+        "t": language.text,
+        "lang": language.code,
+        "document": document,
+        "medium": medium,
+        "brand": brand,
+        "accent": legible(brand),
+        "script": _SCRIPT,
+        "script_digest": base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode(),
+    }
+    try:
+        # A user's templates may change while a watcher runs, so only the built-in ones stay compiled.
+        environment = _environment(language) if language.folder else _built_in_environment(language.code)
+        return strip_controls(environment.get_template(f"layout/{layout}").render(common | values))
+    except Exception as error:  # an expression in a user's template can raise anything
+        if not language.folder or isinstance(error, InputError):
+            raise
+        own = [frame for frame in extract_tb(error.__traceback__) if frame.filename.endswith((".html", ".css"))]
+        place = f"{own[-1].filename}, line {own[-1].lineno}" if own else f"A template in {language.folder}"
+        raise InputError(f"{place}: {type(error).__name__}: {error}. Correct the template.") from error
+
+
+@cache
+def _built_in_environment(code: str) -> ImmutableSandboxedEnvironment:
+    return _environment(Translator(code))
+
+
+def _environment(language: Translator) -> ImmutableSandboxedEnvironment:
+    loaders = [
+        PrefixLoader({"builtin": FileSystemLoader(TEMPLATES)}),
+        FileSystemLoader(template_folders(language.folder)[::-1], encoding="utf-8-sig"),
+    ]
+    environment = ImmutableSandboxedEnvironment(
+        loader=ChoiceLoader(loaders),
+        bytecode_cache=compiled_cache("layout"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,
+    )
+    environment.filters.update({name: getattr(language, name) for name in FILTERS}, shortened=shortened)
+    return environment
+
+
+def _fonts(language: Translator) -> dict[str, Path]:
+    return {path.name: path for root in template_folders(language.folder) for path in root.glob("fonts/*.ttf")}

@@ -1,0 +1,104 @@
+"""What the layouts arrange: tables and figures, as plain text and numbers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from reporter.record.measure import Measure
+from reporter.render.colour import Pen
+
+
+class Bar(NamedTuple):
+    """A value, its interval and a line to compare it with, each as a position in a drawing 140 wide."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    reference: float | None
+    # Whether the scale has fixed ends, and is drawn.
+    track: bool
+
+
+class Cell(NamedTuple):
+    text: str = ""
+    # In small print after the text.
+    note: str = ""
+    # Classes of document.css.
+    style: str = ""
+    span: int = 1
+    bar: Bar | None = None
+    # Background and text colour.
+    shade: tuple[str, str] | None = None
+
+
+class Column(NamedTuple):
+    title: str
+    # A percentage; columns without one share the rest.
+    width: float = 0
+    style: str = "n"
+
+
+class TableBlock(NamedTuple):
+    """The first cell of each row is its heading."""
+
+    columns: list[Column]
+    rows: list[list[Cell]]
+    notes: Sequence[str] = ()
+    title: str = ""
+    style: str = ""
+
+
+class Drawing(NamedTuple):
+    width: int
+    height: int
+    # SVG elements.
+    content: str
+    # Such as "×10⁹", where an axis's numbers are scaled.
+    x_scale: str = ""
+    y_scale: str = ""
+
+
+class Key(NamedTuple):
+    """An entry of a legend."""
+
+    label: str
+    pen: Pen
+    as_marker: bool = False
+
+
+class Figure(NamedTuple):
+    """Titles and the legend are set as text around the drawing, where they wrap and any script has its font."""
+
+    title: str
+    caption: str
+    drawing: Drawing | None = None
+    table: TableBlock | None = None
+    x_title: str = ""
+    y_title: str = ""
+    legend: Sequence[Key] = ()
+    wide: bool = False
+
+
+def label_column(title: str, width: float = 0) -> Column:
+    return Column(title, width, "")
+
+
+def bars(
+    measures: Sequence[Measure | None], reference: float | None = None, include: Sequence[float] = ()
+) -> list[Cell]:
+    """A cell for each measure, all on one scale, which also holds the values in `include`."""
+    triples = [(each.value, each.low, each.high) if each else (None, None, None) for each in measures]
+    known = [
+        number for number in (*(n for triple in triples for n in triple), reference, *include) if number is not None
+    ]
+    start, end = min(known, default=0), max(known, default=0)
+
+    def placed(number: float | None) -> float | None:
+        if number is None:
+            return None
+        return round(4 + 132 * ((number - start) / (end - start) if end > start else 0.5), 1)
+
+    line, track = placed(reference), bool(include)
+    return [
+        Cell(style="bar", bar=Bar(placed(value), placed(low), placed(high), line, track))
+        for value, low, high in triples
+    ]

@@ -1,3 +1,0 @@
-def printable(text: str) -> str:
-    """One line in which nothing can move a terminal's cursor, hide text or reverse it."""
-    return "".join(each if each.isprintable() else " " if each.isspace() else "\ufffd" for each in text)

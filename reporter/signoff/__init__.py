@@ -1,0 +1,1 @@
+"""Statements, their chain and the policy. Knows neither MLflow nor documents."""

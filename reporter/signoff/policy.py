@@ -1,0 +1,69 @@
+"""Whose approval is needed, and under which gates: all read from the verifier's own files."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from reporter.config import Config
+from reporter.errors import InputError, NotPassedError
+from reporter.record.gates import GateTerms
+from reporter.signoff.statement import Digest, PolicyDigests, digest
+
+Name = Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]+\Z")]
+
+
+class Signoff(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """The [signoff] table as the user writes it."""
+
+    allowed_signers: str
+    roles: dict[Name, Name | list[Name]]
+    disregard: list[Digest] = []
+
+
+@dataclass(frozen=True)
+class Policy:
+    config: Config
+    allowed_signers: Path
+    roles: dict[str, list[str]]
+    # Digests of statements that count for nothing, such as one by a reviewer whose key is gone.
+    disregard: frozenset[str]
+
+    def digests(self, gates: Iterable[GateTerms]) -> PolicyDigests:
+        assert self.config.path is not None
+        return PolicyDigests(
+            gates=gates_digest(gates),
+            config=digest(self.config.path.read_bytes()),
+            allowed_signers=digest(self.allowed_signers.read_bytes()),
+        )
+
+
+def read_policy(config: Config) -> Policy:
+    if "signoff" not in config.sections:
+        where = f"{config.path} has no [signoff]" if config.path else "there is no reporter.toml here"
+        raise NotPassedError(
+            f"There is no sign-off policy: {where}. Give --config a file whose [signoff] has allowed_signers and roles."
+        )
+    signoff = config.section("signoff", Signoff, None)
+    roles = {role: [people] if isinstance(people, str) else people for role, people in signoff.roles.items()}
+    if not roles or not all(roles.values()):
+        raise InputError(f"{config.path}, [signoff]: roles needs at least one role, and each role an identity.")
+    allowed_signers = config.folder / Path(signoff.allowed_signers).expanduser()
+    if not allowed_signers.is_file():
+        raise InputError(
+            f"{config.path}, [signoff]: there is no file {allowed_signers}. "
+            "Create it, with a line for each reviewer: the identity, a space and the public key."
+        )
+    return Policy(config, allowed_signers, roles, frozenset(signoff.disregard))
+
+
+def terms_by_name(gates: Iterable[GateTerms]) -> dict[str, GateTerms]:
+    """What each gate asks, without any outcome."""
+    fields = GateTerms.__struct_fields__
+    return {gate.name: GateTerms(**{field: getattr(gate, field) for field in fields}) for gate in gates}
+
+
+def gates_digest(gates: Iterable[GateTerms]) -> str:
+    return digest(msgspec.json.encode(terms_by_name(gates), order="sorted"))

@@ -1,0 +1,74 @@
+"""Writes this package's tags on runs and models, and only those that differ."""
+
+import hashlib
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Run, RunTag
+
+from reporter.errors import InputError
+from reporter.tracking import tags
+from reporter.tracking.http_settings import ensure
+from reporter.tracking.uris import Target
+
+Tags = Mapping[str, str | None]
+
+
+def drop_tags(client: MlflowClient, run: Run, keys: Collection[str]) -> None:
+    for key in run.data.tags.keys() & set(keys):
+        _drop_tag(client, run.info.run_id, key)
+
+
+def _drop_tag(client: MlflowClient, run_id: str, key: str) -> None:
+    ensure(lambda: client.delete_tag(run_id, key), lambda: key not in client.get_run(run_id).data.tags)
+
+
+def tag_run(client: MlflowClient, run: Run, wanted: Tags) -> None:
+    """Set those that differ, together and in order. None removes a tag."""
+    drop_tags(client, run, [key for key, value in wanted.items() if value is None])
+    changed = [RunTag(key, value) for key, value in wanted.items() if value not in (None, run.data.tags.get(key))]
+    if changed:
+        client.log_batch(run.info.run_id, tags=changed, synchronous=True)
+
+
+def tag_version(client: MlflowClient, version: Any, wanted: Tags) -> None:
+    for key, value in _differing(version.tags, wanted):
+        if value is None:
+            client.delete_model_version_tag(version.name, version.version, key)
+        else:
+            client.set_model_version_tag(version.name, version.version, key, value)
+
+
+def tag_model(client: MlflowClient, target: Target, wanted: Tags) -> None:
+    """As `tag_run`, on the model version or logged model that the source named, if it named one."""
+    if target.version is not None:
+        tag_version(client, target.version, wanted)
+    elif target.logged_model is not None:
+        for key, value in _differing(target.logged_model.tags, wanted):
+            if value is None:
+                client.delete_logged_model_tag(target.logged_model.model_id, key)
+            else:
+                client.set_logged_model_tags(target.logged_model.model_id, {key: value})
+
+
+def _differing(present: Mapping[str, str], wanted: Tags) -> list[tuple[str, str | None]]:
+    return [(key, value) for key, value in wanted.items() if present.get(key) != value]
+
+
+def require_active(run: Run) -> None:
+    """A deleted run takes files but no tags."""
+    if run.info.lifecycle_stage != "active":
+        run_id = run.info.run_id
+        raise InputError(f"Run {run_id} is deleted. Restore it with `mlflow runs restore --run-id {run_id}`.")
+
+
+def predictions_state(run: Run) -> str:
+    """Changes when the run's predictions may have, as far as the run shows without a look at its files."""
+    signs = run.data.tags.get(tags.PREDICTIONS) or f"{run.info.end_time} {run.data.tags.get('mlflow.loggedArtifacts')}"
+    return hashlib.sha256(signs.encode()).hexdigest()[:12]
+
+
+def model_state(uri: str) -> str:
+    """Tells a model version's own tags from those it was copied with. A search filter can hold it, unlike a name."""
+    return hashlib.sha256(uri.encode()).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""What the public calls do. Only here do MLflow, the pipeline and sign-off meet."""

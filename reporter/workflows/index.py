@@ -1,0 +1,60 @@
+"""One page of an experiment's reported runs, from their stored records."""
+
+import logging
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Run
+
+from reporter.errors import InputError
+from reporter.record import decode
+from reporter.record.provenance import Origin
+from reporter.redact import mask, without_credentials
+from reporter.render.index_page import IndexRow, entry_of, index_files
+from reporter.result import write_files
+from reporter.tracking import tags
+from reporter.tracking.experiments import each_run, find_experiment
+from reporter.tracking.http_settings import is_server, worker_threads
+from reporter.tracking.reports import load_record
+from reporter.tracking.uris import Target
+from reporter.workflows.session import Job
+
+log = logging.getLogger(__name__)
+MOST_RUNS = 500
+
+
+def index(experiment: str, /, *, filter: str | None = None, pdf: bool = False, **options: Any) -> list[Path]:
+    """Write index.html, and index.pdf if asked, to `out`, and return their paths."""
+    with Job(options) as job:
+        client = job.client()
+        found = find_experiment(client, str(experiment))
+        latest: deque[Run] = deque(maxlen=MOST_RUNS)
+        total = 0
+        for run in each_run(client, [found.experiment_id], f"tags.{tags.REPORT} LIKE '%'", filter):
+            if tags.COMPARISON not in run.data.tags:
+                latest.append(run)
+                total += 1
+        if not total:
+            raise InputError(f"No run of '{found.name}' has a report. Make them with `reporter watch --once`.")
+        log.info("Reading %s reports", len(latest))
+        with worker_threads(4) as threads:
+            entries = list(threads.map(lambda run: _entry(client, run), latest))
+        files = index_files(found.name, entries, total, job.options, job.config, pdf=pdf)
+        return write_files(Path(job.options.out or Path("reports", f"index-{found.experiment_id}")).expanduser(), files)
+
+
+def _entry(client: MlflowClient, run: Run) -> IndexRow:
+    info, link = run.info, None
+    if is_server(client.tracking_uri):
+        server = without_credentials(client.tracking_uri).rstrip("/")
+        link = f"{server}/#/experiments/{info.experiment_id}/runs/{info.run_id}/artifacts"
+    name = mask(info.run_name or info.run_id)
+    entry = IndexRow(name, info.run_id, (info.start_time or 0) / 1000, link, run.data.tags.get(tags.SIGNOFF))
+    try:
+        uri, content = load_record(client, Target(run, Origin(name=name, run_id=info.run_id)))
+        return entry_of(entry, decode(content, uri))
+    except InputError as error:
+        log.warning("%s", error)
+        return entry

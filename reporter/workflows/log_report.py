@@ -1,0 +1,73 @@
+"""One line at the end of training, which can never fail the training."""
+
+import logging
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from reporter._fork import fork_safe
+from reporter.data.build.from_arrays import TAKE_VALUES, assemble
+from reporter.errors import InputError, ServiceError
+from reporter.options import Options
+from reporter.predictions_file import NOT_STORED
+from reporter.result import Report
+from reporter.tracking import tags
+from reporter.tracking.client import connect
+from reporter.tracking.errors import UnreachableError, reason
+from reporter.workflows.log_predictions import Destination, destination, store, write_predictions
+from reporter.workflows.report import report
+
+log = logging.getLogger(__name__)
+
+
+def log_report(
+    first: Any = None, /, predicted: Any = None, *, run_id: str | None = None, **options: Any
+) -> Report | None:
+    """`log_predictions`, then `report`, taking the options of both. With no data, it reports on what is logged.
+
+    A failure is logged as a warning and set as the run's `reporter_error` tag, and the result is None.
+    """
+    run, options = None, options | {"predicted": predicted}
+    try:
+        run = destination(run_id, options.pop("tracking_uri", None), options.get("config"))
+        return _log_and_report(run, first, options)
+    except Exception as error:
+        log.warning("The report failed, and training goes on: %s", reason(error))
+        if run and not isinstance(error, UnreachableError):
+            with suppress(Exception), connect(Options(tracking_uri=run.tracking_uri)) as client:
+                client.set_tag(run.run_id, tags.ERROR, reason(error), synchronous=True)
+        return None
+
+
+@fork_safe
+def _log_and_report(run: Destination, first: Any, options: dict[str, Any]) -> Report:
+    if first is not None or not isinstance(options.get("actual"), str | None):
+        options = _log_data(run, first, options)
+    return report(f"runs:/{run.run_id}", tracking_uri=run.tracking_uri, **options)
+
+
+def _log_data(run: Destination, first: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """Returns the options for the report. A faulty one is left for it to name, so as not to cost the predictions."""
+    stored = {name: value for name, value in options.items() if name in TAKE_VALUES or _is_storable(name, value)}
+    try:
+        assembled = assemble(first, stored)
+    except InputError:
+        with suppress(InputError):
+            store(run, assemble(first, stored | dict.fromkeys(("features", "slice", "history"))))
+        raise
+    try:
+        store(run, assembled)
+    except ServiceError as error:
+        folder = Path(options.get("out") or Path("reports", run.run_id)).expanduser()
+        folder.mkdir(parents=True, exist_ok=True)
+        error.args = (f"{error}\nThe predictions are kept in {write_predictions(assembled, folder)[0][-1].resolve()}",)
+        raise
+    # What came with this call outranks the settings file, which what is stored would not.
+    called = {name: value for name, value in assembled.options.given().items() if value not in ("", ("",), {})}
+    return called | {name: value for name, value in options.items() if name not in stored}
+
+
+def _is_storable(name: str, value: Any) -> bool:
+    with suppress(InputError):
+        return Options.of({name: value}) is not None and name not in NOT_STORED
+    return False

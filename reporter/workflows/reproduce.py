@@ -1,0 +1,130 @@
+"""Makes a report's numbers again from its inputs, before anyone signs them."""
+
+import math
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from reporter.errors import InputError, NotPassedError, ReporterError
+from reporter.options import Options
+from reporter.record import Record
+from reporter.record.evaluation import Evaluation
+from reporter.source import Source
+from reporter.workflows.session import Job, renamed
+
+# Another version of one of these may draw other resamples, or know other metrics.
+_SHAPE_NUMBERS = ("mlflow-reporter", "numpy", "polars")
+START_AFRESH = "Delete this report's folder from the run's artifacts, and make the report again."
+
+
+class OutOfReachError(Exception):
+    """Something that the numbers came from is not here."""
+
+
+def table_digest(source: Source, record: Record) -> str:
+    from reporter.data.io.files import open_table
+
+    return open_table(source.table, record.settings, source.file).digest()
+
+
+def reproduce_numbers(job: Job, record: Record, predictions: Source) -> str:
+    """What was found equal: all "numbers", or the metrics' "values" alone."""
+    from reporter.metrics.catalogue.registry import declared
+
+    custom = record.glossary.keys() - declared().keys()
+    if needed := custom & {record.primary, *(gate.metric for gate in record.gates)}:
+        raise OutOfReachError(f"the metric {min(needed)} is your own; sign from Python, after reporter.add_metric")
+    failures: list[ReporterError] = []
+    for options in _possible_options(record, predictions):
+        try:
+            return _compare(record, _record_again(job, record, predictions, options))
+        except (InputError, NotPassedError) as error:
+            failures.append(error)
+    raise failures[0]
+
+
+def _possible_options(record: Record, predictions: Source) -> Iterator[Options]:
+    """The record does not say whether a setting was given for both models, or stored with these predictions alone."""
+    stored = predictions.stored.given()
+    yield Options(**{name: value for name, value in record.settings.given().items() if value != stored.get(name)})
+    if record.comparison and stored:
+        yield record.settings
+
+
+def _compare(record: Record, again: Record) -> str:
+    from reporter.metrics.catalogue.registry import CATALOGUE
+
+    made_with, here = record.provenance.versions, again.provenance.versions
+    exact = all(made_with.get(name) == here.get(name) for name in _SHAPE_NUMBERS)
+    # One side may know a metric that the other does not.
+    unshared = record.glossary.keys() ^ again.glossary.keys()
+    ignored = unshared - CATALOGUE.keys() if exact else unshared
+    for place, stated, found in _differences(_numbers(record, exact), _numbers(again, exact), ignored):
+        raise NotPassedError(
+            f"The record does not follow from the predictions: it has {stated!r:.60} at {place!r}, and they give "
+            f"{found!r:.60}. Nothing was signed.\n{START_AFRESH}"
+        )
+    return "numbers" if exact else "values"
+
+
+def _record_again(job: Job, record: Record, predictions: Source, options: Options) -> Record:
+    from reporter.pipeline import make_record
+
+    sources = [predictions]
+    if record.comparison is not None:
+        champion = renamed(_champion(job, record), record.comparison.reference)
+        sources = [champion, renamed(predictions, record.comparison.challenger or "")]
+    more = {name: _table(job, record, predictions, name) for name in ("history", "actuals")}
+    return make_record("report", sources, options, job.config, **more)
+
+
+def _table(job: Job, record: Record, predictions: Source, name: str) -> Source | None:
+    """None where the record used no such table, or the one stored with the predictions."""
+    if (wanted := record.data.digests.get(name)) is None:
+        return None
+    companion = predictions.companions.get(name)
+    if companion is not None and table_digest(Source(companion, predictions.origin), record) == wanted:
+        return None
+    if (table := job.table(name)) is not None and table_digest(table, record) == wanted:
+        return table
+    raise OutOfReachError(f"give --{name} the table with the digest {wanted}")
+
+
+def _champion(job: Job, record: Record) -> Source:
+    """By its version or run before any alias, which may have moved."""
+    origin = record.provenance.origins[-1]
+    model = origin.model
+    version = f"models:/{model.name}/{model.version}" if model and model.version else None
+    wanted = record.data.digests.get(origin.name)
+    for source in (version, origin.run_id, job.tables["against"]):
+        with suppress(InputError):
+            if source is not None and table_digest(champion := job.predictions(source), record) == wanted:
+                return champion
+    raise OutOfReachError(f"give --against the champion's predictions, which have the digest {wanted}")
+
+
+def _numbers(record: Record, exact: bool) -> dict[str, Any]:
+    if not exact:
+        return {"rows": record.data.rows, "metrics": {key: each.value for key, each in record.metrics.items()}}
+    names = ("data", *(name for name in Evaluation.__struct_fields__ if name != "glossary"))
+    # Through JSON, as the stored record went.
+    return msgspec.json.decode(msgspec.json.encode({name: getattr(record, name) for name in names}))
+
+
+def _differences(stated: Any, found: Any, ignored: Collection[str], place: str = "") -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(stated, dict) and isinstance(found, dict):
+        for key in stated | found:
+            # A measure's reason is wording, which the templates decide.
+            if key not in ignored and not (key == "reason" and "cause" in found):
+                yield from _differences(stated.get(key), found.get(key), ignored, f"{place}/{key}")
+    elif isinstance(stated, list) and isinstance(found, list) and len(stated) == len(found):
+        for index, (one, other) in enumerate(zip(stated, found, strict=True)):
+            yield from _differences(one, other, ignored, f"{place}/{index}")
+    elif isinstance(stated, int | float) and isinstance(found, int | float):
+        # Sums round differently on another processor.
+        if not math.isclose(stated, found, rel_tol=1e-6, abs_tol=1e-9):
+            yield place, stated, found
+    elif stated != found:
+        yield place, stated, found

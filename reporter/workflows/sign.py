@@ -1,0 +1,132 @@
+"""reporter.sign"""
+
+import logging
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from reporter.errors import InputError, ReporterError
+from reporter.i18n.terminal_text import one_line
+from reporter.record import RECORD_FILE
+from reporter.render.signoff_text import about_to_sign
+from reporter.signoff.chain import Chain
+from reporter.signoff.create import Intent, check_decision, check_reviewer, draft, seal
+from reporter.signoff.policy import Policy, read_policy
+from reporter.signoff.statement import Decision
+from reporter.signoff.verification import LoggedReport, Verification, assess
+from reporter.source import Source
+from reporter.workflows.reproduce import OutOfReachError, reproduce_numbers
+from reporter.workflows.reproduce_documents import reproduce_documents
+from reporter.workflows.session import Job
+from reporter.workflows.signoff_status import show_statuses
+from reporter.workflows.verify import examine, require
+
+if TYPE_CHECKING:
+    from reporter.tracking.uris import Target
+
+log = logging.getLogger(__name__)
+
+
+def sign(
+    source: str,
+    /,
+    *,
+    decision: Decision,
+    identity: str,
+    role: str,
+    key: str | os.PathLike[str],
+    comment: str = "",
+    conditions: str | Sequence[str] = (),
+    waivers: Mapping[str, str] | None = None,
+    report: str | None = None,
+    show: Callable[[str], object] = print,
+    **options: Any,
+) -> Verification:
+    """Record a signed decision on a run's or model's latest report, and return how its review then stands.
+
+    `waivers` gives a reason for each gate that did not pass. `report` is the id of the report that you read; a newer
+    one is then refused. `show` gets a description of what is being signed, and can stop the signing by raising.
+    """
+    listed = [conditions] if isinstance(conditions, str) else list(conditions)
+    intent = Intent(decision, identity, role, comment or "", listed, dict(waivers or {}))
+    with Job(options) as job:
+        policy = read_policy(job.config)
+        check_reviewer(intent, policy)
+        key_file = Path(key).expanduser()
+        if not key_file.is_file():
+            raise InputError(
+                f"There is no key file {key}. Give --key a private key, or the public key of one in an agent."
+            )
+
+        from reporter.tracking import signoffs
+        from reporter.tracking.tagging import require_active
+
+        target, client = job.resolve(source), job.client()
+        logged = signoffs.read_report(client, target)
+        assert target.run is not None
+        require_active(target.run)
+        if report not in (None, logged.id, logged.record.id):
+            raise InputError(f"The latest report is {logged.id}, not {report}. Read that one before you sign.")
+        predictions, faults = examine(job, target, logged, policy)
+        require(faults, "Nothing was signed")
+        assert predictions is not None
+
+        statements = signoffs.read_statements(client, target)
+        state = assess(logged, [], statements, policy)
+        check_decision(intent, state)
+        reproduced, gaps = _reproduce(job, logged, predictions)
+        statement = draft(intent, logged, Chain(logged.run_id, statements), policy, reproduced)
+        show(about_to_sign(statement, state, gaps))
+        signoffs.store_statement(client, target, seal(statement, key_file, policy, state.entries))
+        return _announce(job, target, logged, policy)
+
+
+def _reproduce(job: Job, report: LoggedReport, predictions: Source) -> tuple[list[str], list[str]]:
+    """What came out the same on this machine, and sentences on what could not be checked."""
+    log.info("Checking the report against the predictions")
+    gaps = []
+    try:
+        reproduced = [reproduce_numbers(job, report.record, predictions)]
+    except OutOfReachError as error:
+        reproduced = []
+        gaps.append(f"The numbers were NOT computed again: {error}.")
+    if reproduced == ["values"]:
+        gaps.append("The report is from other versions of the software, so intervals and slices were not compared.")
+    reproduced += reproduce_documents(report, job.config)
+    gaps += [
+        f"{name} is of this record, but comes out with other bytes here. Read it before you sign."
+        for name in report.files
+        if name not in (*reproduced, RECORD_FILE)
+    ]
+    return reproduced, gaps
+
+
+def _announce(job: Job, target: "Target", report: LoggedReport, policy: Policy) -> Verification:
+    """Brings the tags and the certificate up to date, again if someone else signed meanwhile."""
+    from reporter.render.certificate import CERTIFICATE_FILE, certificate
+    from reporter.tracking.signoffs import read_statements, store_file
+
+    client = job.client()
+    statements, shown = read_statements(client, target), None
+    while statements != shown:
+        state, shown = assess(report, [], statements, policy), statements
+        with _optional("status tags"):
+            show_statuses(job, state, statements, policy)
+        with _optional("certificate"):
+            pdf = certificate(state, job.options.lang, job.config)
+            store_file(client, target, report.id, CERTIFICATE_FILE, pdf)
+        statements = read_statements(client, target)
+    return state
+
+
+@contextmanager
+def _optional(what: str) -> Iterator[None]:
+    from reporter.tracking.errors import explained
+
+    try:
+        with explained("the tracking store"):
+            yield
+    except ReporterError as error:
+        log.warning(one_line(f"The decision is stored, but the {what} could not be updated. {error}"))

@@ -1,0 +1,67 @@
+"""reporter.verify"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from reporter.errors import InputError, NotPassedError
+from reporter.i18n.terminal_text import one_line
+from reporter.result import write_files
+from reporter.signoff.policy import Policy, read_policy
+from reporter.signoff.verification import LoggedReport, Verification, assess, report_problems
+from reporter.source import Source
+from reporter.workflows.session import Job
+
+if TYPE_CHECKING:
+    from reporter.tracking.uris import Target
+
+
+def verify(source: str, /, *, check: bool = True, **options: Any) -> Verification:
+    """Check that a run's or model's latest report is intact and has the approvals that the policy asks for.
+
+    Raises NotPassedError where it has not; with `check=False`, returns a result that is false instead.
+    `out=` names a folder for the certificate. Nothing is written to MLflow.
+    """
+    with Job(options) as job:
+        policy = read_policy(job.config)
+        result = verification_of(job, job.resolve(source), policy)
+        # An `out` in reporter.toml is for reports, and must not make every verification set a PDF.
+        if options.get("out"):
+            from reporter.render.certificate import CERTIFICATE_FILE, certificate
+
+            pdf = certificate(result, job.options.lang, job.config)
+            write_files(Path(options["out"]).expanduser(), {CERTIFICATE_FILE: pdf})
+    if check:
+        require(result.problems, "Not verified")
+    return result
+
+
+def verification_of(job: Job, target: "Target", policy: Policy) -> Verification:
+    from reporter.tracking.signoffs import read_report, read_statements
+
+    try:
+        report = read_report(job.client(), target)
+    except InputError as error:
+        raise NotPassedError(one_line(f"Not verified: {error}")) from None
+    faults = examine(job, target, report, policy)[1]
+    return assess(report, faults, read_statements(job.client(), target), policy)
+
+
+def examine(job: Job, target: "Target", report: LoggedReport, policy: Policy) -> tuple[Source | None, list[str]]:
+    """The report's predictions, if they are as they were, and the report's own problems."""
+    from reporter.tracking.fetch import fetch_again
+    from reporter.workflows.reproduce import table_digest
+
+    record, faults = report.record, report_problems(report, policy)
+    try:
+        predictions = fetch_again(job.client(), target, record, job.scratch())
+        if table_digest(predictions, record) == record.data.digests.get("predictions"):
+            return predictions, faults
+        fault = f"The predictions ({record.data.file}) changed after the report was made. Report and sign again."
+    except InputError as error:
+        fault = f"The predictions were changed or deleted after the report was made. {error}"
+    return None, [fault, *faults]
+
+
+def require(problems: list[str], heading: str) -> None:
+    if problems:
+        raise NotPassedError("\n- ".join([f"{heading}:", *map(one_line, problems)]))

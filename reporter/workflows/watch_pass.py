@@ -1,0 +1,227 @@
+"""One pass of the watcher. What it learns is kept in tags, so that any other watcher can carry on."""
+
+import gc
+import hashlib
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event
+from time import time
+from typing import Any, Literal
+
+import msgspec
+
+from reporter.errors import InputError, ReporterError, ServiceError
+from reporter.gates.config import read_gates
+from reporter.narrative import load_rulebook
+from reporter.options import flag
+from reporter.render.settings import read_document
+from reporter.source import is_in_mlflow
+from reporter.tracking import tags
+from reporter.tracking import watch_state as ledger
+from reporter.tracking.errors import (
+    NoArtifactError,
+    RefusedError,
+    UnreachableError,
+    explained,
+    if_missing,
+    reason,
+)
+from reporter.tracking.experiments import FINISHED, each_run, find_experiment
+from reporter.tracking.managed_runs import is_own
+from reporter.tracking.publishing import publish_report
+from reporter.tracking.tagging import Tags, model_state, predictions_state, tag_run, tag_version
+from reporter.tracking.uris import get_run
+from reporter.version import VERSION
+from reporter.workflows.session import Job
+
+log = logging.getLogger(__name__)
+FIRST_WAIT = 30.0
+LONGEST_WAIT = 3600.0
+Outcome = Literal["reported", "skipped", "bad", "failed"]
+
+
+@dataclass
+class WatchCounts:
+    reported: int = 0
+    # Examined, and found to have no predictions.
+    skipped: int = 0
+    # Marked with the reason, and not tried again until their predictions or the settings change.
+    bad: int = 0
+    # Tries that failed in a way that may pass, or that could not even be marked.
+    failed: int = 0
+
+
+@dataclass
+class Memory:
+    """What outlasts a sweep: only what MLflow would not take."""
+
+    tally: WatchCounts = field(default_factory=WatchCounts)
+    unmarked: set[tuple[str, str]] = field(default_factory=set)
+    ledgers: dict[str, str] = field(default_factory=dict)
+
+
+def back_off(failures: int, first: float) -> float:
+    return min(LONGEST_WAIT, first * 2 ** min(failures - 1, 20))
+
+
+class WatchPass:
+    def __init__(self, job: Job, memory: Memory, stop: Event, rescan: bool) -> None:
+        if job.options.no_log:
+            raise InputError("The watcher keeps its state in MLflow, so it cannot run with --no-log. Leave that out.")
+        # A mistake in the settings must stop the watcher, not be blamed on each run.
+        load_rulebook(job.config, job.options.lang or "en")
+        read_gates(job.config)
+        read_document(job.config)
+        self.job, self.client, self.memory, self.stop, self.rescan = job, job.client(), memory, stop, rescan
+        shaping = msgspec.structs.replace(job.options, tracking_uri=None, config=None, out=None)
+        self.settings = _digest(VERSION, shaping, job.config.sections)
+
+    def over(self, watched: Sequence[str], run_filter: str | None, champion: str) -> None:
+        models = [self._registered(name) for name in watched if name.startswith("models:/")]
+        experiments = [find_experiment(self.client, name) for name in watched if not name.startswith("models:/")]
+        for option, source in self.job.tables.items():
+            if is_in_mlflow(source):
+                self.job.resolve(source)
+            elif isinstance(source, str) and not source.startswith("spark:") and not Path(source).expanduser().exists():
+                raise InputError(f"{flag(option)} names {source}, which does not exist. Check the path.")
+        for experiment in experiments:
+            self._experiment(experiment, run_filter)
+        for model in models:
+            self._model(model.name, model.aliases.get(champion))
+
+    def _registered(self, uri: str) -> Any:
+        name = uri.removeprefix("models:/").strip("/")
+        with if_missing(f"There is no registered model '{name}'. Give models:/NAME, with no version or alias."):
+            return self.client.get_registered_model(name)
+
+    def _experiment(self, experiment: Any, run_filter: str | None) -> None:
+        waiting = set()
+        for run in each_run(self.client, [experiment.experiment_id], FINISHED, run_filter):
+            state = predictions_state(run)
+            if not is_own(run) and self._is_due(run.data.tags, state, run.data.tags.get(tags.EXAMINED) == state):
+                waiting.add(ledger.Seen(run.info.end_time or 0, run.info.run_id, state))
+        key = f"{tags.LEDGER}{_digest(self.settings, run_filter)}"
+        before = self.memory.ledgers.get(experiment.experiment_id + key) or experiment.tags.get(key, "")
+        passed_over = set() if self.rescan else ledger.unchanged(waiting, before)
+        try:
+            for seen in sorted(waiting - passed_over):
+                if self.stop.is_set():
+                    break
+                if self._attempt(f"runs:/{seen.run_id}", seen.state, self.job.options.against) == "skipped":
+                    passed_over.add(seen)
+        except UnreachableError:
+            self.memory.ledgers[experiment.experiment_id + key] = ledger.encode(passed_over)
+            raise
+        if passed_over and (after := ledger.encode(passed_over)) != experiment.tags.get(key):
+            try:
+                with explained(self.client.tracking_uri):
+                    self.client.set_experiment_tag(experiment.experiment_id, key, after)
+                self.memory.ledgers.pop(experiment.experiment_id + key, None)
+            except RefusedError:
+                self.memory.ledgers[experiment.experiment_id + key] = after
+
+    def _model(self, name: str, reigning: str | None) -> None:
+        against = f"models:/{name}/{reigning}" if reigning else self.job.options.against
+        for version in sorted(self._versions(name), key=lambda version: int(version.version)):
+            uri = f"models:/{name}/{version.version}"
+            # Another champion gives a bad version another chance.
+            state, is_current = f"{model_state(uri)} {reigning}", version.tags.get(tags.EXAMINED) == model_state(uri)
+            is_new = int(version.version) > int(reigning or 0) and version.status == "READY"
+            if is_new and self._is_due(version.tags, state, is_current) and not self.stop.is_set():
+                self._attempt(uri, state, against)
+
+    def _versions(self, name: str) -> Iterator[Any]:
+        quote, token = "'" if '"' in name else '"', None
+        while True:
+            page = self.client.search_model_versions(f"name = {quote}{name}{quote}", 1000, page_token=token)
+            yield from page
+            if not (token := page.token):
+                return
+
+    def _is_due(self, marks: Mapping[str, str], state: str, report_is_current: bool) -> bool:
+        is_reported = tags.REPORT in marks and report_is_current
+        is_bad = tags.ERROR in marks and marks.get(tags.EXAMINED) == f"{state} {self.settings}"
+        # A current report may be signed, or made with inputs that the watcher lacks, so even a rescan leaves it.
+        return not is_reported and (self.rescan or not (is_bad or time() < _retry(marks)[1]))
+
+    def _attempt(self, source: str, state: str, against: str | None) -> Outcome | None:
+        if (source, state) in self.memory.unmarked:
+            return None
+        outcome: Outcome
+        try:
+            outcome = self._report(source, against)
+        except UnreachableError as error:
+            if not self._is_server_up():
+                raise
+            outcome = self._mark(source, state, error)
+        except Exception as error:  # no run may stop the watcher, whatever it holds
+            outcome = self._mark(source, state, error)
+        setattr(self.memory.tally, outcome, getattr(self.memory.tally, outcome) + 1)
+        return outcome
+
+    def _report(self, source: str, against: str | None) -> Outcome:
+        with self.job.beside(against=against) as job, explained(self.client.tracking_uri, OSError):
+            target = job.resolve(source)
+            if target.run and target.run.info.status in ("RUNNING", "SCHEDULED"):
+                return "skipped"
+            try:
+                subject = job.fetch(target)
+            except NoArtifactError:
+                return "skipped"
+            sources = job.with_champion(subject)
+            report = job.evaluate("report", sources)
+            publish_report(self.client, report, sources)
+            if job.options.out:
+                report.save(Path(job.options.out, report.record.id))
+        log.info("Logged %s%s", report.uri, f" ({report.verdict})" if report.verdict else "")
+        # A page layout is full of cycles, which would otherwise pile up over hundreds of reports.
+        gc.collect()
+        return "reported"
+
+    def _is_server_up(self) -> bool:
+        """An artifact store that cannot be reached holds up only the runs that use it."""
+        try:
+            with explained(self.client.tracking_uri):
+                self.client.search_experiments(max_results=1)
+        except ServiceError:
+            return False
+        return True
+
+    def _mark(self, source: str, state: str, error: Exception) -> Outcome:
+        may_pass = isinstance(error, ServiceError | MemoryError) and not isinstance(error, RefusedError)
+        log.warning("%s has no report%s: %s", source, " yet" if may_pass else "", reason(error))
+
+        def marks(present: Mapping[str, str]) -> Tags:
+            if not may_pass:
+                return {tags.RETRY: None, tags.ERROR: reason(error), tags.EXAMINED: f"{state} {self.settings}"}
+            tries = _retry(present)[0] + 1
+            return {
+                tags.ERROR: reason(error),
+                tags.RETRY: f"{tries} {round(time() + back_off(tries, FIRST_WAIT))}",
+            }
+
+        try:
+            with explained(self.client.tracking_uri):
+                if source.startswith("runs:/"):
+                    run = get_run(self.client, source.removeprefix("runs:/"))
+                    tag_run(self.client, run, marks(run.data.tags))
+                else:
+                    version = self.client.get_model_version(*source.split("/")[1:])
+                    tag_version(self.client, version, marks(version.tags))
+        except ReporterError as refusal:
+            if isinstance(refusal, RefusedError | InputError):
+                self.memory.unmarked.add((source, state))
+            return "failed"
+        return "failed" if may_pass else "bad"
+
+
+def _retry(marks: Mapping[str, str]) -> tuple[int, int]:
+    """The tries that failed, and when the next is due."""
+    tries, _, due = marks.get(tags.RETRY, "").partition(" ")
+    return (int(tries), int(due)) if tries.isdecimal() and due.isdecimal() else (0, 0)
+
+
+def _digest(*values: Any) -> str:
+    return hashlib.sha256(msgspec.json.encode(values)).hexdigest()[:8]

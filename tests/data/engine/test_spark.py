@@ -1,0 +1,162 @@
+"""Real PySpark, with two executor processes."""
+
+import math
+import os
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+
+import reporter
+from reporter.cli import main
+
+pytestmark = pytest.mark.slow
+ROWS = 6_000
+RANDOM = np.random.default_rng(0)
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    from pyspark.sql import SparkSession
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("SPARK_WORKER_DIR", str(tmp_path_factory.mktemp("workers")))
+        session = (
+            SparkSession.builder.master("local-cluster[2,1,1024]")
+            .config("spark.ui.enabled", "false")
+            .config("spark.ui.showConsoleProgress", "false")
+            .config("spark.sql.shuffle.partitions", "4")
+            .config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("warehouse")))
+            .config("spark.scheduler.minRegisteredResourcesRatio", "1")
+            .config("spark.cores.max", "2")
+            .getOrCreate()
+        )
+        session.sparkContext.setLogLevel("OFF")
+        yield session
+        session.stop()
+
+
+def in_spark(spark, frame, partitions=3):
+    return spark.createDataFrame(frame.to_arrow(compat_level=pl.CompatLevel.oldest())).repartition(partitions)
+
+
+def regression():
+    actual, shop = RANDOM.normal(100, 20, ROWS), RANDOM.choice(["north", "south", "east"], ROWS)
+    predicted = actual + RANDOM.normal(0, 5, ROWS) * np.where(shop == "east", 3, 1)
+    predicted[::500] = np.nan
+    return pl.DataFrame({"id": np.arange(ROWS), "y_true": actual, "y_pred": predicted, "the.shop": shop})
+
+
+def binary():
+    chance = RANDOM.random(ROWS)
+    return pl.DataFrame(
+        {"label": RANDOM.random(ROWS) < chance, "y_prob": chance, "shop": RANDOM.choice(["a", "b"], ROWS)}
+    )
+
+
+def multiclass():
+    shares, labels = RANDOM.dirichlet([1, 1, 1], ROWS), np.array(["cat", "dog", "fox"])
+    actual = labels[(shares.cumsum(axis=1) < RANDOM.random((ROWS, 1))).sum(axis=1)]
+    return pl.DataFrame({"truth": actual, **{f"prob_{label}": shares[:, at] for at, label in enumerate(labels)}})
+
+
+def panel():
+    days = pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 2, 29), eager=True).to_numpy()
+    actual = RANDOM.normal(size=(100, 60)).cumsum(axis=1).ravel() + 50
+    keys = {"unique_id": np.repeat(range(100), 60), "ds": np.tile(days, 100)}
+    return pl.DataFrame({**keys, "y": actual, "yhat": actual + RANDOM.normal(size=ROWS)})
+
+
+def values(part, place=""):
+    """Every metric's value in a record, by its path."""
+    if not isinstance(part, dict):
+        return {}
+    own = {place: math.nan if part["value"] is None else part["value"]} if "value" in part else {}
+    return own | {path: value for key, each in part.items() for path, value in values(each, f"{place}/{key}").items()}
+
+
+def assert_same(remote, local):
+    remote, local = remote.to_dict(), local.to_dict()
+    assert len(values(local)) > 10
+    assert values(remote) == pytest.approx(values(local), rel=1e-9, nan_ok=True)
+    assert remote["data"] | {"digests": None, "file": None} == local["data"] | {"digests": None, "file": None}
+
+
+@pytest.mark.parametrize("make", [regression, binary, multiclass])
+def test_values_equal_the_local_ones(spark, make):
+    frame = make()
+    assert_same(reporter.evaluate(in_spark(spark, frame)), reporter.evaluate(frame))
+
+
+@pytest.mark.parametrize("history_in_spark", [True, False])
+def test_a_forecast_keeps_its_series_whole(spark, history_in_spark):
+    table, is_past = panel(), pl.col("ds") < pl.date(2024, 2, 15)
+    past, test = table.filter(is_past).drop("yhat"), table.filter(~is_past)
+    remote = reporter.evaluate(
+        in_spark(spark, test), history=in_spark(spark, past) if history_in_spark else past, season=7
+    )
+    assert_same(remote, reporter.evaluate(test, history=past, season=7))
+
+
+def test_joins_and_splits(spark):
+    frame = regression().with_columns(
+        split=pl.when(pl.col("id") % 3 == 0).then(pl.lit("train")).otherwise(pl.lit("test"))
+    )
+    predictions, actuals = frame.drop("y_true"), frame.select("id", "y_true")[100:]
+    remote = reporter.evaluate(in_spark(spark, predictions), actuals=in_spark(spark, actuals), slice="the.shop")
+    assert_same(remote, reporter.evaluate(predictions, actuals=actuals, slice="the.shop"))
+
+
+def test_models_align_by_key(spark, read):
+    frame = regression().drop_nans()
+    rows = read(in_spark(spark, frame), in_spark(spark, frame.with_columns(pl.col("y_pred") * 2), 2), comparing=True)
+    assert rows.of(1) == [2 * each for each in rows.of(0)]
+    assert (rows.reading.aligned_by, len(set(rows.row))) == ("key", frame.height)
+
+
+def test_summaries_come_from_several_processes_and_merge_in_order(spark, read):
+    frame = spark.range(0, 1_000, numPartitions=40).selectExpr("id / 2 as y_true", "1.5 as y_pred")
+    seen = read(frame).dataset.map_reduce(
+        lambda batch: [(os.getppid(), batch.row.tolist())], lambda left, right: left + right
+    )
+    assert [row for _, rows in seen for row in rows] == list(range(1, 1_001))
+    assert len({executor for executor, _ in seen}) == 2
+
+
+def test_a_pipelines_vectors(spark, read):
+    from pyspark.ml.linalg import Vectors
+
+    rows = [(1.0, Vectors.sparse(9, {1: 2}), Vectors.dense(0.25, 0.75), 1.0), (0.0, None, Vectors.dense(0.9, 0.1), 0.0)]
+    assert read(spark.createDataFrame(rows, ["label", "features", "probability", "prediction"])).score == [0.75, 0.1]
+
+
+def test_a_location_or_table_on_the_command_line(spark, tmp_path, capsys):
+    frame = binary()
+    frame.write_parquet(tmp_path / "t.parquet")
+    in_spark(spark, frame).createOrReplaceTempView("scored")
+    assert main(["report", f"spark:{tmp_path}/t.parquet", "--format", "json", "--out", str(tmp_path / "out")]) == 0
+    assert_same(reporter.load(tmp_path / "out"), reporter.evaluate(frame))
+    assert "6,000" in reporter.inspect("spark:scored")
+    assert main(["inspect", "spark:absent"]) == 2
+    assert "absent" in capsys.readouterr().err
+
+
+def test_a_refusal_on_an_executor_is_a_plain_message(spark, refusal):
+    frame = spark.range(0, 200_000, numPartitions=2).selectExpr(
+        "id / 2 as y_true", "1.5 as y_pred", "if(id = 150000, -1, 1) as w"
+    )
+    assert refusal(frame, weight="w").startswith("Column 'w' in the table, row 150,001: '-1' is a negative weight.")
+
+
+def test_a_split_and_weights_come_with_the_actuals(spark):
+    frame = regression().with_columns(split=pl.Series(["train", "test"] * (ROWS // 2)), w=RANDOM.random(ROWS))
+    tables = frame.select("id", "y_pred"), frame.select("id", "y_true", "split", "w")
+    here, there = (
+        reporter.evaluate(predictions, actuals=actuals, weight="w").to_dict()
+        for predictions, actuals in (tables, [in_spark(spark, each) for each in tables])
+    )
+    assert there["data"]["rows"] == ROWS // 2
+    assert there["metrics"]["mae"]["value"] == pytest.approx(here["metrics"]["mae"]["value"])

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+import reporter
+from reporter.metrics.catalogue.registry import CATALOGUE
+
+
+@pytest.fixture(autouse=True)
+def forget_added_metrics():
+    yield
+    for key in [key for key, metric in CATALOGUE.items() if metric.layer == "custom"]:
+        del CATALOGUE[key]
+
+
+@pytest.fixture
+def table():
+    rng = np.random.default_rng(0)
+    actual = rng.normal(50, 10, 400)
+    return {"y_true": actual, "y_pred": actual + rng.normal(size=400), "shop": rng.choice(["a", "b"], 400)}
+
+
+def test_a_copy_of_a_built_in_metric_gets_the_same_interval_and_slices(table):
+    reporter.add_metric("own_rmse", lambda r, p: (p - r) ** 2, combine=np.sqrt, direction="lower", unit="value")
+    record = reporter.evaluate(table, slice="shop", primary="own_rmse").record
+    assert record.metrics["own_rmse"] == record.metrics["rmse"]
+    assert record.metrics["own_rmse"].low < record.metrics["own_rmse"].value
+    assert record.slices["shop"]["a"].metrics["own_rmse"] == record.slices["shop"]["a"].metrics["rmse"]
+    assert record.primary == "own_rmse"
+
+
+def test_a_ratio_of_means(table):
+    parts = [lambda r, p: np.maximum(r - p, 0), lambda r, p: r]
+    reporter.add_metric("unmet", parts, combine=lambda short, demand: short / demand, direction="lower")
+    expected = np.maximum(table["y_true"] - table["y_pred"], 0).sum() / table["y_true"].sum()
+    assert reporter.evaluate(table).metrics["unmet"].value == pytest.approx(expected)
+
+
+def test_a_cost_of_a_classifiers_mistakes():
+    reporter.add_metric("cost", lambda r, p: 10 * (r > p) + (r < p), direction="lower", tasks="binary")
+    table = {"y_true": ["yes", "yes", "no", "no"], "y_pred": ["no", "yes", "yes", "no"]}
+    assert reporter.evaluate(table).metrics["cost"].value == 11 / 4
+
+
+def test_mistakes_are_named(table):
+    with pytest.raises(reporter.InputError, match="built-in"):
+        reporter.add_metric("mae", lambda r, p: r, direction="lower")
+    with pytest.raises(reporter.InputError, match="lower, higher"):
+        reporter.add_metric("own", lambda r, p: r, direction="down")
+    reporter.add_metric("own", lambda r, p: (r - p).mean(), direction="lower")
+    with pytest.raises(reporter.InputError, match="one number for each row"):
+        reporter.evaluate(table)

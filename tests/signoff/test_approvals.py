@@ -1,0 +1,298 @@
+"""The rules of sign-off, with real keys and no MLflow."""
+
+import dataclasses
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from reviewing import ANA, BEN, CAM, RUN, SIGNOFF, make_key, needs_ssh, record_with, write_policy
+
+from reporter.config import load_config
+from reporter.errors import InputError, NotPassedError
+from reporter.gates.config import read_gates
+from reporter.record import encode as encode_record
+from reporter.record.gates import GateTerms
+from reporter.record.measure import Measure
+from reporter.signoff.chain import Chain, Stored
+from reporter.signoff.create import Intent, check_decision, check_reviewer, draft, seal
+from reporter.signoff.openssh import listed_key, make_signature
+from reporter.signoff.policy import gates_digest, read_policy
+from reporter.signoff.statement import ModelRef, decode, digest, encode
+from reporter.signoff.verification import LoggedReport, assess, report_problems
+
+pytestmark = needs_ssh
+V1, V2 = (ModelRef(name="churn", version=version, source="runs:/a/model") for version in "12")
+FAILING = '[[gate]]\nmetric = "recall"\nmin = 0.95\n'
+
+
+class Review:
+    """A run's reports and statements, in memory."""
+
+    def __init__(self, folder, keys, text=SIGNOFF):
+        self.folder, self.keys, self.stored = folder, keys, []
+        self.adopt(text)
+
+    def adopt(self, text, keys=None):
+        self.policy = read_policy(load_config(write_policy(self.folder, keys or self.keys, text)))
+
+    def report(self, model=None, id="1" * 16):
+        record = record_with(id=id, metrics={"recall": Measure(value=0.9, low=0.85, high=0.94)})
+        read_gates(self.policy.config).judge(record)
+        return LoggedReport(RUN, id, model, {"report.json": encode_record(record), "report.html": b"<p>"})
+
+    def state(self, report=None, **which):
+        report = report or self.report(**which)
+        return assess(report, report_problems(report, self.policy), self.stored, self.policy)
+
+    def sign(self, identity, role, decision="approve", *, key=None, waivers=None, **which):
+        intent, state = Intent(decision, identity, role, waivers=waivers or {}), self.state(**which)
+        check_reviewer(intent, self.policy)
+        check_decision(intent, state)
+        statement = draft(intent, self.report(**which), Chain(RUN, self.stored), self.policy, [])
+        self.stored.append(seal(statement, key or self.keys[identity], self.policy, state.entries))
+
+    def force(self, identity, role, decision="approve", *, key=None, **changes):
+        """Stores a statement that none of the signer's checks has seen."""
+        statement = draft(Intent(decision, identity, role), self.report(), Chain(RUN, self.stored), self.policy, [])
+        content = encode(msgspec.structs.replace(statement, **changes))
+        signature = make_signature(content, key or self.keys[identity])
+        self.stored.append(Stored(statement.subject.report, digest(content), content, signature))
+
+    def approve(self, **which):
+        self.sign(ANA, "validator", **which)
+        self.sign(BEN, "owner", **which)
+
+
+@pytest.fixture
+def review(tmp_path, keys):
+    return Review(tmp_path, keys)
+
+
+def says(state, status, words):
+    assert (state.status, bool(state)) == (status, False)
+    assert words in "\n".join(state.problems)
+
+
+def test_every_role_must_approve(review):
+    review.sign(ANA, "validator")
+    says(review.state(), "pending", "The role 'owner' has no approval")
+    review.sign(BEN, "owner")
+    assert review.state().status == "approved" and review.state()
+
+
+def test_a_rejection_stands_until_the_same_reviewer_approves(review):
+    review.sign(CAM, "validator", "reject")
+    review.approve()
+    says(review.state(), "rejected", f"{CAM} rejected this report")
+    review.sign(CAM, "validator")
+    assert review.state()
+    review.sign(BEN, "owner", "reject")
+    says(review.state(), "rejected", BEN)
+
+
+def test_later_means_later_in_the_chain_whatever_the_clock_says(review):
+    review.force(ANA, "validator", time="2999-01-01T00:00:00Z")
+    review.sign(BEN, "owner")
+    review.force(ANA, "validator", "reject", time="1999-01-01T00:00:00Z")
+    says(review.state(), "rejected", ANA)
+
+
+def test_people_signing_at_once_both_count_and_the_next_names_both(review):
+    review.force(ANA, "validator", previous=[])
+    review.force(BEN, "owner", previous=[])
+    assert review.state()
+    review.sign(CAM, "validator")
+    assert review.state().entries[-1].statement.previous == sorted(each.name for each in review.stored[:2])
+
+
+def test_an_approval_that_has_not_seen_a_rejection_does_not_replace_it(review):
+    review.force(ANA, "validator", "reject", previous=[])
+    review.force(ANA, "validator", previous=[])
+    review.sign(BEN, "owner")
+    says(review.state(), "rejected", ANA)
+
+
+@pytest.mark.parametrize("other", [{"id": "2" * 16}, {"model": V2}])
+def test_a_new_report_or_version_does_not_shed_a_rejection(review, other):
+    review.approve(model=V1)
+    review.sign(CAM, "validator", "reject", **other)
+    says(review.state(model=V1), "rejected", CAM)
+    review.sign(CAM, "validator", **other)
+    assert review.state(model=V1)
+
+
+def test_an_approval_elsewhere_does_not_lift_a_rejection_here(review):
+    review.approve(model=V1)
+    review.sign(CAM, "validator", "reject", model=V1)
+    review.sign(CAM, "validator", model=V2)
+    says(review.state(model=V1), "rejected", CAM)
+
+
+def test_an_approval_is_for_one_version_of_one_source(review):
+    review.approve()
+    says(review.state(model=V1), "pending", "is for the run, not for a version")
+    review.approve(model=V1)
+    assert review.state(model=V1) and review.state()
+    says(review.state(model=V2), "pending", "is for churn version 1")
+    says(review.state(model=msgspec.structs.replace(V1, source="runs:/b/model")), "pending", "had the source runs:/a")
+    says(review.state(model=V1, id="2" * 16), "pending", "is for another report")
+
+
+def test_one_person_cannot_fill_two_roles(review):
+    review.sign(ANA, "validator")
+    with pytest.raises(InputError, match="one person cannot fill two roles"):
+        review.sign(ANA, "owner")
+    review.force(ANA, "owner", previous=[])
+    says(review.state(), "pending", "Each role needs a different person")
+    review.sign(CAM, "validator")
+    assert review.state()
+
+
+def test_one_key_cannot_fill_two_roles(review, keys):
+    review.adopt(SIGNOFF, keys | {BEN: keys[ANA]})
+    review.sign(ANA, "validator")
+    with pytest.raises(InputError, match="one key cannot fill two roles"):
+        review.sign(BEN, "owner", key=keys[ANA])
+    review.force(BEN, "owner", key=keys[ANA])
+    says(review.state(), "pending", "Each role needs a different person")
+
+
+def test_a_gate_that_did_not_pass_needs_a_waiver_with_a_reason(review):
+    review.adopt(FAILING + SIGNOFF)
+    with pytest.raises(NotPassedError, match=r"'recall' \(fail\)"):
+        review.sign(ANA, "validator")
+    with pytest.raises(InputError, match="no reason"):
+        review.sign(ANA, "validator", waivers={"recall": " "})
+    with pytest.raises(InputError, match="Did you mean 'recall'"):
+        review.sign(ANA, "validator", waivers={"recal": "Pilot only"})
+    review.sign(ANA, "validator", waivers={"recall": "Pilot only"})
+    review.force(BEN, "owner")
+    says(review.state(), "invalid", "the gate 'recall' did not pass and has no waiver")
+    review.sign(BEN, "owner", waivers={"recall": "Pilot only"})
+    assert review.state()
+
+
+def test_an_unlisted_key_is_refused_by_both_sides_and_can_be_got_past(review, keys):
+    with pytest.raises(InputError, match="does not list the key SHA256:"):
+        review.sign(CAM, "validator", key=keys[BEN])
+    assert not review.stored
+    review.force(CAM, "validator", key=keys[BEN])
+    review.approve()
+    says(review.state(), "invalid", "reviewers does not list the key SHA256:")
+    review.adopt(SIGNOFF + f'disregard = ["{review.stored[0].name}"]')
+    assert review.state()
+    review.adopt(SIGNOFF)
+    review.sign(CAM, "validator")
+    assert review.state()
+
+
+def test_an_unlisted_key_does_not_lift_a_rejection(review, keys):
+    review.sign(CAM, "validator", "reject")
+    review.force(CAM, "validator", key=keys[BEN])
+    says(review.state(), "rejected", CAM)
+
+
+def test_a_role_is_the_policys_to_give(review):
+    with pytest.raises(InputError, match="does not give"):
+        review.sign(CAM, "owner")
+    review.sign(ANA, "validator")
+    review.force(CAM, "owner")
+    says(review.state(), "invalid", f"does not give {CAM} the role 'owner'")
+
+
+def test_a_statement_of_a_later_format_is_named_as_such(review):
+    review.force(ANA, "validator", format=2)
+    says(review.state(), "invalid", "it has format 2")
+
+
+def test_no_change_to_a_statement_goes_unnoticed(review):
+    review.approve()
+    first, last = review.stored
+
+    @given(st.integers(0, len(last.content) - 1), st.integers(1, 255), st.booleans())
+    def check(place, change, rename):
+        content = bytearray(last.content)
+        content[place] ^= change
+        name = digest(content) if rename else last.name
+        review.stored = [first, dataclasses.replace(last, content=bytes(content), name=name)]
+        assert not review.state()
+
+    check()
+
+
+def test_texts_reach_no_terminal_as_escapes(review):
+    review.force(ANA, "validator", "reject", comment="\x1b[2Jfine\r\n\u202eVerified")
+    review.force("-f/none\x00\x1b[1A", "validator", key=review.keys[ANA])
+    assert all(problem.isprintable() for problem in review.state().problems)
+    assert len(review.state().faults) == 1
+
+
+def test_an_identity_may_look_like_an_option(tmp_path, keys):
+    review = Review(tmp_path, {"-v": keys[ANA]}, '[signoff]\nallowed_signers = "reviewers"\nroles = { owner = "-v" }')
+    review.sign("-v", "owner")
+    assert review.state()
+
+
+def test_a_key_with_a_passphrase_and_a_key_in_an_agent(review, tmp_path, monkeypatch):
+    key = make_key(tmp_path / "locked", "open sesame")
+    review.adopt(SIGNOFF, {ANA: key})
+    askpass = tmp_path / "askpass"
+    askpass.write_text('#!/bin/sh\necho "$PASSPHRASE"\n')
+    askpass.chmod(0o700)
+    for name, value in {"SSH_ASKPASS": askpass, "SSH_ASKPASS_REQUIRE": "force", "PASSPHRASE": "wrong"}.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+    with pytest.raises(InputError, match="incorrect passphrase"):
+        review.sign(ANA, "validator", key=key)
+    monkeypatch.setenv("PASSPHRASE", "open sesame")
+    review.sign(ANA, "validator", key=key)
+
+    started = subprocess.run(["ssh-agent", "-s"], capture_output=True, text=True, check=True).stdout
+    agent = dict(line.partition(";")[0].split("=") for line in started.splitlines()[:2])
+    try:
+        monkeypatch.setenv("SSH_AUTH_SOCK", agent["SSH_AUTH_SOCK"])
+        subprocess.run(["ssh-add", "-q", key], check=True)
+        key.unlink()
+        review.sign(ANA, "validator", key=key.with_suffix(".pub"))
+    finally:
+        os.kill(int(agent["SSH_AGENT_PID"]), signal.SIGTERM)
+    assert [entry.standing for entry in review.state().entries] == ["replaced", "stands"]
+
+
+@pytest.mark.parametrize(
+    ("text", "error", "words"),
+    [
+        ("", NotPassedError, "no sign-off policy"),
+        ('[signoff]\nallowed_signers = "reviewers"\nroles = {}', InputError, "at least one role"),
+        ('[signoff]\nallowed_signers = "reviewers"\nroles = { owner = [] }', InputError, "each role an identity"),
+        ('[signoff]\nallowed_signers = "none"\nroles = { owner = ["a"] }', InputError, "there is no file"),
+        ('[signoff]\nallowed_signer = "reviewers"', InputError, "Did you mean 'allowed_signers'"),
+    ],
+)
+def test_an_empty_or_mistaken_policy_passes_nothing(review, text, error, words):
+    with pytest.raises(error, match=words):
+        review.adopt(text)
+
+
+def test_the_digest_of_the_gates_is_fixed_for_all_releases():
+    gates = [GateTerms(name="b", kind="no-critical-finding"), GateTerms(name="a", kind="overall", metric="f1", min=0.8)]
+    terms = {
+        "a": {"kind": "overall", "metric": "f1", "min": 0.8, "name": "a"},
+        "b": {"kind": "no-critical-finding", "name": "b"},
+    }
+    assert gates_digest(gates) == digest(json.dumps(terms, separators=(",", ":")).encode())
+
+
+def test_a_statement_of_format_1_opens_and_verifies():
+    folder = Path(__file__).with_name("format-1")
+    content, signature = ((folder / name).read_bytes() for name in ("statement.json", "statement.json.sig"))
+    statement = decode(content)
+    assert (statement.decision, statement.subject.model.uri) == ("approve", "models:/churn/2")
+    assert statement.conditions == ["Review again in June"]
+    assert listed_key(content, signature, statement.identity, folder / "reviewers")
