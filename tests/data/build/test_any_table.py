@@ -8,8 +8,8 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reporter.data import describe
 from reporter.errors import InputError
+from reporter.workflows.describe import describe
 
 NAN, INF = float("nan"), float("inf")
 POOLS = [
