@@ -34,6 +34,21 @@ class Config(msgspec.Struct, frozen=True):
             raise InputError(f"{self.path}, [{name}]: {explain_mismatch(error, kind)}") from None
 
 
+class _Templates(msgspec.Struct):
+    """The one key of [document] that parts other than the renderer read."""
+
+    templates: str | None = None
+
+
+def template_folder(config: Config | None) -> Path | None:
+    """The user's folder, laid out like templates/, whose files override the built-in ones."""
+    if config is None or not (name := config.section("document", _Templates, {}).templates):
+        return None
+    if not (folder := config.folder / name).is_dir():
+        raise InputError(f"{config.path}, [document]: there is no template folder {folder}. Check the path.")
+    return folder
+
+
 def explain_mismatch(error: msgspec.ValidationError, kind: Any) -> str:
     """msgspec's message, with the nearest known key where one is misspelt."""
     unknown = re.search(r"unknown field `(.*?)`", str(error))

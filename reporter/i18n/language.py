@@ -22,7 +22,7 @@ from reporter.record.measure import MetricInfo
 
 TEMPLATES = Path(str(files("reporter.templates").joinpath("text"))).parent
 NO_VALUE = "—"
-FILTERS = ("number", "count", "counted", "percent", "amount", "metric", "p_value", "date", "join")
+FILTERS = ("number", "count", "counted", "plural", "percent", "amount", "metric", "p_value", "date", "join")
 # A half rounds away from zero, on whichever side of it floating point has put the value.
 _HALF_UP = 1 + 2e-15
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -124,7 +124,11 @@ class Translator:
 
     def counted(self, value: float, one: str, several: str | None = None) -> str:
         """Such as "1 row" and "1,200 rows"."""
-        return f"{self.count(value)} {one if value == 1 else several or one + 's'}"
+        return f"{self.count(value)} {self.plural(value, one=one, other=several or one + 's')}"
+
+    def plural(self, value: float, *, other: str, **forms: str) -> str:
+        """The words that go with the number. `forms` are named as in CLDR: zero, one, two, few and many."""
+        return forms.get(self.locale.plural_form(value), other)
 
     def percent(self, fraction: float | None, places: int = 1, *, trim: bool = True) -> str:
         """Never 0% or 100% unless it is. `trim` drops the zeros after an exact value."""

@@ -5,7 +5,7 @@ from functools import cache
 
 import msgspec
 
-from reporter.config import Config
+from reporter.config import Config, template_folder
 from reporter.i18n.language import Translator, languages
 from reporter.narrative.engine import RuleResult, apply_rules, worst_first
 from reporter.narrative.expressions import for_json, for_texts
@@ -16,7 +16,6 @@ from reporter.narrative.text_context import TextContext
 from reporter.record import Record
 from reporter.record.findings import Check, Finding, FindingText
 from reporter.record.measure import Measure
-from reporter.render.settings import template_folder
 
 # The built-in texts never change, so a long-lived process compiles each only once.
 _built_in = cache(Translator)

@@ -29,13 +29,13 @@ def documents(
 def _made(
     record: "Record", formats: Collection[str], lang: str | None, audience: "Audience | None", config: "Config | None"
 ) -> Iterator[tuple[str, bytes]]:
+    from reporter.config import template_folder
     from reporter.i18n.language import Translator
     from reporter.i18n.phrases import MetricFormatter
     from reporter.record import encode
     from reporter.render.colour import DEFAULT_ACCENT, legible
     from reporter.render.html import checked, to_html, to_pdf
     from reporter.render.sections import contents
-    from reporter.render.settings import template_folder
 
     language = Translator(lang or record.settings.lang or "en", template_folder(config))
     accent = legible(checked(record.document).accent or DEFAULT_ACCENT)

@@ -2,12 +2,11 @@
 
 from datetime import UTC, datetime
 
-from reporter.config import Config
+from reporter.config import Config, template_folder
 from reporter.i18n.gate_phrases import describe_gate, verdict_sentence
 from reporter.i18n.language import Translator
 from reporter.i18n.phrases import SIGNS, MetricFormatter
 from reporter.render.html import to_pdf
-from reporter.render.settings import template_folder
 from reporter.signoff.approvals import standing
 from reporter.signoff.chain import SIGNATURE, STATEMENT
 from reporter.signoff.openssh import NAMESPACE

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from reporter.config import Config
+from reporter.config import Config, template_folder
 from reporter.errors import InputError, suggest
 from reporter.i18n.language import Translator
 from reporter.i18n.phrases import SIGNS
@@ -15,7 +15,7 @@ from reporter.record import Record
 from reporter.record.gates import Verdict
 from reporter.record.measure import Measures, MetricInfo
 from reporter.render.html import to_html, to_pdf
-from reporter.render.settings import read_document, template_folder
+from reporter.render.settings import read_document
 from reporter.render.ticks import number_axis
 
 _SIGNOFFS = {"approved": "pass", "rejected": "fail", "invalid": "fail", "pending": "inconclusive"}

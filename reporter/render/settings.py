@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import msgspec
 
-from reporter.config import Config
+from reporter.config import Config, template_folder
 from reporter.errors import InputError
 from reporter.record.document import ACCENT, LOGO_BYTES, Described, Document
 
@@ -26,15 +26,6 @@ def read_document(config: Config) -> Document:
     described = {name: getattr(settings, name) for name in Described.__struct_fields__}
     logo = _logo(config.folder / settings.logo) if settings.logo else None
     return Document(**described, logo=logo, templates_digest=_digest(folder) if folder else None)
-
-
-def template_folder(config: Config | None) -> Path | None:
-    """The user's folder, laid out like templates/, whose files override the built-in ones."""
-    if config is None or not (name := _settings(config).templates):
-        return None
-    if not (folder := config.folder / name).is_dir():
-        raise InputError(f"{config.path}, [document]: there is no template folder {folder}. Check the path.")
-    return folder
 
 
 def _settings(config: Config) -> DocumentSettings:
