@@ -16,7 +16,8 @@ from scipy.signal import lfilter
 from scipy.special import expit, logit, softmax
 
 from reporter.data import open_dataset
-from reporter.metrics.estimation.evaluator import Measurer
+from reporter.metrics.estimation.evaluator import Evaluator
+from reporter.metrics.tasks import TASKS
 from reporter.options import Options
 from reporter.source import local_source
 
@@ -128,8 +129,8 @@ def measure(table, given):
     options = Options.of(given | {"huber_delta": 5})
     dataset = open_dataset([local_source(table)], options, comparing=False, history=None, actuals=None)
     with np.errstate(all="ignore"):
-        measurer = Measurer(dataset, options)
-        (result,) = measurer.measure([measurer.whole(0)]).values()
+        evaluator = Evaluator(dataset, options, TASKS[dataset.reading.task].terms)
+        (result,) = evaluator.measure([evaluator.whole(0)]).values()
         return result.measures
 
 

@@ -1,20 +1,18 @@
 """Reduces any number of rows to the fixed-size data of the figures."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from reporter.dataset import Array, Floats, ModelOutputs
+from reporter.dataset import Array, Floats
 from reporter.metrics.catalogue.regression_terms import NumericRows
 from reporter.metrics.core.blocks import Stretches
 from reporter.metrics.core.distribution import Distribution
-from reporter.metrics.core.merge import Extent, Top
+from reporter.metrics.core.merge import Extent
 from reporter.metrics.core.ranking import Ranking, dense_at_ends
-from reporter.metrics.estimation.first_pass import FirstPass
+from reporter.metrics.estimation.first_pass import FirstPass, distinct
 from reporter.record.charts import Charts, Cloud, Curve, Grid, Histogram, Points, ThresholdRow, Timeline
 from reporter.record.data_summary import DataSummary
-from reporter.record.evaluation import WorstRow
 
 _POINTS = 400
 _CELLS = 60
@@ -49,19 +47,21 @@ class _Axis:
 
 
 class NumericPlots:
-    def __init__(self, survey: FirstPass, model: int, reading: DataSummary) -> None:
-        actual, predicted = survey.sample("actual"), survey.sample((model, "predicted"))
-        extents = survey.moments[model].extents
+    def __init__(self, first_pass: FirstPass, model: int, reading: DataSummary) -> None:
+        actual, predicted = first_pass.actual.values, first_pass.predicted[model].values
+        moments = first_pass.moments[model]
         # Actual and prediction share an axis, so that a perfect prediction lies on the diagonal.
-        self.values = _Axis.over(np.concatenate([actual, predicted]), extents["actual"] + extents["predicted"], _CELLS)
-        self.errors = _Axis.over(predicted - actual, extents["error"], _CELLS)
+        self.values = _Axis.over(
+            np.concatenate([actual, predicted]), moments.actual.extent + moments.predicted.extent, _CELLS
+        )
+        self.errors = _Axis.over(predicted - actual, moments.error.extent, _CELLS)
         self.bars = _Axis(self.errors.low, self.errors.high, int(np.clip(2 * reading.rows ** (1 / 3), 5, _CELLS)))
         self.points = (predicted, actual) if reading.rows <= _POINTS else None
-        times, horizons = survey.distinct("time"), survey.distinct("horizon")
+        times, horizons = distinct(first_pass.time), distinct(first_pass.horizon)
         # A mean over time would jump wherever some series end and others begin.
         staggered = times is not None and horizons is not None and len(times) > len(horizons) > 1
-        self.clock = "horizon" if staggered and "cutoff" not in survey.samples else "time"
-        times = survey.distinct(self.clock)
+        self.by_horizon = staggered and first_pass.cutoff is None
+        times = horizons if self.by_horizon else times
         self.stretches = None if times is None else Stretches.of(times, _CURVE_POINTS)
         self.origin = 0.0 if times is None else float(times[0])
 
@@ -73,7 +73,8 @@ class NumericPlots:
             "bars": np.bincount(self.bars.cell(rows.error), minlength=self.bars.cells + 1),
         }
         if self.stretches is not None:
-            time = getattr(rows.batch, self.clock)
+            time = rows.batch.horizon if self.by_horizon else rows.batch.time
+            assert time is not None
             stretch, count = self.stretches.find(time), len(self.stretches)
             terms = (None, time - self.origin, rows.actual, rows.predicted)
             counts["timeline"] = np.array([rows.sums(term, stretch, count) for term in terms])
@@ -101,7 +102,7 @@ class NumericPlots:
                 actual=actual.tolist(),
                 predicted=predicted.tolist(),
                 averaged=bool(counts["bars"].sum() > len(time)),
-                by_horizon=self.clock == "horizon",
+                by_horizon=self.by_horizon,
             )
         return charts
 
@@ -172,22 +173,3 @@ def threshold_table(ranking: Ranking, in_use: float | None) -> list[ThresholdRow
         for threshold, found, alarms in zip(thresholds.tolist(), tp.tolist(), fp.tolist(), strict=True)
         if found + alarms > 0
     ]
-
-
-def collect_worst_rows(model: ModelOutputs, rows: Any) -> Top:
-    """The largest errors; of a classifier, the most confident mistakes, and none if it states no confidence."""
-    labels, batch = rows.study.reading.labels, rows.batch
-    if not labels:
-        keys = rows.absolute_error
-    elif model.decisions and model.probabilities:
-        keys = rows.loss * (2 - rows.probability_of_actual)
-    else:
-        return Top(_WORST_ROWS, [])
-
-    def describe(at: int) -> WorstRow:
-        actual, predicted = (labels[each[at]] if labels else float(each[at]) for each in (rows.actual, rows.predicted))
-        name = None if batch.ids is None or batch.ids[at] is None else str(batch.ids[at])
-        return WorstRow(row=int(batch.row[at]), id=name, actual=actual, predicted=predicted)
-
-    chosen = [at for at in Top.positions(keys, _WORST_ROWS) if keys[at] > 0]
-    return Top.of(_WORST_ROWS, [(float(keys[at]), describe(at)) for at in chosen])

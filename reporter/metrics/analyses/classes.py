@@ -11,7 +11,7 @@ from reporter.metrics.catalogue.registry import CATALOGUE
 from reporter.metrics.core import intervals
 from reporter.metrics.core.blocks import MIN_BLOCKS
 from reporter.metrics.core.merge import Top
-from reporter.metrics.estimation.evaluator import Measurer
+from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.result import Estimates
 from reporter.record.charts import ReliabilityBin
 from reporter.record.diagnostics import Calibration, ClassFacts, ConfusedPair
@@ -41,29 +41,33 @@ def collect_class_details(model: ModelOutputs, rows: ClassRows) -> ClassDetails:
     return ClassDetails(confusion, bins)
 
 
-def confusion_matrix(measurer: Measurer, details: ClassDetails) -> Confusion | None:
+def confusion_matrix(evaluator: Evaluator, details: ClassDetails) -> Confusion | None:
     if details.confusion is None:
         return None
-    labels = measurer.reading.labels
+    labels = evaluator.reading.labels
     counts = details.confusion.reshape(len(labels), -1)
-    return Confusion(labels=labels, counts=(counts.astype(int) if measurer.study.whole_weights else counts).tolist())
+    return Confusion(labels=labels, counts=(counts.astype(int) if evaluator.context.whole_weights else counts).tolist())
 
 
-def class_groups(measurer: Measurer, result: Estimates) -> dict[str, Group]:
-    assert measurer.survey.class_rows is not None
-    labels = measurer.reading.labels
-    groups = [Group(rows=rows, metrics={}) for rows in measurer.survey.class_rows.tolist()]
+def class_groups(evaluator: Evaluator, result: Estimates) -> dict[str, Group]:
+    assert evaluator.first_pass.class_rows is not None
+    labels = evaluator.reading.labels
+    groups = [Group(rows=rows, metrics={}) for rows in evaluator.first_pass.class_rows.tolist()]
     for metric in CATALOGUE.values():
-        if metric.per_class and result.scope.absent.isdisjoint(metric.needs):
-            given = scored_classes(measurer.reading) if isinstance(metric.compute, OfRanking) else range(len(labels))
+        if metric.per_class and result.request.absent.isdisjoint(metric.needs):
+            given = scored_classes(evaluator.reading) if isinstance(metric.compute, OfRanking) else range(len(labels))
             measures = result.by_class(metric)
             for label in given:
                 groups[label].metrics[metric.key] = measures[label]
     return dict(zip(labels, groups, strict=True))
 
 
-def class_facts(measurer: Measurer, result: Estimates, details: ClassDetails) -> ClassFacts:
-    labels, weights, rows = measurer.reading.labels, measurer.survey.class_weights, measurer.survey.class_rows
+def class_facts(evaluator: Evaluator, result: Estimates, details: ClassDetails) -> ClassFacts:
+    labels, weights, rows = (
+        evaluator.reading.labels,
+        evaluator.first_pass.class_weights,
+        evaluator.first_pass.class_rows,
+    )
     assert weights is not None and rows is not None
     shares = weights / weights.sum()
     rarest = int(np.argmin(np.where(rows > 0, rows, np.inf)))
@@ -72,7 +76,7 @@ def class_facts(measurer: Measurer, result: Estimates, details: ClassDetails) ->
         most_common_share=float(shares.max()),
         rarest=labels[rarest],
         rarest_rows=int(rows[rarest]),
-        prevalence=None if measurer.reading.positive is None else float(shares[1]),
+        prevalence=None if evaluator.reading.positive is None else float(shares[1]),
         calibration=_calibration(result, details.bins) if details.bins else None,
     )
     if details.confusion is not None:
@@ -101,17 +105,17 @@ def _confused_pairs(labels: list[str], matrix: Array) -> list[ConfusedPair]:
 
 
 def _calibration(result: Estimates, bins: dict[str, Array]) -> Calibration:
-    gaps = result.sums["calibration_gap"]
+    gaps = result.sums[ClassRows.calibration_gap]
     # Of two classes, a probability under a half is confidence in the other one.
     confident = np.ones(CALIBRATION_BINS)
-    if len(result.study.reading.labels) == 2:
+    if len(result.context.reading.labels) == 2:
         confident[: CALIBRATION_BINS // 2] = -1
     # Tested: each bin, all together, and all in the direction of confidence.
     sums = np.column_stack([np.eye(CALIBRATION_BINS), np.ones(CALIBRATION_BINS), confident])
     by_block = np.einsum("bk,kt->bt", gaps, sums)
     variance, freedom = np.einsum("k,kt->t", bins["variance"], sums**2), np.inf
     unit = bins["squares"].sum() / result.summary.rows
-    if result.study.blocks.dependent:
+    if result.context.blocks.dependent:
         variance, freedom = np.maximum(variance, intervals.standard_error(by_block) ** 2), len(gaps) - 1
     # The floor makes near-certain statements testable without letting one or two surprises condemn them.
     statistics = np.abs(by_block.sum(axis=0)) / np.sqrt(np.maximum(variance, _TESTABLE_VARIANCE * unit))
@@ -131,7 +135,7 @@ def reliability(result: Estimates, details: ClassDetails) -> list[ReliabilityBin
         return []
     bins = details.bins
     stated = bins["stated"] / bins["weight"]
-    observed = np.clip(stated + result.totals["calibration_gap"] / bins["weight"], 0, 1)
+    observed = np.clip(stated + result.totals[ClassRows.calibration_gap] / bins["weight"], 0, 1)
     low, high = intervals.wilson(observed, bins["weight"] ** 2 / bins["squares"])
     columns = (stated, observed, low, high, bins["rows"])
     return [

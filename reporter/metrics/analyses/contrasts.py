@@ -25,8 +25,8 @@ def group_sums(rows: Any, group: Array, groups: int, block: Array, blocks: int, 
         sums = rows.sums(term, cell, groups * blocks)
         return sums.reshape(groups, blocks, *sums.shape[1:])
 
-    reading = rows.study.reading
-    if not reading.labels:
+    reading = rows.context.reading
+    if not rows.classifies:
         sums = {"weight": by_block(None), "loss": by_block(rows.loss), "magnitude": by_block(rows.magnitude)}
     else:
         positive = reading.positive is not None

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from reporter.dataset import Array, Floats
-from reporter.metrics.catalogue.regression import variance
+from reporter.metrics.catalogue.regression import ACTUAL_SPREAD, PREDICTED_SPREAD, variance
 from reporter.metrics.catalogue.regression_terms import NumericRows, widest_interval
 from reporter.metrics.core import intervals
 from reporter.metrics.core.blocks import MIN_BLOCKS
 from reporter.metrics.core.distribution import Collected, Distribution, collect
 from reporter.metrics.core.merge import Top
-from reporter.metrics.estimation.evaluator import Measurer
-from reporter.metrics.estimation.first_pass import Moments
+from reporter.metrics.core.terms import Term
+from reporter.metrics.estimation.evaluator import Evaluator
+from reporter.metrics.estimation.first_pass import Moments, Totals
 from reporter.metrics.estimation.request import Where
 from reporter.metrics.estimation.result import Estimates
 from reporter.record.diagnostics import ErrorFacts, Spread, Subset
@@ -68,16 +69,18 @@ class ErrorDetails:
     best_series: dict[str, Top]
 
 
-def collect_error_details(moments: Moments, edges: Floats | None, rows: NumericRows) -> ErrorDetails:
-    small = rows.absolute_actual < _SMALL * moments.mean("absolute_actual")
+def collect_error_details(
+    moments: Moments, benchmark_mae: float | None, edges: Floats | None, rows: NumericRows
+) -> ErrorDetails:
+    small = rows.absolute_actual < _SMALL * moments.actual.mean_absolute
     splits = {"mape": _Split.of(rows, rows.absolute_relative_error, small, ~rows.is_zero_actual)}
     benchmark_rows = 0
-    if moments.totals.get("has_benchmark"):
+    if benchmark_mae is not None:
         benchmark_rows = int(np.count_nonzero(rows.has_benchmark))
         inexact = rows.benchmark_error > 0
-        small = rows.benchmark_error < _SMALL * moments.totals["benchmark_error"] / moments.totals["has_benchmark"]
+        small = rows.benchmark_error < _SMALL * benchmark_mae
         splits["mrae"] = _Split.of(rows, rows.error_ratio, small, inexact)
-        small = rows.absolute_error < _SMALL * moments.mean("absolute_error")
+        small = rows.absolute_error < _SMALL * moments.error.mean_absolute
         splits["gmrae"] = _Split.of(rows, rows.log_error_ratio, small, inexact)
     return ErrorDetails(
         rows.total(rows.error > 0),
@@ -131,47 +134,43 @@ def rank_series(details: ErrorDetails) -> SeriesRanking | None:
     return None
 
 
-def standard_deviation(result: Estimates, name: str) -> float:
-    return float(np.sqrt(variance(result.mean(f"{name}_offset"), result.mean(f"squared_{name}_offset"))))
+def standard_deviation(result: Estimates, spread: tuple[Term, Term]) -> float:
+    return float(np.sqrt(variance(*map(result.mean, spread))))
 
 
-def error_facts(measurer: Measurer, model: int, result: Estimates, details: ErrorDetails) -> ErrorFacts:
-    moments, splits = measurer.survey.moments[model], details.splits
-    actual, predicted = (_spread(moments, result, name) for name in ("actual", "predicted"))
+def error_facts(evaluator: Evaluator, model: int, result: Estimates, details: ErrorDetails) -> ErrorFacts:
+    moments, splits = evaluator.first_pass.moments[model], details.splits
+    actual = _spread(moments.actual, standard_deviation(result, ACTUAL_SPREAD))
+    predicted = _spread(moments.predicted, standard_deviation(result, PREDICTED_SPREAD))
     correlation = result.measures["pearson_r"].value
-    errors = Distribution.of(details.errors, result.scope.edges.get("error"))
+    errors = Distribution.of(details.errors, result.request.edges.get("error"))
     facts = ErrorFacts(
         actual=actual,
         predicted=predicted,
         share_too_high=details.too_high / result.weight,
         share_too_low=details.too_low / result.weight,
-        median_error=float(errors.quantile(0.5, measurer.study.whole_weights)),
+        median_error=float(errors.quantile(0.5, evaluator.context.whole_weights)),
         bias_p_value=_p_value(result, "me", 0, two_sided=True),
         slope=None if correlation is None else correlation * actual.sd / predicted.sd,
-        zero_actuals=result.summary.flagged["is_zero_actual"],
+        zero_actuals=result.summary.flagged[NumericRows.is_zero_actual],
         small_actuals=splits["mape"].subset("mape", lambda mean: 100 * mean),
         benchmark_rows=details.benchmark_rows,
         series_without_scale=details.series_without_scale,
     )
     if details.benchmark_rows:
-        facts.benchmark_mae = moments.totals["benchmark_error"] / moments.totals["has_benchmark"]
+        facts.benchmark_mae = evaluator.first_pass.benchmark_mae
         facts.small_benchmark_errors = splits["mrae"].subset("mrae", float)
         facts.small_errors = splits["gmrae"].subset("gmrae", np.exp, splits["gmrae"].few_weight / result.weight)
-    if bounds := widest_interval(measurer.dataset.models[model].quantiles):
+    if bounds := widest_interval(evaluator.dataset.models[model].quantiles):
         facts.nominal_coverage = round(bounds[1] - bounds[0], 9)
         facts.coverage_p_value = _coverage_p_value(result, facts.nominal_coverage)
-    facts.largest_errors, facts.extreme_actuals = _handfuls(measurer, model, result, details)
+    facts.largest_errors, facts.extreme_actuals = _handfuls(evaluator, model, result, details)
     return facts
 
 
-def _spread(moments: Moments, result: Estimates, name: str) -> Spread:
-    return Spread(
-        mean=getattr(moments.centre, name),
-        sd=standard_deviation(result, name),
-        minimum=moments.extents[name].low,
-        maximum=moments.extents[name].high,
-        mean_absolute=moments.mean(f"absolute_{name}"),
-    )
+def _spread(totals: Totals, sd: float) -> Spread:
+    low, high = totals.extent.low, totals.extent.high
+    return Spread(mean=totals.mean, sd=sd, minimum=low, maximum=high, mean_absolute=totals.mean_absolute)
 
 
 def _p_value(result: Estimates, key: str, expected: float, two_sided: bool, least_error: float = 0) -> float | None:
@@ -195,13 +194,13 @@ def _coverage_p_value(result: Estimates, nominal: float) -> float | None:
     return _p_value(result, "coverage", nominal, two_sided=False, least_error=binomial_error)
 
 
-def _handfuls(measurer: Measurer, model: int, result: Estimates, details: ErrorDetails) -> list[Subset | None]:
+def _handfuls(evaluator: Evaluator, model: int, result: Estimates, details: ErrorDetails) -> list[Subset | None]:
     most = min(_HANDFUL, max(result.summary.rows // 20, 1))
     subsets: list[Subset | None] = []
-    scopes: dict[Any, Subset] = {}
+    requests: dict[Any, Subset] = {}
     for top, term, keys in (
-        (details.largest_errors, "squared_error", ("rmse", "mae")),
-        (details.extreme_actuals, "squared_actual_offset", ("r2", "rse")),
+        (details.largest_errors, NumericRows.squared_error, ("rmse", "mae")),
+        (details.extreme_actuals, NumericRows.squared_actual_offset, ("r2", "rse")),
     ):
         if result.summary.rows < 2 or not 0 < result.totals[term] < np.inf:
             subsets.append(None)
@@ -211,9 +210,11 @@ def _handfuls(measurer: Measurer, model: int, result: Estimates, details: ErrorD
         subsets.append(subset := Subset(rows=count, share=min(float(shares[count - 1]), 1)))
         if subset.share >= _NOTABLE_SHARE:
             others = _all_but([row for _, row in top.entries[:count]])
-            scopes[measurer.parts(model, [others], keys, intervals=False)[0]] = subset
-    for scope, without in measurer.measure(list(scopes)).items():
-        scopes[scope].without = {key: each.value for key, each in without.measures.items() if each.value is not None}
+            requests[evaluator.parts(model, [others], keys, intervals=False)[0]] = subset
+    for request, without in evaluator.measure(list(requests)).items():
+        requests[request].without = {
+            key: each.value for key, each in without.measures.items() if each.value is not None
+        }
     return subsets
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reporter.dataset import Array, Batch, Grouping
-from reporter.metrics.estimation.evaluator import Measurer
+from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.request import InGroup, MetricRequest, Where
 from reporter.metrics.estimation.result import Estimates
 from reporter.record.evaluation import Group
@@ -15,22 +15,22 @@ _HORIZON_METRICS = ("me", "mae", "rmse", "mase", "relmae", "coverage")
 
 @dataclass
 class Slices:
-    scopes: dict[str, MetricRequest]
+    requests: dict[str, MetricRequest]
 
     def groups(self, results: dict[MetricRequest, Estimates]) -> dict[str, Group]:
         """Those that have rows. A metric that needs an input the table lacks is not repeated for each."""
         return {
             name: Group(
-                rows=results[scope].summary.rows,
-                metrics={metric.key: results[scope].estimates[metric.key].measure for metric in scope.computable},
+                rows=results[request].summary.rows,
+                metrics={metric.key: results[request].estimates[metric.key].measure for metric in request.computable},
             )
-            for name, scope in self.scopes.items()
-            if scope in results
+            for name, request in self.requests.items()
+            if request in results
         }
 
 
 def by_columns(
-    measurer: Measurer, model: int, columns: Sequence[Grouping], only: Sequence[tuple[str, ...]] = ()
+    evaluator: Evaluator, model: int, columns: Sequence[Grouping], only: Sequence[tuple[str, ...]] = ()
 ) -> Slices:
     """The combinations of labels in `only`, or else every label of a single column."""
     combinations = only or [(label,) for label in columns[0].labels]
@@ -38,19 +38,19 @@ def by_columns(
         InGroup({each.column: each.labels.index(label) for each, label in zip(columns, labels, strict=True)})
         for labels in combinations
     ]
-    return Slices(dict(zip(map(" & ".join, combinations), measurer.parts(model, selections), strict=True)))
+    return Slices(dict(zip(map(" & ".join, combinations), evaluator.parts(model, selections), strict=True)))
 
 
-def by_horizon(measurer: Measurer, model: int) -> Slices:
-    extent = measurer.survey.horizons
+def by_horizon(evaluator: Evaluator, model: int) -> Slices:
+    extent = evaluator.first_pass.horizons
     if extent is None or extent.low == extent.high:
         return Slices({})
     first, last = int(extent.low), int(extent.high)
     width = -(-(last - first + 1) // _HORIZONS)
     spans = [(start, min(start + width - 1, last)) for start in range(first, last + 1, width)]
     names = [str(start) if start == end else f"{start}–{end}" for start, end in spans]
-    scopes = measurer.parts(model, [_steps_ahead(*span) for span in spans], _HORIZON_METRICS)
-    return Slices(dict(zip(names, scopes, strict=True)))
+    requests = evaluator.parts(model, [_steps_ahead(*span) for span in spans], _HORIZON_METRICS)
+    return Slices(dict(zip(names, requests, strict=True)))
 
 
 def _steps_ahead(start: int, end: int) -> Where:

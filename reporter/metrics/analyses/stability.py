@@ -5,8 +5,9 @@ import numpy as np
 from reporter.dataset import Array, Batch
 from reporter.metrics.analyses.contrasts import Sums, contrast, group_sums
 from reporter.metrics.core.blocks import Stretches
-from reporter.metrics.estimation.evaluator import Measurer
-from reporter.metrics.estimation.request import scan, view
+from reporter.metrics.estimation.evaluator import Evaluator
+from reporter.metrics.estimation.first_pass import distinct
+from reporter.metrics.estimation.request import scan
 from reporter.record.diagnostics import Contrast, Folds, FoldSpread, Training
 from reporter.record.evaluation import Group
 
@@ -15,30 +16,31 @@ _STRETCHES = 10
 _HORIZON_BINS = 60
 
 
-def drift(measurer: Measurer, model: int) -> Contrast | None:
-    survey, study = measurer.survey, measurer.study
-    clock = "cutoff" if "cutoff" in survey.samples else "time"
-    moments = survey.distinct(clock)
+def drift(evaluator: Evaluator, model: int) -> Contrast | None:
+    first_pass, context = evaluator.first_pass, evaluator.context
+    moments = distinct(first_pass.cutoff or first_pass.time)
     # From a single origin, later simply means further ahead.
-    confounded = clock == "time" and survey.horizons is not None
-    if moments is None or len(moments) < 2 or confounded or not measurer.dataset.models[model].decisions:
+    confounded = first_pass.cutoff is None and first_pass.horizons is not None
+    if moments is None or len(moments) < 2 or confounded or not evaluator.dataset.models[model].decisions:
         return None
     stretches = Stretches.of(moments, 3 * _STRETCHES)
     third = max(len(stretches) // 3, 1)
     # With few cutoffs, only the series can show the noise.
-    by_series = third < 4 and study.blocks.resampled == "series"
-    blocks = study.blocks.few if by_series else len(stretches)
-    width = 1 if survey.horizons is None else -(-int(survey.horizons.high) // _HORIZON_BINS)
+    by_series = third < 4 and context.blocks.resampled == "series"
+    blocks = context.blocks.few if by_series else len(stretches)
+    width = 1 if first_pass.horizons is None else -(-int(first_pass.horizons.high) // _HORIZON_BINS)
 
     def summarise(batch: Batch) -> Sums:
-        stretch = stretches.find(getattr(batch, clock))
+        clock = batch.time if batch.cutoff is None else batch.cutoff
+        assert clock is not None
+        stretch = stretches.find(clock)
         period = (stretch >= third).astype(np.intp) + (stretch >= len(stretches) - third)
         ahead = 0 if batch.horizon is None else np.maximum(batch.horizon.astype(np.intp) - 1, 0) // width
-        block = study.blocks.assign(batch) % blocks if by_series else stretch
-        rows = view(study, batch, batch.predictions[model])
+        block = context.blocks.assign(batch) % blocks if by_series else stretch
+        rows = context.view(batch, batch.predictions[model])
         return group_sums(rows, period * _HORIZON_BINS + ahead, 3 * _HORIZON_BINS, block, blocks)
 
-    found = scan(measurer.dataset, summarise)
+    found = scan(evaluator.dataset, summarise)
     sums = {name: each.reshape(3, _HORIZON_BINS, *each.shape[1:]) for name, each in found.items()}
     shared = (sums["rows"][0] > 0) & (sums["rows"][2] > 0)
     late, early = ({name: each[period, shared].sum(axis=0)[None] for name, each in sums.items()} for period in (2, 0))
@@ -58,28 +60,28 @@ def folds(column: str, groups: dict[str, Group]) -> Folds | None:
     return Folds(column=column, count=len(groups), spread=spread)
 
 
-def training(measurer: Measurer, model: int) -> Training | None:
-    rows = measurer.dataset.training
+def training(evaluator: Evaluator, model: int) -> Training | None:
+    rows = evaluator.dataset.training
     if rows is None:
         return None
-    on_training = Measurer(rows, measurer.options)
+    on_training = Evaluator(rows, evaluator.options, evaluator.context.view_type)
     own = len(rows.models) - 1
     (result,) = on_training.measure(on_training.parts(own, [None], intervals=False)).values()
     gap = None
     if rows.models[own].decisions:
-        count = max(measurer.study.blocks.few, on_training.study.blocks.few)
-        tested = _loss_sums(measurer, model, count, offset=0)
+        count = max(evaluator.context.blocks.few, on_training.context.blocks.few)
+        tested = _loss_sums(evaluator, model, count, offset=0)
         gap = contrast(tested, _loss_sums(on_training, own, count, offset=count))[0].contrast(0)
     return Training(rows=rows.reading.rows, metrics=result.measures, gap=gap)
 
 
-def _loss_sums(measurer: Measurer, model: int, count: int, offset: int) -> Sums:
+def _loss_sums(evaluator: Evaluator, model: int, count: int, offset: int) -> Sums:
     """The offset keeps the blocks of two independent sets of rows apart."""
-    study = measurer.study
+    context = evaluator.context
 
     def summarise(batch: Batch) -> Sums:
-        block: Array = study.blocks.assign(batch) % count + offset
-        return group_sums(view(study, batch, batch.predictions[model]), np.zeros_like(block), 1, block, 2 * count)
+        block: Array = context.blocks.assign(batch) % count + offset
+        return group_sums(context.view(batch, batch.predictions[model]), np.zeros_like(block), 1, block, 2 * count)
 
-    sums: Sums = scan(measurer.dataset, summarise)
+    sums: Sums = scan(evaluator.dataset, summarise)
     return sums

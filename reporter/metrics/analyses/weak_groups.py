@@ -11,8 +11,8 @@ import numpy as np
 
 from reporter.dataset import Array, Batch, Grouping
 from reporter.metrics.analyses.contrasts import Sums, Tested, contrast, group_sums, the_rest
-from reporter.metrics.estimation.evaluator import Measurer
-from reporter.metrics.estimation.request import scan, view
+from reporter.metrics.estimation.evaluator import Evaluator
+from reporter.metrics.estimation.request import scan
 from reporter.record.diagnostics import GroupSearch, WeakGroup
 
 MIN_ROWS = 30
@@ -25,20 +25,20 @@ _PAIR_CELLS = 500
 Columns = tuple[Grouping, ...]
 
 
-def searchable(measurer: Measurer) -> list[Grouping]:
-    return [grouping for grouping in measurer.dataset.groupings if grouping.kind != "fold"]
+def searchable(evaluator: Evaluator) -> list[Grouping]:
+    return [grouping for grouping in evaluator.dataset.groupings if grouping.kind != "fold"]
 
 
-def find_weak_groups(measurer: Measurer, model: int) -> GroupSearch | None:
-    groupings = searchable(measurer)
-    if not groupings or not measurer.dataset.models[model].decisions:
+def find_weak_groups(evaluator: Evaluator, model: int) -> GroupSearch | None:
+    groupings = searchable(evaluator)
+    if not groupings or not evaluator.dataset.models[model].decisions:
         return None
-    singles = _search(measurer, model, [(grouping,) for grouping in groupings])
+    singles = _search(evaluator, model, [(grouping,) for grouping in groupings])
     suspects = sorted(
         (each for each in singles if each.columns[0].kind == "candidate"), key=lambda each: -each.suspicion
     )
     pairs = combinations([each.columns[0] for each in suspects[:_PAIRED_COLUMNS]], 2)
-    doubles = _search(measurer, model, [pair for pair in pairs if _cells(pair) <= _PAIR_CELLS])
+    doubles = _search(evaluator, model, [pair for pair in pairs if _cells(pair) <= _PAIR_CELLS])
 
     # Pairs are chosen by looking at the data, so the correction counts every pair that could have been chosen.
     sizes = np.array([len(each.columns[0].labels) for each in suspects])
@@ -59,10 +59,10 @@ def _cells(columns: Columns) -> int:
 
 
 def sum_by_columns(
-    measurer: Measurer, tables: Sequence[Columns], summariser: Callable[[Batch], Callable[[Array, int, Array], Any]]
+    evaluator: Evaluator, tables: Sequence[Columns], summariser: Callable[[Batch], Callable[[Array, int, Array], Any]]
 ) -> dict[int, Any]:
     """One pass: for each table, what the batch's summariser makes of (each row's group, groups, each row's block)."""
-    blocks = measurer.study.blocks
+    blocks = evaluator.context.blocks
 
     def summarise(batch: Batch) -> dict[int, Any]:
         block, summarise_groups = blocks.assign(batch) % blocks.few, summariser(batch)
@@ -75,18 +75,18 @@ def sum_by_columns(
         return found
 
     needed = sorted({grouping.column for columns in tables for grouping in columns})
-    return scan(measurer.dataset, summarise, needed) if tables else {}
+    return scan(evaluator.dataset, summarise, needed) if tables else {}
 
 
-def _search(measurer: Measurer, model: int, tables: Sequence[Columns]) -> list["_Table"]:
-    study, probabilities = measurer.study, measurer.dataset.models[model].probabilities
+def _search(evaluator: Evaluator, model: int, tables: Sequence[Columns]) -> list["_Table"]:
+    context, probabilities = evaluator.context, evaluator.dataset.models[model].probabilities
 
     def summariser(batch: Batch) -> Callable[[Array, int, Array], Sums]:
-        rows = view(study, batch, batch.predictions[model])
+        rows = context.view(batch, batch.predictions[model])
         expected = 1 - rows.probability_of(rows.predicted) if probabilities else None
-        return lambda group, groups, block: group_sums(rows, group, groups, block, study.blocks.few, expected)
+        return lambda group, groups, block: group_sums(rows, group, groups, block, context.blocks.few, expected)
 
-    found = sum_by_columns(measurer, tables, summariser)
+    found = sum_by_columns(evaluator, tables, summariser)
     return [_Table(tables[position], sums, contrast(sums, the_rest(sums))) for position, sums in found.items()]
 
 

@@ -6,7 +6,10 @@ from functools import partial
 import numpy as np
 
 from reporter.dataset import Array
+from reporter.metrics.catalogue.classification_terms import ClassRows as Rows
 from reporter.metrics.catalogue.metric import CLASSES, Metric, OfMeans, OfRanking, Share, Total
+from reporter.metrics.core.ranking import RankStatistic
+from reporter.metrics.core.terms import Term
 
 _decided = partial(
     Metric, tasks=CLASSES, unit="fraction", direction="higher", bounds=(0, 1), needs=("no-threshold",), in_slices=True
@@ -20,12 +23,22 @@ _ranking = partial(
 )  # fmt: skip
 _probability = partial(Metric, tasks=CLASSES, layer="probabilities", unit="number", needs=("no-probabilities",))
 
+_OUTCOMES = (Rows.tp, Rows.fp, Rows.fn)
 _macro = partial(OfMeans, equal_classes=True)
-_ACCURACY = Share(lambda tp, fn: (tp.sum(-1), (tp + fn).sum(-1)))
+_ACCURACY = Share((Rows.tp, Rows.fn), lambda tp, fn: (tp.sum(-1), (tp + fn).sum(-1)))
+
+
+def _share_of(counted: Term, other: Term) -> Share:
+    """One outcome as a share of two."""
+    return Share((counted, other), lambda counted, other: (counted, counted + other))
 
 
 def _ratio_or_zero(top: Array, bottom: Array) -> Array:
     return np.divide(top, bottom, out=np.zeros_like(top), where=bottom != 0)
+
+
+def _mean_recall(tp: Array, fn: Array) -> Array:
+    return _ratio_or_zero(tp, tp + fn).sum(-1) / np.count_nonzero(tp + fn, axis=-1)
 
 
 def _beyond_chance(tp: Array, fp: Array, fn: Array) -> Array:
@@ -52,13 +65,14 @@ def _averages(key: str, name: str, of_class: Callable[..., Array], undefined: st
         f"{key}_macro", f"Macro {name}", f"Unweighted mean of the classes' {name}",
         f"Every class that occurs or is predicted counts alike, however rare.{undefined}",
         f"mean of the classes' {name}",
-        _macro(lambda tp, fp, fn: of_class(tp, fp, fn).sum(-1) / np.count_nonzero(tp + fp + fn, axis=-1)),
+        _macro(_OUTCOMES, lambda tp, fp, fn: of_class(tp, fp, fn).sum(-1) / np.count_nonzero(tp + fp + fn, axis=-1)),
     )  # fmt: skip
     yield average(
         f"{key}_weighted", f"Weighted {name}", f"Mean of the classes' {name}, weighted by their size",
         f"Large classes count most.{undefined}", f"Σ class's share of the actuals · its {name}",
         # Recall weighted by the classes' size is accuracy, and should have its interval.
-        _ACCURACY if key == "recall" else OfMeans(lambda tp, fp, fn: (of_class(tp, fp, fn) * (tp + fn)).sum(-1)),
+        _ACCURACY if key == "recall"
+        else OfMeans(_OUTCOMES, lambda tp, fp, fn: (of_class(tp, fp, fn) * (tp + fn)).sum(-1)),
     )  # fmt: skip
     yield average(
         f"{key}_micro", f"Micro {name}", f"{name[0].upper()}{name[1:]} of all classes pooled",
@@ -67,45 +81,46 @@ def _averages(key: str, name: str, of_class: Callable[..., Array], undefined: st
 
 
 METRICS = [
-    _count("tp", "TP", "True positives", "Positives that were predicted positive.", "count", Total(lambda tp: tp)),
+    _count("tp", "TP", "True positives", "Positives that were predicted positive.", "count", Total(Rows.tp)),
     _count(
         "fp", "FP", "False positives", "False alarms (type I errors): negatives that were predicted positive.",
-        "count", Total(lambda fp: fp), direction="lower",
+        "count", Total(Rows.fp), direction="lower",
     ),
     _count(
         "fn", "FN", "False negatives", "Misses (type II errors): positives that were predicted negative.",
-        "count", Total(lambda fn: fn), direction="lower",
+        "count", Total(Rows.fn), direction="lower",
     ),
-    _count("tn", "TN", "True negatives", "Negatives that were predicted negative.", "count", Total(lambda tn: tn)),
+    _count("tn", "TN", "True negatives", "Negatives that were predicted negative.", "count", Total(Rows.tn)),
     _rate(
         "precision", "Precision", "Positive predictive value", "How often a positive prediction is right.",
-        "TP / (TP + FP)", Share(lambda tp, fp: (tp, tp + fp)), degenerate="no-predicted-positives",
+        "TP / (TP + FP)", _share_of(Rows.tp, Rows.fp), degenerate="no-predicted-positives",
     ),
     _rate(
         "recall", "Recall", "Sensitivity, or true positive rate", "The share of the positives that the model finds.",
-        "TP / (TP + FN)", Share(lambda tp, fn: (tp, tp + fn)), degenerate="no-positives",
+        "TP / (TP + FN)", _share_of(Rows.tp, Rows.fn), degenerate="no-positives",
     ),
     _rate(
         "f1", "F1", "Harmonic mean of precision and recall", "High only when precision and recall both are.",
         # F1 is an increasing function of the Jaccard index, which is a true proportion.
-        "2TP / (2TP + FP + FN)", Share(lambda tp, fp, fn: (tp, tp + fp + fn), lambda share: 2 * share / (1 + share)),
+        "2TP / (2TP + FP + FN)",
+        Share(_OUTCOMES, lambda tp, fp, fn: (tp, tp + fp + fn), lambda share: 2 * share / (1 + share)),
         unit="number", degenerate="no-positives",
     ),
     _rate(
         "specificity", "Specificity", "True negative rate", "The share of the negatives that the model leaves alone.",
-        "TN / (TN + FP)", Share(lambda tn, fp: (tn, tn + fp)), degenerate="no-negatives",
+        "TN / (TN + FP)", _share_of(Rows.tn, Rows.fp), degenerate="no-negatives",
     ),
     _rate(
         "fpr", "FPR", "False positive rate", "The share of the negatives that raise a false alarm.",
-        "FP / (FP + TN)", Share(lambda tn, fp: (fp, tn + fp)), direction="lower", degenerate="no-negatives",
+        "FP / (FP + TN)", _share_of(Rows.fp, Rows.tn), direction="lower", degenerate="no-negatives",
     ),
     _rate(
         "fnr", "FNR", "False negative rate", "The share of the positives that the model misses.",
-        "FN / (FN + TP)", Share(lambda tp, fn: (fn, tp + fn)), direction="lower", degenerate="no-positives",
+        "FN / (FN + TP)", _share_of(Rows.fn, Rows.tp), direction="lower", degenerate="no-positives",
     ),
     _rate(
         "npv", "NPV", "Negative predictive value", "How often a negative prediction is right.",
-        "TN / (TN + FN)", Share(lambda tn, fn: (tn, tn + fn)), degenerate="no-predicted-negatives",
+        "TN / (TN + FN)", _share_of(Rows.tn, Rows.fn), degenerate="no-predicted-negatives",
     ),
     _overall(
         "accuracy", "Accuracy", "Share of correct predictions",
@@ -115,17 +130,18 @@ METRICS = [
     _overall(
         "balanced_accuracy", "Balanced accuracy", "Mean recall of the classes",
         "Accuracy as if the classes that occur were equally common.", "mean of the classes' recall",
-        _macro(lambda tp, fn: _ratio_or_zero(tp, tp + fn).sum(-1) / np.count_nonzero(tp + fn, axis=-1)),
+        _macro((Rows.tp, Rows.fn), _mean_recall),
     ),
     _overall(
         "mcc", "MCC", "Matthews correlation coefficient",
         "The correlation of prediction and actual: 0 is chance and 1 is perfect, whatever the class sizes.",
-        "(accuracy − Σaₖpₖ) / √((1 − Σaₖ²)(1 − Σpₖ²)), with actual shares a and predicted shares p", OfMeans(_mcc),
+        "(accuracy − Σaₖpₖ) / √((1 − Σaₖ²)(1 − Σpₖ²)), with actual shares a and predicted shares p",
+        OfMeans(_OUTCOMES, _mcc),
         unit="number", bounds=(-1, 1), degenerate="one-class",
     ),
     _overall(
         "kappa", "Kappa", "Cohen's kappa", "How much of the way from chance agreement to perfect the model goes.",
-        "(accuracy − Σaₖpₖ) / (1 − Σaₖpₖ), with actual shares a and predicted shares p", OfMeans(_kappa),
+        "(accuracy − Σaₖpₖ) / (1 − Σaₖpₖ), with actual shares a and predicted shares p", OfMeans(_OUTCOMES, _kappa),
         unit="number", bounds=(-1, 1), degenerate="one-class",
     ),
     *_averages(
@@ -140,39 +156,43 @@ METRICS = [
         "roc_auc", "ROC-AUC", "Area under the ROC curve",
         "The chance that a positive scores above a negative: 0.5 is guessing. With no single positive class, "
         "the mean over the classes that occur, each against the rest.",
-        "P(positive's score > negative's), ties counting half", OfRanking("auc"), per_class=True, in_slices=True,
+        "P(positive's score > negative's), ties counting half",
+        OfRanking(RankStatistic.AUC), per_class=True, in_slices=True,
     ),
     _ranking(
         "average_precision", "Average precision", "Area under the precision-recall curve",
         "Precision averaged over every level of recall; guessing gives the share of positives. With no single "
         "positive class, the mean over the classes that occur.",
-        "Σ (gain in recall · precision) over the thresholds", OfRanking("average_precision"), per_class=True,
+        "Σ (gain in recall · precision) over the thresholds",
+        OfRanking(RankStatistic.AVERAGE_PRECISION), per_class=True,
     ),
     _ranking(
         "ks", "KS", "Kolmogorov–Smirnov statistic", "The widest gap between the scores of positives and negatives.",
-        "max |recall − FPR| over the thresholds", OfRanking("ks", no_interval="biased-estimate"), one_sided=True,
+        "max |recall − FPR| over the thresholds",
+        OfRanking(RankStatistic.KS, no_interval="biased-estimate"), one_sided=True,
     ),
     _ranking(
         "lift", "Lift at 10%", "Lift in the top tenth",
         "How many times more common positives are in the highest-scoring tenth of the rows than in all of them.",
-        "share of positives in the top 10% / share of positives", OfRanking("lift"), bounds=(0, 10), one_sided=True,
+        "share of positives in the top 10% / share of positives",
+        OfRanking(RankStatistic.LIFT), bounds=(0, 10), one_sided=True,
     ),
     _probability(
         "log_loss", "Log loss", "Logarithmic loss", "The error of the probabilities. Confident mistakes cost most.",
-        "mean of −ln(probability given to the actual class)", OfMeans(lambda surprise: surprise),
-        guards={"certain-and-wrong": "is_certain_and_wrong"}, in_slices=True,
+        "mean of −ln(probability given to the actual class)", OfMeans((Rows.surprise,)),
+        guards={"certain-and-wrong": Rows.is_certain_and_wrong}, in_slices=True,
     ),
     _probability(
         "brier", "Brier", "Brier score",
         "The squared error of the probabilities: at most 1 with two classes, and 2 with more.",
         "mean (probability − outcome)², summed over the classes where there are more than two",
-        OfMeans(lambda squared_probability_error: squared_probability_error), bounds=(0, 2), in_slices=True,
+        OfMeans((Rows.squared_probability_error,)), bounds=(0, 2), in_slices=True,
     ),
     _probability(
         "ece", "ECE", "Expected calibration error",
         "The average gap between stated probability and observed rate. With more than two classes, for the likeliest.",
         "Σ bin's share of rows · |observed − stated|, over ten equal bins",
-        OfMeans(lambda calibration_gap: np.abs(calibration_gap).sum(-1), no_interval="biased-estimate"),
+        OfMeans((Rows.calibration_gap,), lambda gaps: np.abs(gaps).sum(-1), no_interval="biased-estimate"),
         unit="fraction", bounds=(0, 1),
     ),
 ]  # fmt: skip

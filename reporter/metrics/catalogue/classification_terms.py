@@ -3,7 +3,7 @@
 import numpy as np
 
 from reporter.dataset import Array
-from reporter.metrics.core.terms import OneHotTerm, View, lazy
+from reporter.metrics.core.terms import OneHotTerm, View, lazy, term
 from reporter.record.data_summary import DataSummary
 
 CALIBRATION_BINS = 10
@@ -15,15 +15,17 @@ def scored_classes(reading: DataSummary) -> list[int]:
 
 
 class ClassRows(View):
+    classifies = True
+
     @property
     def classes(self) -> int:
-        return len(self.study.reading.labels)
+        return len(self.context.reading.labels)
 
     def as_user_values(self, codes: Array) -> Array:
-        reading = self.study.reading
+        reading = self.context.reading
         return codes.astype(int) if reading.positive is not None else np.array(reading.labels)[codes]
 
-    @lazy
+    @term(shared=True)
     def actual(self) -> Array:
         return self.take(self.batch.actual).astype(np.intp, copy=False)
 
@@ -40,20 +42,24 @@ class ClassRows(View):
         """Of two classes: 0 to 3 for TN, FP, FN and TP."""
         return 2 * self.actual + self.predicted
 
-    def _tally(self, classes: Array, counted: Array) -> OneHotTerm:
+    def _one_hot(self, classes: Array, counted: Array) -> OneHotTerm:
         return OneHotTerm(np.where(counted, classes, self.classes), self.classes)
 
-    @property
+    @term()
     def tp(self) -> OneHotTerm:
-        return self._tally(self.actual, ~self.loss)
+        return self._one_hot(self.actual, ~self.loss)
 
-    @property
+    @term()
     def fp(self) -> OneHotTerm:
-        return self._tally(self.predicted, self.loss)
+        return self._one_hot(self.predicted, self.loss)
 
-    @property
+    @term()
     def fn(self) -> OneHotTerm:
-        return self._tally(self.actual, self.loss)
+        return self._one_hot(self.actual, self.loss)
+
+    @term()
+    def tn(self) -> None:
+        """Never computed by row: with many classes it is far cheaper as what the other three leave of the weight."""
 
     @lazy
     def score(self) -> Array:
@@ -77,15 +83,15 @@ class ClassRows(View):
     def probability_of_actual(self) -> Array:
         return self.probability_of(self.actual)
 
-    @property
+    @term()
     def surprise(self) -> Array:
         return -np.log(self.probability_of_actual)
 
-    @property
+    @term()
     def is_certain_and_wrong(self) -> Array:
         return self.probability_of_actual == 0
 
-    @property
+    @term()
     def squared_probability_error(self) -> Array:
         if self.proba is None:
             return np.square(self.score - self.actual)
@@ -110,6 +116,6 @@ class ClassRows(View):
     def calibration_bin(self) -> Array:
         return np.minimum((self.stated * CALIBRATION_BINS).astype(np.intp), CALIBRATION_BINS - 1)
 
-    @property
+    @term()
     def calibration_gap(self) -> OneHotTerm:
         return OneHotTerm(self.calibration_bin, CALIBRATION_BINS, self.came_true - self.stated)

@@ -11,6 +11,7 @@ from reporter.dataset import Array
 from reporter.errors import InputError
 from reporter.metrics.catalogue.metric import NUMERIC, Metric, OfMeans
 from reporter.metrics.catalogue.registry import CATALOGUE
+from reporter.metrics.core.terms import Term
 from reporter.options import Task
 from reporter.record.measure import Direction, Unit
 
@@ -49,11 +50,9 @@ def add_metric(
         raise InputError("uses must be 'predicted', or 'score' with tasks='binary'.")
 
     functions = [per_row] if callable(per_row) else per_row
-    terms: dict[str, Callable[[Any], Array]] = {
-        f"{key}.{index}": partial(_term, key, function, uses) for index, function in enumerate(functions)
-    }
+    terms = tuple(Term(f"{key}.{at}", partial(_term, key, function, uses)) for at, function in enumerate(functions))
     CATALOGUE[key] = Metric(
-        key, name or key, name or key, meaning, formula, OfMeans(combine, own_terms=terms),
+        key, name or key, name or key, meaning, formula, OfMeans(terms, combine),
         layer="custom", unit=unit, tasks=chosen, direction=direction, bounds=(None, None),
         needs=("no-scores",) if uses == "score" else ("no-threshold",), in_slices=True,
     )  # fmt: skip

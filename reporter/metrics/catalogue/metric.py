@@ -1,58 +1,56 @@
 """What it takes to declare a metric.
 
-Most metrics are a function of a few per-row terms. The function's parameters name those terms, which are
-attributes of `NumericRows` or `ClassRows`. From that alone follow the value, interval, slices and comparisons.
+Most metrics are a function of a few per-row terms, which `NumericRows` and `ClassRows` declare. From that alone
+follow the value, interval, slices and comparisons.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from operator import attrgetter
-from typing import Any
-
-import numpy as np
 
 from reporter.dataset import Array
+from reporter.metrics.core.ranking import RankStatistic
+from reporter.metrics.core.terms import Term
 from reporter.options import Task
 from reporter.record.measure import Cause, Direction, Layer, MetricInfo, Unit
 
 NUMERIC: tuple[Task, ...] = ("regression", "forecast")
 CLASSES: tuple[Task, ...] = ("binary", "multiclass")
-# Parameters that are facts about the whole table, not terms.
-CONSTANTS = ("size", "features")
 
 
-def parameters(function: Callable[..., Any]) -> tuple[str, ...]:
-    return function.__code__.co_varnames[: function.__code__.co_argcount]
+def unchanged(values: Array) -> Array:
+    return values
 
 
 @dataclass(frozen=True)
 class OfMeans:
     """A function of the terms' weighted means. It must work on arrays; per-class terms have the class last."""
 
-    function: Callable[..., Array]
+    terms: tuple[Term, ...]
+    function: Callable[..., Array] = unchanged
     no_interval: Cause | None = None
-    # Likewise a function of means: true where a few rows decide the value, so that no interval would hold.
-    unstable: Callable[..., Array] = lambda: np.zeros((), bool)
+    # True where a few rows decide the value, so that no interval would hold.
+    unstable: "OfMeans | None" = None
     # Every class counts alike, so that even a few rare ones decide the value.
     equal_classes: bool = False
-    # For terms that the rows do not have as attributes, in the order the function takes them.
-    own_terms: dict[str, Callable[[Any], Array]] = field(default_factory=dict)
+    # The function also takes the numbers of rows and of features, as `size` and `features`.
+    takes_size: bool = False
 
 
 @dataclass(frozen=True)
 class Share:
     """A proportion: the function gives (successes, trials) and is linear in its terms."""
 
-    function: Callable[..., tuple[Array, Array]]
+    terms: tuple[Term, ...]
+    function: Callable[..., tuple[Array, Array]] = lambda successes, trials: (successes, trials)
     # An increasing function that turns the proportion, and its interval, into the metric.
-    rescale: Callable[[Array], Array] = lambda share: share
+    rescale: Callable[[Array], Array] = unchanged
 
 
 @dataclass(frozen=True)
 class Total:
     """The weighted sum of a term."""
 
-    function: Callable[..., Array]
+    term: Term
 
 
 @dataclass(frozen=True)
@@ -64,9 +62,9 @@ class ErrorQuantile:
 
 @dataclass(frozen=True)
 class OfRanking:
-    """A method of `Ranking`, averaged over the classes that have scores."""
+    """A statistic of a ranking, averaged over the classes that have scores."""
 
-    method: str
+    statistic: RankStatistic
     no_interval: Cause | None = None
 
 
@@ -86,7 +84,7 @@ class Metric:
     # Undefined when one of these inputs is absent,
     needs: tuple[Cause, ...] = ()
     # when any row has one of these flags,
-    guards: dict[Cause, str] = field(default_factory=dict)
+    guards: dict[Cause, Term] = field(default_factory=dict)
     # or when the function divides by zero.
     degenerate: Cause | None = None
     # Given for each class against the rest.
@@ -97,15 +95,15 @@ class Metric:
     in_slices: bool = False
 
     @property
-    def terms(self) -> dict[str, Callable[[Any], Array]]:
-        if isinstance(self.compute, ErrorQuantile | OfRanking):
-            return {}
-        if isinstance(self.compute, OfMeans) and self.compute.own_terms:
-            return self.compute.own_terms
-        names = parameters(self.compute.function)
-        if isinstance(self.compute, OfMeans):
-            names += parameters(self.compute.unstable)
-        return {name: attrgetter(name) for name in names if name not in CONSTANTS}
+    def terms(self) -> tuple[Term, ...]:
+        match self.compute:
+            case OfMeans(terms, unstable=unstable):
+                return terms + (unstable.terms if unstable else ())
+            case Share(terms):
+                return terms
+            case Total(term):
+                return (term,)
+        return ()
 
     @property
     def info(self) -> MetricInfo:

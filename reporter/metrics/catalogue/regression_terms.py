@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from reporter.dataset import Array
-from reporter.metrics.core.terms import View, lazy
+from reporter.metrics.core.terms import View, lazy, term
 
 
 def widest_interval(levels: Any) -> tuple[float, float] | None:
@@ -19,114 +19,116 @@ def _where(condition: Array, values: Array) -> Array:
 
 
 class NumericRows(View):
+    classifies = False
+
     def as_user_values(self, values: Array) -> Array:
         return values.copy()
 
-    @lazy
+    @term(shared=True)
     def error(self) -> Array:
         return self.predicted - self.actual
 
-    @lazy
+    @term(shared=True)
     def absolute_error(self) -> Array:
         return np.abs(self.error)
 
-    @lazy
+    @term(shared=True)
     def squared_error(self) -> Array:
         return np.square(self.error)
 
-    @property
+    @term()
     def loss(self) -> Array:
         return self.absolute_error
 
-    @lazy
+    @term(shared=True)
     def absolute_actual(self) -> Array:
         return np.abs(self.actual)
 
-    @lazy
+    @term(shared=True)
     def absolute_predicted(self) -> Array:
         return np.abs(self.predicted)
 
-    @lazy
+    @term(shared=True)
     def magnitude(self) -> Array:
         """How large the row's values are. The smaller of the two, so that an error alone cannot raise it."""
         return np.minimum(self.absolute_actual, self.absolute_predicted)
 
-    @property
+    @term()
     def squared_actual(self) -> Array:
         return np.square(self.actual)
 
-    @property
+    @term()
     def squared_predicted(self) -> Array:
         return np.square(self.predicted)
 
-    @property
+    @term()
     def huber_loss(self) -> Array:
-        capped = np.minimum(self.absolute_error, self.study.huber_delta or 0)
+        capped = np.minimum(self.absolute_error, self.context.huber_delta or 0)
         return capped * (self.absolute_error - capped / 2)
 
     # Offsets from the means.
 
-    @lazy
+    @term(shared=True, centred=True)
     def actual_offset(self) -> Array:
         return self.actual - self.centre.actual
 
-    @lazy
+    @term(shared=True, centred=True)
     def predicted_offset(self) -> Array:
         return self.predicted - self.centre.predicted
 
-    @lazy
+    @term(shared=True, centred=True)
     def error_offset(self) -> Array:
         return self.error - self.centre.error
 
-    @lazy
+    @term(shared=True, centred=True)
     def squared_actual_offset(self) -> Array:
         return np.square(self.actual_offset)
 
-    @property
+    @term(centred=True)
     def squared_predicted_offset(self) -> Array:
         return np.square(self.predicted_offset)
 
-    @property
+    @term(centred=True)
     def squared_error_offset(self) -> Array:
         return np.square(self.error_offset)
 
-    @property
+    @term(centred=True)
     def offset_product(self) -> Array:
         return self.actual_offset * self.predicted_offset
 
-    @property
+    @term(centred=True)
     def potential_error(self) -> Array:
         return np.square(np.abs(self.predicted - self.centre.actual) + np.abs(self.actual_offset))
 
     # Relative to the row's own values.
 
-    @property
+    @term()
     def is_zero_actual(self) -> Array:
         return self.actual == 0
 
-    @property
+    @term()
     def is_negative(self) -> Array:
         return (self.actual < 0) | (self.predicted < 0)
 
-    @lazy
+    @term(shared=True)
     def relative_error(self) -> Array:
         return self.error / self.actual
 
-    @lazy
+    @term(shared=True)
     def absolute_relative_error(self) -> Array:
         return np.abs(self.relative_error)
 
-    @lazy
+    @term(shared=True)
     def fractional_error(self) -> Array:
         size = self.absolute_actual + self.absolute_predicted
         size[size == 0] = 1  # the error is 0 there too
         return 2 * self.error / size
 
-    @property
+    @term()
     def absolute_fractional_error(self) -> Array:
         return np.abs(self.fractional_error)
 
-    @property
+    @term()
     def squared_log_error(self) -> Array:
         return np.square(np.log1p(self.predicted) - np.log1p(self.actual))
 
@@ -136,35 +138,35 @@ class NumericRows(View):
     def _benchmark_gap(self) -> Array:
         return np.abs(self.take(self.batch.benchmark) - self.actual)
 
-    @lazy
+    @term(shared=True)
     def has_benchmark(self) -> Array:
         return ~np.isnan(self._benchmark_gap)
 
-    @lazy
+    @term(shared=True)
     def benchmark_error(self) -> Array:
         return _where(self.has_benchmark, self._benchmark_gap)
 
-    @property
+    @term()
     def error_beside_benchmark(self) -> Array:
         return self.absolute_error * self.has_benchmark
 
-    @lazy
+    @term(shared=True)
     def error_ratio(self) -> Array:
         return _where(self.has_benchmark, self.absolute_error / self._benchmark_gap)
 
-    @lazy
+    @term(shared=True)
     def log_error_ratio(self) -> Array:
         return _where(self.has_benchmark, np.log(self.error_ratio))
 
-    @property
+    @term()
     def beats_benchmark(self) -> Array:
         return self.absolute_error < self._benchmark_gap
 
-    @property
+    @term()
     def is_benchmark_exact(self) -> Array:
         return self._benchmark_gap == 0
 
-    @property
+    @term()
     def is_exact_beside_benchmark(self) -> Array:
         return (self.error == 0) & self.has_benchmark
 
@@ -195,14 +197,14 @@ class NumericRows(View):
     def _window_weight(self) -> Array:
         return self._window_total(self.has_scale)
 
-    @lazy
+    @term(shared=True)
     def series_share(self) -> Array:
         share = _where(self.has_scale, 1 / self._window_weight)
         if self.batch.cutoff is None:
             return share
         return _where(self.has_scale, share / np.bincount(self.series, self.weighted(share))[self.series])
 
-    @lazy
+    @term(shared=True)
     def scaled_error(self) -> Array:
         scaled = _where(self.has_scale, self.absolute_error / self.take(self.batch.absolute_scale))
         return self.series_share * self._with_scale_noise(scaled, power=1)
@@ -212,9 +214,9 @@ class NumericRows(View):
 
     def _with_scale_noise(self, scaled: Array, power: int) -> Array:
         """A scale taken from these same rows varies with them. This adds that effect, which is zero in each total."""
-        reading, season = self.study.reading, self.study.reading.season or 1
+        reading, season = self.context.reading, self.context.reading.season or 1
         own_scale = reading.scale_from == "actuals" and self.batch.cutoff is None and self.index is None
-        if not own_scale or self.study.blocks.resampled != "time" or len(self) <= season:
+        if not own_scale or self.context.blocks.resampled != "time" or len(self) <= season:
             return scaled
         known, change = np.zeros(len(self), bool), np.zeros(len(self))
         known[season:] = self.has_scale[season:] & (self.series[season:] == self.series[:-season])
@@ -222,7 +224,7 @@ class NumericRows(View):
         usual = self._window_mean(change * known) / self._window_mean(known)
         return scaled - _where(known & (usual > 0), self._window_mean(scaled) * (change / usual - 1))
 
-    @property
+    @term()
     def root_scaled_error(self) -> Array:
         squared = _where(self.has_scale, self.squared_error / self.take(self.batch.squared_scale))
         root = np.sqrt(self._window_mean(squared))
@@ -231,13 +233,13 @@ class NumericRows(View):
 
     # Predicted quantiles.
 
-    @property
+    @term()
     def is_covered(self) -> Array:
         quantiles = self.prediction.quantiles
         lower, upper = (self.take(quantiles[level]) for level in widest_interval(quantiles) or ())
         return (lower <= self.actual) & (self.actual <= upper)
 
-    @property
+    @term()
     def pinball_loss(self) -> Array:
         total = np.zeros(len(self))
         for level, values in self.prediction.quantiles.items():

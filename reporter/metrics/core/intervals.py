@@ -16,23 +16,19 @@ RESAMPLES = 1000
 # by this much for each unit of skewness beyond a mild one. benchmarks/intervals.py measures the result.
 _TAIL_STRETCH, _MILD_SKEW = 3.5, 0.08
 
-_erfc = np.vectorize(math.erfc, otypes=[float])
-
 
 def upper_tail(statistic: Any, freedom: Any = math.inf) -> Floats:
-    """The chance of a larger Student's t, by Wallace's normal approximation, which spares importing SciPy."""
-    freedom = np.minimum(freedom, 1e9)
-    z = np.sign(statistic) * np.sqrt(freedom * np.log1p(np.square(statistic) / freedom)) / _wallace(freedom)
-    return _erfc(z / math.sqrt(2)) / 2
+    """The chance of a larger Student's t."""
+    from scipy.special import stdtr
+
+    return stdtr(np.asarray(freedom, float), -np.asarray(statistic, float))
 
 
 def critical_value(freedom: Any) -> Floats:
     """The t that `upper_tail` gives 2.5%."""
-    return np.sqrt(freedom * np.expm1(np.square(Z * _wallace(freedom)) / freedom))
+    from scipy.special import stdtrit
 
-
-def _wallace(freedom: Any) -> Any:
-    return (8 * freedom + 3) / (8 * freedom + 1)
+    return stdtrit(np.asarray(freedom, float), 0.975)
 
 
 def wilson(share: Any, trials: Any) -> tuple[Floats, Floats]:

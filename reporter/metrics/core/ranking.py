@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 
@@ -13,6 +14,13 @@ LIFT_SHARE = 0.1
 # The influence of a score is looked up in a table: exact up to this many scores, then from quantiles of them.
 _EXACT_KNOTS = 20_000
 _QUANTILE_KNOTS = 256
+
+
+class RankStatistic(Enum):
+    AUC = auto()
+    AVERAGE_PRECISION = auto()
+    KS = auto()
+    LIFT = auto()
 
 
 def dense_at_ends(count: int) -> Floats:
@@ -71,6 +79,16 @@ class Ranking:
     def lift(self) -> float:
         return self._found(LIFT_SHARE) / self.positives.total / LIFT_SHARE
 
+    def value(self, statistic: RankStatistic) -> float:
+        match statistic:
+            case RankStatistic.AUC:
+                return self.auc
+            case RankStatistic.AVERAGE_PRECISION:
+                return self.average_precision
+            case RankStatistic.KS:
+                return self.ks
+        return self.lift
+
     def corners(self, at: Array) -> tuple[Floats, Floats]:
         """False and true positives at the ROC curve's ends, and its corners at some of the scores, highest first."""
         fp = np.column_stack([self.fp[at], self.fp_above[at]]).ravel()[::-1]
@@ -84,17 +102,17 @@ class Ranking:
         fp, tp = self.corners(np.arange(max(near - 1, 0), min(near + 1, count)))
         return float(np.interp(flagged, fp + tp, tp))
 
-    def error_bound(self, method: str) -> float | None:
+    def error_bound(self, statistic: RankStatistic) -> float | None:
         """The most that the unknown order within each bin of a histogram can change a statistic."""
         if self.positives.edges is None:
             return None
         tied_negatives = (self.fp - self.fp_above) / self.negatives.total
-        if method == "auc":
+        if statistic is RankStatistic.AUC:
             return float((self.gain * tied_negatives).sum() / 2)
-        if method == "average_precision":
+        if statistic is RankStatistic.AVERAGE_PRECISION:
             best, worst = self.tp / (self.tp + self.fp_above), self.tp_above / (self.tp_above + self.fp + 1e-300)
             return float((self.gain * (best - worst)).sum())
-        if method == "ks":
+        if statistic is RankStatistic.KS:
             return float(np.minimum(self.gain, tied_negatives).max())
         return float(self.gain.max() / LIFT_SHARE)
 
@@ -135,7 +153,7 @@ class Ranking:
         of_negative = margin * (LIFT_SHARE - inside) * scale
         return of_negative, of_negative + (inside - self.lift * LIFT_SHARE) * scale
 
-    def influence_table(self, methods: list[str], classes: int) -> "InfluenceTable":
+    def influence_table(self, statistics: list[RankStatistic], classes: int) -> "InfluenceTable":
         sides = (self.positives, self.negatives)
         if sum(len(side.values) for side in sides) <= _EXACT_KNOTS / classes:
             knots = np.unique(np.concatenate([side.values for side in sides]))
@@ -144,21 +162,26 @@ class Ranking:
             levels = dense_at_ends(_QUANTILE_KNOTS)
             knots = np.unique(np.concatenate([side.at(levels * side.total) for side in sides]))
         just_above, just_below_next = np.nextafter(knots, np.inf), np.nextafter(np.append(knots[1:], np.inf), -np.inf)
+        influences = {
+            RankStatistic.AUC: self.auc_influence,
+            RankStatistic.AVERAGE_PRECISION: self.average_precision_influence,
+            RankStatistic.LIFT: self.lift_influence,
+        }
         tables = {}
-        for method in methods:
-            influence = getattr(self, f"{method}_influence")(np.concatenate([knots, just_above, just_below_next]))
+        for statistic in statistics:
+            influence = influences[statistic](np.concatenate([knots, just_above, just_below_next]))
             at, above, below_next = np.split(np.column_stack(influence), 3)
-            tables[method] = np.stack([at, (above + below_next) / 2], axis=1).ravel()
+            tables[statistic] = np.stack([at, (above + below_next) / 2], axis=1).ravel()
         return InfluenceTable(knots, tables)
 
 
 @dataclass(frozen=True)
 class InfluenceTable:
     knots: Floats
-    # By method; indexed by knot, then whether the score lies beyond it, then whether the row is positive.
-    tables: dict[str, Floats]
+    # By statistic; indexed by knot, then whether the score lies beyond it, then whether the row is positive.
+    tables: dict[RankStatistic, Floats]
 
-    def look_up(self, scores: Floats, is_positive: Array) -> dict[str, Floats]:
+    def look_up(self, scores: Floats, is_positive: Array) -> dict[RankStatistic, Floats]:
         # A binary search is slow, and only needed for the few scores that share their bucket with a knot.
         of_knots = self._bucket(self.knots)
         beyond_knot = 4 * np.arange(len(self.knots), dtype=np.int32) + 2
@@ -169,7 +192,7 @@ class InfluenceTable:
         knot = np.searchsorted(self.knots[1:], scores[near], "right")
         place[near] = 4 * knot + 2 * (scores[near] != self.knots[knot])
         place += is_positive
-        return {method: table.take(place) for method, table in self.tables.items()}
+        return {statistic: table.take(place) for statistic, table in self.tables.items()}
 
     def _bucket(self, scores: Floats) -> Array:
         """The leading bits of the distance above the second knot (the first may be a histogram's open end)."""

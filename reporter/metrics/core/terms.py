@@ -1,8 +1,8 @@
 """Some rows of a batch as one model predicted them. Subclasses add the per-row terms that metrics are made of."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, overload
 
 import numpy as np
 
@@ -24,6 +24,41 @@ class lazy(Generic[Value]):
         return value
 
 
+@dataclass(frozen=True)
+class Term:
+    """A quantity with a value in each row. On a view's class it stands for itself; on a view it gives the values."""
+
+    name: str
+    compute: Callable[[Any], Any] = field(compare=False, repr=False)
+    # Several other terms are made of it, so a view computes it once.
+    shared: bool = field(default=False, compare=False)
+    # It is measured from `View.centre`, which a pass must find first.
+    centred: bool = field(default=False, compare=False)
+
+    @overload
+    def __get__(self, rows: None, owner: Any = None) -> Self: ...
+
+    @overload
+    def __get__(self, rows: "View", owner: Any = None) -> Array: ...
+
+    def __get__(self, rows: "View | None", owner: Any = None) -> Any:
+        if rows is None:
+            return self
+        values = self.compute(rows)
+        if self.shared:
+            rows.__dict__[self.name] = values
+        return values
+
+    def of(self, rows: "View") -> Any:
+        """The values in these rows."""
+        return rows.__dict__[self.name] if self.name in rows.__dict__ else self.__get__(rows)
+
+
+def term(*, shared: bool = False, centred: bool = False) -> Callable[[Callable[[Any], Any]], Term]:
+    """Declare a view's method as a term."""
+    return lambda compute: Term(compute.__name__, compute, shared, centred)
+
+
 class OneHotTerm(NamedTuple):
     """A term with one entry for each category, of which a row has only one. `size` itself stands for none."""
 
@@ -37,11 +72,23 @@ class EvalContext:
     """What holds for every row and model."""
 
     reading: DataSummary
+    # The task's terms.
+    view_type: type["View"]
     blocks: Blocks
     # Whether weights count repeated rows, as whole numbers do.
     whole_weights: bool = True
     features: int | None = None
     huber_delta: float | None = None
+
+    @property
+    def classifies(self) -> bool:
+        return self.view_type.classifies
+
+    def view(
+        self, batch: Batch, prediction: Prediction, index: Array | None = None, centre: "Centre | None" = None
+    ) -> Any:
+        """The batch's rows, or those at `index`, as one model predicted them."""
+        return self.view_type(self, batch, prediction, index, centre)
 
 
 class Centre(NamedTuple):
@@ -53,15 +100,18 @@ class Centre(NamedTuple):
 
 
 class View:
+    # Whether the actuals are classes, and not amounts.
+    classifies: ClassVar[bool]
+
     def __init__(
         self,
-        study: EvalContext,
+        context: EvalContext,
         batch: Batch,
         prediction: Prediction,
         index: Array | None = None,
         centre: Centre | None = None,
     ) -> None:
-        self.study, self.batch, self.prediction, self.index = study, batch, prediction, index
+        self.context, self.batch, self.prediction, self.index = context, batch, prediction, index
         self.centre = centre or Centre()
         self._last_runs: tuple[Array, Array | None] | None = None
 
@@ -71,7 +121,7 @@ class View:
     def __len__(self) -> int:
         return len(self.batch.row if self.index is None else self.index)
 
-    @lazy
+    @term(shared=True)
     def actual(self) -> Array:
         return self.take(self.batch.actual)
 
@@ -83,7 +133,7 @@ class View:
     def weights(self) -> Array | None:
         return self.take(self.batch.weight)
 
-    @property
+    @term()
     def weight(self) -> None:
         """The term that is 1 in every row."""
 
@@ -96,15 +146,15 @@ class View:
         weighted = self.weighted(values)
         return float(len(self) if weighted is None else weighted.sum())
 
-    def sums(self, term: Array | OneHotTerm | None, block: Array, count: int) -> Array:
-        """The term's weighted sum in each of `count` blocks, and for each category of a tally."""
-        if not isinstance(term, OneHotTerm):
-            values = self.weighted(term)
+    def sums(self, values: Array | OneHotTerm | None, block: Array, count: int) -> Array:
+        """The term's weighted sum in each of `count` blocks, and for each category of a one-hot term."""
+        if not isinstance(values, OneHotTerm):
+            values = self.weighted(values)
             if values is not None and (starts := self._runs(block)) is not None:
                 block, values = block[starts], np.add.reduceat(values, starts, dtype=float)
             return np.bincount(block, values, count).astype(float, copy=False)
-        width = term.size + 1
-        flat = self.sums(term.values, block * width + term.category, count * width)
+        width = values.size + 1
+        flat = self.sums(values.values, block * width + values.category, count * width)
         return flat.reshape(count, width)[:, :-1]
 
     def _runs(self, block: Array) -> Array | None:

@@ -8,8 +8,9 @@ import numpy as np
 
 from reporter.dataset import Floats
 from reporter.metrics.catalogue.metric import Metric
+from reporter.metrics.catalogue.regression_terms import NumericRows
 from reporter.metrics.core import intervals
-from reporter.metrics.core.terms import EvalContext
+from reporter.metrics.core.terms import EvalContext, Term, View
 from reporter.metrics.estimation.block_sums import BlockSums
 from reporter.metrics.estimation.influence import Ranks
 from reporter.metrics.estimation.request import MetricRequest
@@ -17,18 +18,18 @@ from reporter.record.measure import Cause, Measure
 
 
 class BlockStats:
-    """A scope's summary and ranks, over the blocks that have rows."""
+    """A request's summary and ranks, over the blocks that have rows."""
 
-    def __init__(self, study: EvalContext, scope: MetricRequest, summary: BlockSums, ranks: Ranks) -> None:
-        self.study, self.scope, self.summary, self.ranks = study, scope, summary, ranks
-        self.dependent = study.blocks.dependent
-        self.occupied = summary.sums["weight"] > 0
-        self.sums = {name: sums[self.occupied] for name, sums in summary.sums.items()}
-        self.totals = {name: sums.sum(axis=0) for name, sums in self.sums.items()}
-        self.weight = float(self.totals["weight"])
-        self.size = self.weight if study.whole_weights else summary.rows
+    def __init__(self, context: EvalContext, request: MetricRequest, summary: BlockSums, ranks: Ranks) -> None:
+        self.context, self.request, self.summary, self.ranks = context, request, summary, ranks
+        self.dependent = context.blocks.dependent
+        self.occupied = summary.sums[View.weight] > 0
+        self.sums = {term: sums[self.occupied] for term, sums in summary.sums.items()}
+        self.totals = {term: sums.sum(axis=0) for term, sums in self.sums.items()}
+        self.weight = float(self.totals[View.weight])
+        self.size = self.weight if context.whole_weights else summary.rows
 
-    def mean(self, term: str) -> Any:
+    def mean(self, term: Term) -> Any:
         return self.totals[term] / self.weight
 
 
@@ -53,13 +54,13 @@ def within_bounds(metric: Metric, value: float) -> float:
 
 
 def bootstrapped(
-    evidence: BlockStats, metric: Metric, value: float, influence: Floats, shifted: Callable[[float], float]
+    stats: BlockStats, metric: Metric, value: float, influence: Floats, shifted: Callable[[float], float]
 ) -> Estimate:
     """`shifted(change)` is the metric when moved by about that much, in a way that respects its shape."""
-    measure = Measure(value=value, cause=intervals.why_no_interval(influence, value, evidence.dependent))
+    measure = Measure(value=value, cause=intervals.why_no_interval(influence, value, stats.dependent))
     if measure.cause is None:
         ends = []
-        for change in intervals.studentised_reach(influence, _tail_skew(evidence, metric, influence)):
+        for change in intervals.studentised_reach(influence, _tail_skew(stats, metric, influence)):
             end = shifted(change)
             # Far from the value, a shift can leave the metric's domain.
             ends.append(
@@ -69,13 +70,13 @@ def bootstrapped(
     return Estimate(measure, influence)
 
 
-def _tail_skew(evidence: BlockStats, metric: Metric, influence: Floats) -> float:
+def _tail_skew(stats: BlockStats, metric: Metric, influence: Floats) -> float:
     """How strongly, and on which side, errors larger than any seen could move the metric."""
-    if evidence.study.reading.labels:
+    if stats.context.classifies:
         return 0
     own = intervals.skewness(influence)
-    if metric.layer != "variance" or "squared_error" not in evidence.sums:
+    if metric.layer != "variance" or NumericRows.squared_error not in stats.sums:
         return own
     # The actuals' spread partly masks the errors' tail.
-    of_errors = evidence.sums["squared_error"] - evidence.mean("squared_error") * evidence.sums["weight"]
+    of_errors = stats.sums[NumericRows.squared_error] - stats.mean(NumericRows.squared_error) * stats.sums[View.weight]
     return (own + intervals.skewness(of_errors) * (-1 if metric.direction == "higher" else 1)) / 2

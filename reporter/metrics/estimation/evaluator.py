@@ -1,4 +1,4 @@
-"""A dataset set up for measuring: makes scopes and runs the passes that turn them into results."""
+"""A dataset set up for measuring: makes requests and runs the passes that turn them into results."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -11,9 +11,9 @@ from reporter.metrics.catalogue.classification_terms import scored_classes
 from reporter.metrics.catalogue.registry import CATALOGUE
 from reporter.metrics.catalogue.regression_terms import widest_interval
 from reporter.metrics.core.blocks import Blocks, wanders
-from reporter.metrics.core.terms import EvalContext
+from reporter.metrics.core.terms import EvalContext, View
 from reporter.metrics.estimation.block_sums import summarise
-from reporter.metrics.estimation.first_pass import survey
+from reporter.metrics.estimation.first_pass import distinct, run_first_pass
 from reporter.metrics.estimation.influence import Ranks, add_influences
 from reporter.metrics.estimation.request import MetricRequest, Selection
 from reporter.metrics.estimation.result import Estimates
@@ -27,8 +27,8 @@ _SLICE_BINS = 2000
 LARGEST = 1e70
 
 
-class Measurer:
-    def __init__(self, dataset: Dataset, options: Options, gated: Collection[str] = ()) -> None:
+class Evaluator:
+    def __init__(self, dataset: Dataset, options: Options, view_type: type[View], gated: Collection[str] = ()) -> None:
         self.dataset, self.reading, self.options = dataset, dataset.reading, options
         self.metrics = [
             metric
@@ -39,12 +39,13 @@ class Measurer:
         self.slice_metrics = [
             metric for metric in self.metrics if metric.in_slices or metric.key in (*gated, self.chosen_primary)
         ]
-        self.survey = survey(dataset)
+        self.first_pass = run_first_pass(dataset, view_type)
         self._check_magnitudes()
-        self.study = EvalContext(
+        self.context = EvalContext(
             self.reading,
-            Blocks.choose(self.reading, self.survey.distinct("time")),
-            whole_weights=not self.survey.fractional_weights,
+            view_type,
+            Blocks.choose(self.reading, distinct(self.first_pass.time)),
+            whole_weights=not self.first_pass.fractional_weights,
             features=options.features,
             huber_delta=options.huber_delta,
         )
@@ -65,20 +66,22 @@ class Measurer:
         return key
 
     def _check_magnitudes(self) -> None:
-        for moments in self.survey.moments.values():
-            for name, extent in moments.extents.items():
-                if (size := max(-extent.low, extent.high)) and not 1 / LARGEST <= size <= LARGEST:
+        for moments in self.first_pass.moments.values():
+            for name, totals in vars(moments).items():
+                if (size := max(-totals.extent.low, totals.extent.high)) and not 1 / LARGEST <= size <= LARGEST:
                     raise InputError(
                         f"The {name} values reach {size:.3g}. Their squares can be computed only if the largest is "
                         f"between {1 / LARGEST:g} and {LARGEST:g}. Remove placeholder values, or change the unit."
                     )
 
     def _sampled_errors(self, model: int) -> Floats:
-        return self.survey.sample((model, "predicted")) - self.survey.sample("actual")
+        return self.first_pass.predicted[model].values - self.first_pass.actual.values
 
     def _wanders(self, model: int) -> bool:
-        over_time = self.study.blocks.resampled == "time" and model in self.survey.moments
-        return over_time and wanders(self.survey.sample("time"), self._sampled_errors(model))
+        times = self.first_pass.time
+        if times is None or self.context.classifies or self.context.blocks.resampled != "time":
+            return False
+        return wanders(times.values, self._sampled_errors(model))
 
     def absent(self, model: ModelOutputs) -> frozenset[Cause]:
         lacking: dict[Cause, bool] = {
@@ -95,12 +98,12 @@ class Measurer:
         return frozenset(cause for cause, holds in lacking.items() if holds)
 
     def whole(self, model: int) -> MetricRequest:
-        moments = self.survey.moments.get(model)
+        moments = self.first_pass.moments.get(model)
         return MetricRequest(
             model,
             self.metrics,
             self.absent(self.dataset.models[model]),
-            self.study.blocks.count,
+            self.context.blocks.count,
             wandering=self._wanders(model),
             centre=moments.centre if moments else None,
             edges={} if self.exact else self._edges(model, None),
@@ -109,7 +112,7 @@ class Measurer:
     def parts(
         self, model: int, selections: Sequence[Selection | None], keys: Collection[str] = (), intervals: bool = True
     ) -> list[MetricRequest]:
-        """Scopes with the metrics named, or else those that slices carry."""
+        """Requests with the metrics named, or else those that slices carry."""
         metrics = [metric for metric in self.metrics if metric.key in keys] or self.slice_metrics
         absent, edges, wandering = (
             self.absent(self.dataset.models[model]),
@@ -117,7 +120,7 @@ class Measurer:
             self._wanders(model),
         )
         return [
-            MetricRequest(model, metrics, absent, self.study.blocks.few, each, intervals, wandering, edges=edges)
+            MetricRequest(model, metrics, absent, self.context.blocks.few, each, intervals, wandering, edges=edges)
             for each in selections
         ]
 
@@ -131,24 +134,24 @@ class Measurer:
             ordered = np.sort(sample)
             return np.unique(np.concatenate([ordered[:: len(ordered) // most + 1 if most else 1], ends]))
 
-        if model not in self.survey.moments:
-            labels = [label for label in scored_classes(self.reading) if (model, label) in self.survey.samples]
-            return {label: edges(self.survey.sample((model, label)), np.finfo(float).min) for label in labels}
+        if self.context.classifies:
+            labels = [label for label in scored_classes(self.reading) if (model, label) in self.first_pass.scores]
+            return {label: edges(self.first_pass.scores[model, label].values, np.finfo(float).min) for label in labels}
         errors = self._sampled_errors(model)
-        extent = self.survey.moments[model].extents["error"]
+        extent = self.first_pass.moments[model].error.extent
         return {
             "error": edges(errors, extent.low, extent.high),
             "absolute_error": edges(np.abs(errors), 0, max(-extent.low, extent.high)),
         }
 
-    def measure(self, scopes: Sequence[MetricRequest], paired: int = 0) -> dict[MetricRequest, Estimates]:
-        """Results for the scopes that have rows. The first `paired` are whole models to be compared."""
-        if not scopes:
+    def measure(self, requests: Sequence[MetricRequest], paired: int = 0) -> dict[MetricRequest, Estimates]:
+        """Results for the requests that have rows. The first `paired` are whole models to be compared."""
+        if not requests:
             return {}
-        summaries = summarise(self.dataset, self.study, scopes)
-        ranks = {position: Ranks.of(self.study, scopes[position], each) for position, each in summaries.items()}
-        add_influences(self.dataset, self.study, scopes, ranks, paired)
+        summaries = summarise(self.dataset, self.context, requests)
+        ranks = {position: Ranks.of(self.context, requests[position], each) for position, each in summaries.items()}
+        add_influences(self.dataset, self.context, requests, ranks, paired)
         return {
-            scopes[position]: Estimates(self.study, scopes[position], summary, ranks[position])
+            requests[position]: Estimates(self.context, requests[position], summary, ranks[position])
             for position, summary in summaries.items()
         }

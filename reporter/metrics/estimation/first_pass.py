@@ -1,6 +1,6 @@
 """The first pass: means to centre on, and a sample from which to choose bins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -9,8 +9,8 @@ from reporter.dataset import Array, Batch, Dataset, Floats
 from reporter.metrics.catalogue.regression_terms import NumericRows
 from reporter.metrics.core.blocks import Blocks, scramble
 from reporter.metrics.core.merge import Extent
-from reporter.metrics.core.terms import Centre, EvalContext
-from reporter.metrics.estimation.request import scan, view
+from reporter.metrics.core.terms import Centre, EvalContext, View
+from reporter.metrics.estimation.request import scan
 
 SAMPLE_ROWS = 50_000
 # A sample of many classes' or models' values has fewer rows.
@@ -18,72 +18,129 @@ _SAMPLE_VALUES = 2_000_000
 
 
 @dataclass
-class Moments:
+class Totals:
+    """Of one quantity over some rows."""
+
     weight: float
-    totals: dict[str, float]
-    extents: dict[str, Extent]
+    signed: float
+    absolute: float
+    extent: Extent
 
     @classmethod
-    def of(cls, rows: NumericRows, more: tuple[str, ...] = ()) -> "Moments":
-        totals = {name: rows.total(getattr(rows, name)) for name in (*Centre._fields, *more)}
-        return cls(rows.total(), totals, {name: Extent.of(getattr(rows, name)) for name in Centre._fields})
+    def of(cls, rows: NumericRows, values: Array, absolute: Array) -> "Totals":
+        return cls(rows.total(), rows.total(values), rows.total(absolute), Extent.of(values))
 
-    def mean(self, name: str) -> float:
-        return self.totals[name] / self.weight
+    @property
+    def mean(self) -> float:
+        # Clipping makes the mean of equal values exact, and so their variance zero.
+        return self.extent.clip(self.signed / self.weight)
+
+    @property
+    def mean_absolute(self) -> float:
+        return self.absolute / self.weight
+
+
+@dataclass
+class Moments:
+    actual: Totals
+    predicted: Totals
+    error: Totals
+
+    @classmethod
+    def of(cls, rows: NumericRows) -> "Moments":
+        return cls(
+            Totals.of(rows, rows.actual, rows.absolute_actual),
+            Totals.of(rows, rows.predicted, rows.absolute_predicted),
+            Totals.of(rows, rows.error, rows.absolute_error),
+        )
 
     @property
     def centre(self) -> Centre:
-        # Clipping makes the mean of equal values exact, and so their variance zero.
-        return Centre(*(self.extents[name].clip(self.mean(name)) for name in Centre._fields))
+        return Centre(self.actual.mean, self.predicted.mean, self.error.mean)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Values of the same randomly chosen rows."""
+
+    parts: list[Array]
+
+    @classmethod
+    def of(cls, values: Array | None, chosen: Array) -> "Sample | None":
+        return None if values is None else cls([values[chosen]])
+
+    def __add__(self, other: "Sample") -> "Sample":
+        return Sample(self.parts + other.parts)
+
+    @property
+    def values(self) -> Floats:
+        return np.concatenate(self.parts)
+
+
+def distinct(sample: Sample | None) -> Floats | None:
+    return None if sample is None else np.unique(sample.values)
 
 
 @dataclass
 class FirstPass:
-    """Keys of the samples: "actual", "time", "cutoff", "horizon", (model, "predicted") and (model, class)."""
-
-    samples: dict[object, list[Floats]]
-    moments: dict[int, Moments]
-    class_weights: Array | None
-    class_rows: Array | None
+    actual: Sample
+    time: Sample | None
+    cutoff: Sample | None
+    horizon: Sample | None
     fractional_weights: int
     horizons: Extent | None
 
-    def sample(self, key: object) -> Floats:
-        return np.concatenate(self.samples[key])
+    # Of amounts, by model.
+    predicted: dict[int, Sample] = field(default_factory=dict)
+    moments: dict[int, Moments] = field(default_factory=dict)
+    # The weight of the rows that have a benchmark, and the sum of its absolute errors.
+    benchmark_weight: float = 0
+    benchmark_error: float = 0
 
-    def distinct(self, key: str) -> Floats | None:
-        return np.unique(self.sample(key)) if key in self.samples else None
+    # Of classes. The scores are by model and class.
+    scores: dict[tuple[int, int], Sample] = field(default_factory=dict)
+    class_weights: Array | None = None
+    class_rows: Array | None = None
+
+    @property
+    def benchmark_mae(self) -> float | None:
+        return self.benchmark_error / self.benchmark_weight if self.benchmark_weight else None
 
 
-def survey(dataset: Dataset) -> FirstPass:
+def run_first_pass(dataset: Dataset, view_type: type[View]) -> FirstPass:
     reading = dataset.reading
     wanted = min(SAMPLE_ROWS, _SAMPLE_VALUES // (len(dataset.models) * max(len(reading.labels), 2)))
-    study = EvalContext(reading, Blocks("rows", 1, reading.rows))
-    return scan(dataset, partial(_survey, study, min(max(wanted, 1000) / reading.rows, 1)))
+    context = EvalContext(reading, view_type, Blocks("rows", 1, reading.rows))
+    return scan(dataset, partial(_summarise, context, min(max(wanted, 1000) / reading.rows, 1)))
 
 
-def _survey(study: EvalContext, rate: float, batch: Batch) -> FirstPass:
+def _summarise(context: EvalContext, rate: float, batch: Batch) -> FirstPass:
     chosen = np.flatnonzero(scramble(batch.row, salt=1) <= int(rate * 2**53) * 2**11 - 1)
-    samples: dict[object, list[Floats]] = {
-        name: [values[chosen]]
-        for name in ("actual", "time", "cutoff", "horizon")
-        if (values := getattr(batch, name)) is not None
-    }
-    moments, classes = {}, len(study.reading.labels)
-    for model, prediction in enumerate(batch.predictions):
-        sampled = view(study, batch, prediction, chosen)
-        if not classes:
-            more = ("absolute_actual", "absolute_predicted", "absolute_error")
-            against = () if batch.benchmark is None else ("has_benchmark", "benchmark_error")
-            moments[model] = Moments.of(NumericRows(study, batch, prediction), more + against)
-            samples[model, "predicted"] = [sampled.predicted]
-        elif prediction.score is not None or prediction.proba is not None:
-            samples.update({(model, label): [sampled.score_of(label)] for label in range(classes)})
-    return FirstPass(
-        samples,
-        moments,
-        np.bincount(batch.actual, batch.weight, classes) if classes else None,
-        np.bincount(batch.actual, minlength=classes) if classes else None,
-        0 if batch.weight is None else int(np.count_nonzero(batch.weight != np.rint(batch.weight))),
-        None if batch.horizon is None else Extent.of(batch.horizon),
+    found = FirstPass(
+        actual=Sample([batch.actual[chosen]]),
+        time=Sample.of(batch.time, chosen),
+        cutoff=Sample.of(batch.cutoff, chosen),
+        horizon=Sample.of(batch.horizon, chosen),
+        fractional_weights=0 if batch.weight is None else int(np.count_nonzero(batch.weight != np.rint(batch.weight))),
+        horizons=None if batch.horizon is None else Extent.of(batch.horizon),
     )
+    (_add_classes if context.classifies else _add_amounts)(found, context, batch, chosen)
+    return found
+
+
+def _add_amounts(found: FirstPass, context: EvalContext, batch: Batch, chosen: Array) -> None:
+    for model, prediction in enumerate(batch.predictions):
+        rows = NumericRows(context, batch, prediction)
+        found.moments[model], found.predicted[model] = Moments.of(rows), Sample([rows.predicted[chosen]])
+    if batch.benchmark is not None:
+        found.benchmark_weight, found.benchmark_error = rows.total(rows.has_benchmark), rows.total(rows.benchmark_error)
+
+
+def _add_classes(found: FirstPass, context: EvalContext, batch: Batch, chosen: Array) -> None:
+    classes = len(context.reading.labels)
+    found.class_weights = np.bincount(batch.actual, batch.weight, classes)
+    found.class_rows = np.bincount(batch.actual, minlength=classes)
+    for model, prediction in enumerate(batch.predictions):
+        if prediction.score is not None or prediction.proba is not None:
+            sampled = context.view(batch, prediction, chosen)
+            found.scores.update({(model, label): Sample([sampled.score_of(label)]) for label in range(classes)})

@@ -12,10 +12,10 @@ from reporter.dataset import Array, Batch, Dataset, Floats
 from reporter.metrics.catalogue.classification_terms import scored_classes
 from reporter.metrics.catalogue.metric import ErrorQuantile, OfRanking
 from reporter.metrics.core.distribution import Distribution
-from reporter.metrics.core.ranking import InfluenceTable, Ranking
+from reporter.metrics.core.ranking import InfluenceTable, Ranking, RankStatistic
 from reporter.metrics.core.terms import EvalContext
 from reporter.metrics.estimation.block_sums import BlockSums
-from reporter.metrics.estimation.request import MetricRequest, columns_of, scan, scoped_rows
+from reporter.metrics.estimation.request import MetricRequest, columns_of, requested_rows, scan
 
 _WORTH_THREADS = 100_000
 
@@ -25,23 +25,23 @@ class Ranks:
     errors: Distribution | None
     # For the classes that have rows on both sides.
     rankings: dict[int, Ranking]
-    # By (method, class), each block's influence; by a quantile's key, each block's weight at or below it.
+    # By (statistic, class), each block's influence; by a quantile's key, each block's weight at or below it.
     influence: dict[Any, Floats] = field(default_factory=dict)
-    # DeLong's variance of each class's AUC, of their "mean", and its covariance with ("with", scope's position).
+    # DeLong's variance of each class's AUC, of their "mean", and its covariance with ("with", request's position).
     variance: dict[Any, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, study: EvalContext, scope: MetricRequest, summary: BlockSums) -> "Ranks":
+    def of(cls, context: EvalContext, request: MetricRequest, summary: BlockSums) -> "Ranks":
         def sort(key: Any, edges: Any) -> Distribution:
             # Taken out of the summary, so that the unsorted values can be freed.
-            return Distribution.of(summary.ranked.pop(key), scope.edges.get(edges))
+            return Distribution.of(summary.ranked.pop(key), request.edges.get(edges))
 
         def rank(label: int) -> Ranking | None:
             positives, negatives = sort((label, True), label), sort((label, False), label)
             return Ranking(positives, negatives) if positives.total and negatives.total else None
 
         errors = sort("absolute_error", "absolute_error") if "absolute_error" in summary.ranked else None
-        labels = scored_classes(study.reading) if summary.ranked else []
+        labels = scored_classes(context.reading) if summary.ranked else []
         if summary.rows < _WORTH_THREADS:
             rankings = list(map(rank, labels))
         else:
@@ -52,7 +52,7 @@ class Ranks:
 
 @dataclass(frozen=True)
 class _Probe:
-    """What to look up for each row of a scope."""
+    """What to look up for each row of a request."""
 
     tables: dict[int, InfluenceTable]
     quantiles: dict[str, float]
@@ -60,15 +60,17 @@ class _Probe:
 
 
 def add_influences(
-    dataset: Dataset, study: EvalContext, scopes: Sequence[MetricRequest], ranks: dict[int, Ranks], paired: int
+    dataset: Dataset, context: EvalContext, requests: Sequence[MetricRequest], ranks: dict[int, Ranks], paired: int
 ) -> None:
-    """The first `paired` scopes are models on the same rows, to be compared."""
-    probes = {position: _probe(study, scopes[position], found, position < paired) for position, found in ranks.items()}
+    """The first `paired` requests are models on the same rows, to be compared."""
+    probes = {
+        position: _probe(context, requests[position], found, position < paired) for position, found in ranks.items()
+    }
     wanted = [position for position, probe in sorted(probes.items()) if probe.tables or probe.quantiles]
     if not wanted:
         return
-    chosen = [scopes[position] for position in wanted]
-    found = scan(dataset, partial(_look_up, study, chosen, [probes[each] for each in wanted]), columns_of(chosen))
+    chosen = [requests[position] for position in wanted]
+    found = scan(dataset, partial(_look_up, context, chosen, [probes[each] for each in wanted]), columns_of(chosen))
     for place, position in enumerate(wanted):
         ranks[position].influence = found[place]["influence"]
         ranks[position].variance = {
@@ -77,32 +79,34 @@ def add_influences(
         }
 
 
-def _probe(study: EvalContext, scope: MetricRequest, ranks: Ranks, paired: bool) -> _Probe:
-    computes = {metric.key: metric.compute for metric in scope.computable if scope.intervals}
-    methods = [each.method for each in computes.values() if isinstance(each, OfRanking) and not each.no_interval]
+def _probe(context: EvalContext, request: MetricRequest, ranks: Ranks, paired: bool) -> _Probe:
+    computes = {metric.key: metric.compute for metric in request.computable if request.intervals}
+    statistics = [each.statistic for each in computes.values() if isinstance(each, OfRanking) and not each.no_interval]
     quantiles = {}
-    if ranks.errors is not None and (paired or study.blocks.dependent):
+    if ranks.errors is not None and (paired or context.blocks.dependent):
         levels = {key: each.level for key, each in computes.items() if isinstance(each, ErrorQuantile)}
-        quantiles = {key: float(ranks.errors.quantile(level, study.whole_weights)) for key, level in levels.items()}
-    rankings = ranks.rankings if methods else {}
-    tables = {label: ranking.influence_table(methods, len(rankings)) for label, ranking in rankings.items()}
+        quantiles = {key: float(ranks.errors.quantile(level, context.whole_weights)) for key, level in levels.items()}
+    rankings = ranks.rankings if statistics else {}
+    tables = {label: ranking.influence_table(statistics, len(rankings)) for label, ranking in rankings.items()}
     return _Probe(tables, quantiles, paired)
 
 
-def _look_up(study: EvalContext, scopes: Sequence[MetricRequest], probes: list[_Probe], batch: Batch) -> dict[int, Any]:
+def _look_up(
+    context: EvalContext, requests: Sequence[MetricRequest], probes: list[_Probe], batch: Batch
+) -> dict[int, Any]:
     found: dict[int, Any] = {}
     paired: dict[int, Array] = {}
-    for place, rows, block in scoped_rows(study, scopes, batch):
-        probe, blocks = probes[place], scopes[place].blocks
+    for place, rows, block in requested_rows(context, requests, batch):
+        probe, blocks = probes[place], requests[place].blocks
         influence: dict[Any, Array] = {
             key: rows.sums(rows.absolute_error <= value, block, blocks) for key, value in probe.quantiles.items()
         }
         variance: dict[Any, float] = {}
         mean_auc = np.zeros(len(rows) if probe.tables else 0)
         for label, table in probe.tables.items():
-            for method, values in table.look_up(rows.score_of(label), rows.actual == label).items():
-                influence[method, label] = rows.sums(values, block, blocks)
-                if method == "auc":
+            for statistic, values in table.look_up(rows.score_of(label), rows.actual == label).items():
+                influence[statistic, label] = rows.sums(values, block, blocks)
+                if statistic is RankStatistic.AUC:
                     weighted = rows.weighted(values)
                     variance[label] = _dot(weighted, weighted)
                     mean_auc += weighted

@@ -5,8 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from reporter.dataset import Array, Floats
-from reporter.metrics.catalogue.metric import CONSTANTS, Metric, OfMeans, parameters
+from reporter.metrics.catalogue.classification_terms import ClassRows
+from reporter.metrics.catalogue.metric import Metric, OfMeans
 from reporter.metrics.core.blocks import MIN_BLOCKS
+from reporter.metrics.core.terms import View
 from reporter.metrics.estimation.estimate import (
     BlockStats,
     Estimate,
@@ -20,30 +22,24 @@ from reporter.metrics.estimation.estimate import (
 _STEP = 1e-3
 
 
-def from_means(evidence: BlockStats, metric: Metric, compute: OfMeans) -> Estimate:
-    constants = dict(zip(CONSTANTS, (evidence.size, evidence.study.features), strict=True))
-    names = list(compute.own_terms or parameters(compute.function))
+def from_means(stats: BlockStats, metric: Metric, compute: OfMeans) -> Estimate:
+    constants = {"size": stats.size, "features": stats.context.features} if compute.takes_size else {}
 
     def at(added: Callable[[Array], Array]) -> Floats:
         """The metric after changing every total by a function of its blocks' sums; a value for each change."""
-        weight = evidence.weight + added(evidence.sums["weight"])
-        means = [
-            constants[name]
-            if name in constants
-            else ((evidence.totals[name] + added(evidence.sums[name])).T / weight).T
-            for name in names
-        ]
-        return np.asarray(compute.function(*means), dtype=float)
+        weight = stats.weight + added(stats.sums[View.weight])
+        means = [((stats.totals[term] + added(stats.sums[term])).T / weight).T for term in compute.terms]
+        return np.asarray(compute.function(*means, **constants), dtype=float)
 
     value = float(at(lambda sums: np.zeros_like(sums[:1]))[0])
     if not np.isfinite(value):
         return undefined(metric.degenerate)
     value = within_bounds(metric, value)
-    if compute.no_interval or not evidence.scope.intervals:
+    if compute.no_interval or not stats.request.intervals:
         return without_interval(value, compute.no_interval)
-    if compute.unstable(*map(evidence.mean, parameters(compute.unstable))):
+    if compute.unstable and compute.unstable.function(*map(stats.mean, compute.unstable.terms)):
         return without_interval(value, "few-rows-dominate")
-    if _has_rare_classes(evidence, 0.1 if compute.equal_classes else 0.5):
+    if _has_rare_classes(stats, 0.1 if compute.equal_classes else 0.5):
         return without_interval(value, "too-few-rows")
 
     influence = (at(lambda sums: _STEP * sums) - at(lambda sums: -_STEP * sums)) / (2 * _STEP)
@@ -58,12 +54,12 @@ def from_means(evidence: BlockStats, metric: Metric, compute: OfMeans) -> Estima
         tilt = influence * change / np.square(influence).sum()
         return float(at(lambda sums: np.einsum("b,b...->...", tilt, sums)[None])[0]) - bias
 
-    return bootstrapped(evidence, metric, value, influence, shifted)
+    return bootstrapped(stats, metric, value, influence, shifted)
 
 
-def _has_rare_classes(evidence: BlockStats, share: float) -> bool:
+def _has_rare_classes(stats: BlockStats, share: float) -> bool:
     """Whether this share of the classes that occur have too few rows to resample."""
-    if "tp" not in evidence.totals:
+    if ClassRows.tp not in stats.totals:
         return False
-    shares = evidence.mean("tp") + evidence.mean("fn")
-    return bool(round(np.quantile(shares[shares > 0], share, method="lower") * evidence.summary.rows) < MIN_BLOCKS)
+    shares = stats.mean(ClassRows.tp) + stats.mean(ClassRows.fn)
+    return bool(round(np.quantile(shares[shares > 0], share, method="lower") * stats.summary.rows) < MIN_BLOCKS)

@@ -6,44 +6,45 @@ from typing import Any
 import numpy as np
 
 from reporter.dataset import Array, Floats
-from reporter.metrics.catalogue.metric import Metric, Share, Total, parameters
+from reporter.metrics.catalogue.metric import Metric, Share, Total
 from reporter.metrics.core import intervals
 from reporter.metrics.core.blocks import MIN_BLOCKS
+from reporter.metrics.core.terms import Term
 from reporter.metrics.estimation.estimate import BlockStats, Estimate, undefined, without_interval
 from reporter.record.measure import Measure
 
 
-def from_counts(evidence: BlockStats, metric: Metric, compute: Share | Total, classes: slice | None) -> list[Estimate]:
+def from_counts(stats: BlockStats, metric: Metric, compute: Share | Total, classes: slice | None) -> list[Estimate]:
     """One estimate for each of the classes; with None, a single one."""
-
-    def apply(terms: dict[str, Array]) -> Array:
-        return np.asarray(compute.function(*(terms[name] for name in parameters(compute.function))))[..., classes]
-
     if isinstance(compute, Total):
-        counts = apply(evidence.totals).tolist()
+        counts = stats.totals[compute.term][..., classes].tolist()
         return [without_interval(int(count) if count.is_integer() else count, None) for count in counts]
-    return list(_proportions(evidence, metric, compute.rescale, apply))
+
+    def apply(sums: dict[Term, Array]) -> Array:
+        return np.asarray(compute.function(*(sums[term] for term in compute.terms)))[..., classes]
+
+    return list(_proportions(stats, metric, compute.rescale, apply))
 
 
 def _proportions(
-    evidence: BlockStats, metric: Metric, rescale: Callable[[Array], Array], apply: Callable[[dict[str, Array]], Array]
+    stats: BlockStats, metric: Metric, rescale: Callable[[Array], Array], apply: Callable[[dict[Term, Array]], Array]
 ) -> Iterator[Estimate]:
-    successes, trials = apply(evidence.totals)
-    block_successes, block_trials = apply(evidence.sums)
+    successes, trials = apply(stats.totals)
+    block_successes, block_trials = apply(stats.sums)
     share = np.minimum(successes / trials, 1)
     influence = (block_successes - share * block_trials) / trials
-    worth = _effective_trials(share, trials, apply(evidence.summary.squares or evidence.totals))
+    worth = _effective_trials(share, trials, apply(stats.summary.squares or stats.totals))
     blocks = np.count_nonzero(block_trials, axis=0)
-    if evidence.dependent:
+    if stats.dependent:
         worth = allow_for_dependence(worth, share, influence, blocks)
     low, high = (rescale(end) for end in intervals.wilson(share, worth))
     influence *= (rescale(share + 1e-6) - rescale(share - 1e-6)) / 2e-6
     for each, value in enumerate(rescale(share).tolist()):
         if not trials[each]:
             yield undefined(metric.degenerate)
-        elif not evidence.scope.intervals:
+        elif not stats.request.intervals:
             yield without_interval(value, None)
-        elif evidence.dependent and blocks[each] < MIN_BLOCKS:
+        elif stats.dependent and blocks[each] < MIN_BLOCKS:
             yield without_interval(value, "too-few-blocks")
         else:
             ends = min(float(low[each]), value), max(float(high[each]), value)

@@ -6,7 +6,8 @@ from reporter.metrics.catalogue.metric import Metric, OfRanking
 from reporter.metrics.core import intervals
 from reporter.metrics.core.blocks import MIN_BLOCKS
 from reporter.metrics.core.distribution import Distribution
-from reporter.metrics.core.ranking import Ranking
+from reporter.metrics.core.ranking import Ranking, RankStatistic
+from reporter.metrics.core.terms import View
 from reporter.metrics.estimation.estimate import (
     BlockStats,
     Estimate,
@@ -24,27 +25,25 @@ _DEPENDENT_TAIL_ROWS = 8
 _ENOUGH_ROWS, _SYMMETRIC_ERRORS = 30, 5
 
 
-def from_quantile(evidence: BlockStats, metric: Metric, level: float) -> Estimate:
-    errors = evidence.ranks.errors
+def from_quantile(stats: BlockStats, metric: Metric, level: float) -> Estimate:
+    errors = stats.ranks.errors
     assert errors is not None
-    value = float(errors.quantile(level, evidence.study.whole_weights))
-    if level == 1 or not evidence.scope.intervals:
+    value = float(errors.quantile(level, stats.context.whole_weights))
+    if level == 1 or not stats.request.intervals:
         estimate = without_interval(value, "extreme-value" if level == 1 else None)
     else:
-        estimate = _woodruff(evidence, errors, metric.key, level, value)
+        estimate = _woodruff(stats, errors, metric.key, level, value)
     estimate.measure.error_bound = errors.error_bound(level)
     return estimate
 
 
-def _woodruff(evidence: BlockStats, errors: Distribution, key: str, level: float, value: float) -> Estimate:
+def _woodruff(stats: BlockStats, errors: Distribution, key: str, level: float, value: float) -> Estimate:
     """An interval for the share of rows below the value, mapped through the quantiles."""
-    worth = evidence.weight**2 / float(evidence.summary.squares.get("weight", evidence.weight))
+    worth = stats.weight**2 / float(stats.summary.squares.get(View.weight, stats.weight))
     influence = None
-    if (below := evidence.ranks.influence.get(key)) is not None:
-        influence = (
-            below[evidence.occupied] - below.sum() * evidence.sums["weight"] / evidence.weight
-        ) / evidence.weight
-    if evidence.dependent and influence is not None:
+    if (below := stats.ranks.influence.get(key)) is not None:
+        influence = (below[stats.occupied] - below.sum() * stats.sums[View.weight] / stats.weight) / stats.weight
+    if stats.dependent and influence is not None:
         worth = float(allow_for_dependence(worth, level, influence, len(influence)))
         if len(influence) < MIN_BLOCKS or (1 - level) * worth < _DEPENDENT_TAIL_ROWS:
             return without_interval(value, "too-few-blocks")
@@ -55,38 +54,38 @@ def _woodruff(evidence: BlockStats, errors: Distribution, key: str, level: float
     # The second-order term of Cornish and Fisher allows for the binomial's skew.
     skew = (1 - 2 * level) * (intervals.Z**2 - 1) / 6 / worth
     levels = ((level + skew + np.array([-reach, reach])) * worth - 0.5) / (worth - 1)
-    low, high = errors.quantile(np.clip(levels, 0, 1), evidence.study.whole_weights).tolist()
+    low, high = errors.quantile(np.clip(levels, 0, 1), stats.context.whole_weights).tolist()
     measure = Measure(value=value, low=min(low, value), high=max(high, value), method="order-statistics")
     return Estimate(measure, None if influence is None else -influence * (high - low) / (2 * reach))
 
 
-def from_rankings(evidence: BlockStats, metric: Metric, compute: OfRanking, labels: list[int]) -> Estimate:
+def from_rankings(stats: BlockStats, metric: Metric, compute: OfRanking, labels: list[int]) -> Estimate:
     """The mean over those of the classes that have rows on both sides."""
-    rankings = {label: evidence.ranks.rankings[label] for label in labels if label in evidence.ranks.rankings}
+    rankings = {label: stats.ranks.rankings[label] for label in labels if label in stats.ranks.rankings}
     if not rankings:
         return undefined(metric.degenerate)
-    value = within_bounds(metric, float(np.mean([getattr(each, compute.method) for each in rankings.values()])))
-    if compute.no_interval or not evidence.scope.intervals:
+    value = within_bounds(metric, float(np.mean([each.value(compute.statistic) for each in rankings.values()])))
+    if compute.no_interval or not stats.request.intervals:
         estimate = without_interval(value, compute.no_interval)
     else:
-        estimate = _with_interval(evidence, metric, compute.method, value, rankings)
-    bounds = [bound for each in rankings.values() if (bound := each.error_bound(compute.method)) is not None]
+        estimate = _with_interval(stats, metric, compute.statistic, value, rankings)
+    bounds = [bound for each in rankings.values() if (bound := each.error_bound(compute.statistic)) is not None]
     estimate.measure.error_bound = float(np.mean(bounds)) if bounds else None
     return estimate
 
 
 def _with_interval(
-    evidence: BlockStats, metric: Metric, method: str, value: float, rankings: dict[int, Ranking]
+    stats: BlockStats, metric: Metric, statistic: RankStatistic, value: float, rankings: dict[int, Ranking]
 ) -> Estimate:
-    influence = np.mean([evidence.ranks.influence[method, label] for label in rankings], axis=0)[evidence.occupied]
-    if method == "auc" and not evidence.dependent:
-        variance = evidence.ranks.variance[next(iter(rankings)) if len(rankings) == 1 else "mean"]
+    influence = np.mean([stats.ranks.influence[statistic, label] for label in rankings], axis=0)[stats.occupied]
+    if statistic is RankStatistic.AUC and not stats.dependent:
+        variance = stats.ranks.variance[next(iter(rankings)) if len(rankings) == 1 else "mean"]
         return Estimate(_delong(value, variance, list(rankings.values())), influence)
     if float(np.median([ranking.fewest for ranking in rankings.values()])) < _ENOUGH_ROWS:
         return without_interval(value, "too-few-rows")
     top = metric.bounds[1] or 1
     return bootstrapped(
-        evidence, metric, value, influence, lambda change: top * intervals.logistic_shift(value / top, change / top)
+        stats, metric, value, influence, lambda change: top * intervals.logistic_shift(value / top, change / top)
     )
 
 

@@ -1,4 +1,4 @@
-"""A scope is one model on some rows, with the metrics wanted there. Any number of scopes share each pass."""
+"""A request is one model on some rows, with the metrics wanted there. Any number of requests share each pass."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,9 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from reporter.dataset import Array, Batch, Dataset, Floats, Prediction
-from reporter.metrics.catalogue.classification_terms import ClassRows
 from reporter.metrics.catalogue.metric import Metric
-from reporter.metrics.catalogue.regression_terms import NumericRows
 from reporter.metrics.core.merge import merge
 from reporter.metrics.core.terms import Centre, EvalContext
 from reporter.record.measure import Cause
@@ -65,27 +63,25 @@ class MetricRequest:
         return [metric for metric in self.metrics if self.absent.isdisjoint(metric.needs)]
 
 
-def view(study: EvalContext, batch: Batch, prediction: Prediction, *scoped: Any) -> Any:
-    return (ClassRows if study.reading.labels else NumericRows)(study, batch, prediction, *scoped)
-
-
-def scoped_rows(study: EvalContext, scopes: Sequence[MetricRequest], batch: Batch) -> Iterator[tuple[int, Any, Array]]:
-    """For each scope with rows in this batch: its position, those rows, and their blocks."""
-    block = study.blocks.assign(batch)
-    blocks = {study.blocks.count: block}
-    for position, scope in enumerate(scopes):
-        index = None if scope.selection is None else np.flatnonzero(scope.selection.mask(batch))
+def requested_rows(
+    context: EvalContext, requests: Sequence[MetricRequest], batch: Batch
+) -> Iterator[tuple[int, Any, Array]]:
+    """For each request with rows in this batch: its position, those rows, and their blocks."""
+    block = context.blocks.assign(batch)
+    blocks = {context.blocks.count: block}
+    for position, request in enumerate(requests):
+        index = None if request.selection is None else np.flatnonzero(request.selection.mask(batch))
         if index is not None and not len(index):
             continue
-        prediction = batch.predictions[scope.model] if isinstance(scope.model, int) else scope.model(batch)
-        rows = view(study, batch, prediction, index, scope.centre)
-        if scope.blocks not in blocks:
-            blocks[scope.blocks] = block % scope.blocks
-        yield position, rows, rows.take(blocks[scope.blocks])
+        prediction = batch.predictions[request.model] if isinstance(request.model, int) else request.model(batch)
+        rows = context.view(batch, prediction, index, request.centre)
+        if request.blocks not in blocks:
+            blocks[request.blocks] = block % request.blocks
+        yield position, rows, rows.take(blocks[request.blocks])
 
 
-def columns_of(scopes: Sequence[MetricRequest]) -> list[str]:
-    return sorted({column for scope in scopes if scope.selection for column in scope.selection.columns})
+def columns_of(requests: Sequence[MetricRequest]) -> list[str]:
+    return sorted({column for request in requests if request.selection for column in request.selection.columns})
 
 
 def scan(dataset: Dataset, summarise: Callable[[Batch], Any], groups: Sequence[str] = ()) -> Any:

@@ -1,9 +1,10 @@
-"""Every metric of a scope, or the reason why it is undefined there."""
+"""Every metric of a request, or the reason why it is undefined there."""
 
 import numpy as np
 from msgspec.structs import replace
 
 from reporter.metrics.catalogue.metric import ErrorQuantile, Metric, OfMeans, OfRanking, Share, Total
+from reporter.metrics.catalogue.regression_terms import NumericRows
 from reporter.metrics.core.terms import lazy
 from reporter.metrics.estimation.estimate import BlockStats, Estimate, undefined
 from reporter.metrics.estimation.means import from_means
@@ -15,9 +16,9 @@ from reporter.record.measure import Cause, Measure, Measures
 class Estimates(BlockStats):
     @lazy
     def estimates(self) -> dict[str, Estimate]:
-        estimates = {metric.key: self._blocked(metric) or self._overall(metric) for metric in self.scope.metrics}
+        estimates = {metric.key: self._blocked(metric) or self._overall(metric) for metric in self.request.metrics}
         for each in estimates.values():
-            if self.scope.wandering and each.measure.low is not None:
+            if self.request.wandering and each.measure.low is not None:
                 each.measure = replace(each.measure, low=None, high=None, method=None, cause="too-few-blocks")
         return estimates
 
@@ -28,7 +29,7 @@ class Estimates(BlockStats):
     def by_class(self, metric: Metric) -> list[Measure]:
         """For each class against the rest."""
         if isinstance(metric.compute, OfRanking):
-            labels = range(len(self.study.reading.labels))
+            labels = range(len(self.context.reading.labels))
             return [from_rankings(self, metric, metric.compute, [label]).measure for label in labels]
         assert isinstance(metric.compute, Share | Total)
         return [estimate.measure for estimate in from_counts(self, metric, metric.compute, slice(None))]
@@ -47,7 +48,7 @@ class Estimates(BlockStats):
 
     def _blocked(self, metric: Metric) -> Estimate | None:
         for cause in metric.needs:
-            if cause in self.scope.absent or self._lacks(cause):
+            if cause in self.request.absent or self._lacks(cause):
                 return undefined(cause)
         for cause, flag in metric.guards.items():
             if rows := self.summary.flagged[flag]:
@@ -58,6 +59,8 @@ class Estimates(BlockStats):
     def _lacks(self, cause: Cause) -> bool:
         """Whether these very rows lack something that the table has."""
         if cause == "too-few-rows-for-features":
-            return bool(self.size <= (self.study.features or 0) + 1)
-        term = {"constant-actual": "squared_actual_offset", "no-benchmark": "has_benchmark"}.get(cause, "")
-        return term in self.totals and bool(self.totals[term] == 0)
+            return bool(self.size <= (self.context.features or 0) + 1)
+        term = {"constant-actual": NumericRows.squared_actual_offset, "no-benchmark": NumericRows.has_benchmark}.get(
+            cause
+        )
+        return term is not None and term in self.totals and bool(self.totals[term] == 0)

@@ -49,3 +49,9 @@ def test_mistakes_are_named(table):
     reporter.add_metric("own", lambda r, p: (r - p).mean(), direction="lower")
     with pytest.raises(reporter.InputError, match="one number for each row"):
         reporter.evaluate(table)
+
+
+def test_a_key_is_only_a_name():
+    reporter.add_metric("carbon_offset_cost", lambda r, p: 3 * (r != p), direction="lower", tasks="binary")
+    table = {"y_true": [1, 1, 0, 0], "y_pred": [0, 1, 0, 0], "shop": ["a", "b", "a", "b"]}
+    assert reporter.evaluate(table, slice="shop").metrics["carbon_offset_cost"].value == 3 / 4

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from reporter.dataset import Prediction
 from reporter.metrics.catalogue.registry import CATALOGUE
-from reporter.metrics.estimation import evaluator as measurer
+from reporter.metrics.estimation import evaluator
 
 EXAMPLES = pytest.mark.parametrize("example", [regression, binary, multiclass])
 SEEDS = st.integers(0, 10_000)
@@ -120,7 +120,7 @@ def test_binned_ranks_are_within_their_stated_bound(example, weighted, monkeypat
     data = example(4, rows, 12) if example is binary else example(4, rows)
     arrays = {"batch": 7000, **({"weight": np.random.default_rng(0).random(rows) + 0.5} if weighted else {})}
     exact = evaluate(*data, **arrays)
-    monkeypatch.setattr(measurer, "EXACT_ROWS", 1000)
+    monkeypatch.setattr(evaluator, "EXACT_ROWS", 1000)
     monkeypatch.setattr("reporter.metrics.estimation.first_pass.SAMPLE_ROWS", 2000)
     binned = evaluate(*data, **arrays)
     assert exact.uncertainty.exact_ranks
