@@ -1,16 +1,32 @@
-"""Rewrites the tables of metrics and options from their declarations: python docs/generate.py"""
+"""Rewrites the tables of metrics and options, and reporter/keywords.py: python docs/generate.py"""
 
+import json
 import re
 from pathlib import Path
-from typing import Literal, get_args, get_origin
+from typing import Annotated, Literal, get_args, get_origin
 
-import msgspec
-
+from reporter.data.build.from_arrays import TAKE_VALUES
 from reporter.metrics.catalogue.registry import CATALOGUE
-from reporter.options import Options, flag
+from reporter.options import OPTIONS, flag
 
 DOCS = Path(__file__).parent
 BETTER = {"lower": "lower", "higher": "higher", "zero": "nearer 0", "none": "–"}
+KEYWORDS = '''\
+"""The keywords of the Python calls, for editors and type checkers. Written by docs/generate.py from options.py."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any, Literal, TypedDict
+
+
+class Keywords(TypedDict, total=False):
+{every}
+
+class PredictionKeywords(TypedDict, total=False):
+{stored}
+
+class LogReportKeywords(PredictionKeywords, total=False):
+{rest}'''
 
 
 def table(header, rows):
@@ -43,16 +59,43 @@ def metrics(task):
 
 def options():
     rows = []
-    for field in msgspec.structs.fields(Options):
-        optional, about = get_args(field.type)
-        kind = get_args(optional)[0]
-        value = "|".join(get_args(kind)) if get_origin(kind) is Literal else about.extra["placeholder"]
-        rows.append([about.extra["group"], f"`{f'{flag(field.name)} {value}'.strip()}`", about.description])
-    return table(["Group", "Flag", "Meaning"], rows)
+    for name, option in OPTIONS.items():
+        usage = f"{flag(name)} {'|'.join(option.choices) or option.placeholder}".strip()
+        rows.append([f"`{usage}`", option.description])
+    return table(["Flag", "Meaning"], rows)
+
+
+def accepted(option):
+    """The type of what `Options.of` takes for the option, as source code."""
+    kind = get_args(option.kind)[0] if get_origin(option.kind) is Annotated else option.kind
+    if option.table or option.label:
+        return "Any"
+    if get_origin(kind) is Literal:
+        return f"Literal{json.dumps(option.choices)} | None"
+    if get_origin(kind) is dict:
+        return "Mapping[Any, str] | str | Iterable[str] | None"
+    if get_origin(kind) is tuple:
+        return "str | Iterable[str] | None"
+    return "str | PathLike[str] | None" if kind is str and not option.recorded else f"{kind.__name__} | None"
+
+
+def keywords():
+    def fields(types):
+        described = {name: f'    """{option.description}"""\n' for name, option in OPTIONS.items()}
+        return "".join(f"    {name}: {kind}\n{described.get(name, '')}" for name, kind in types.items())
+
+    every = {name: accepted(option) for name, option in OPTIONS.items()}
+    stored = {name: kind for name, kind in every.items() if OPTIONS[name].stored} | dict.fromkeys(
+        sorted(TAKE_VALUES), "Any"
+    )
+    rest = {name: kind for name, kind in every.items() if name not in stored}
+    del stored["predicted"]  # the calls' second parameter
+    return KEYWORDS.format(every=fields(every), stored=fields(stored), rest=fields(rest))
 
 
 def regenerated():
-    """Each page's path and its text with fresh tables."""
+    """Each generated file's path and its fresh text."""
+    yield DOCS.parent / "reporter" / "keywords.py", keywords()
     tables = {"numeric": metrics("regression"), "classes": metrics("binary"), "options": options()}
     marked = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
     for path in (DOCS / "metrics.md", DOCS / "options.md"):

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from reporter.errors import InputError, suggest
-from reporter.options import Options
+from reporter.options import OPTIONS, TABLES, Options
 
 Section = TypeVar("Section")
 SECTIONS = ("document", "rules", "gate", "signoff")
@@ -71,12 +71,12 @@ def load_config(named: str | None) -> Config:
     if named is None and not path.exists():
         return Config()
     content = {key.replace("-", "_"): value for key, value in read_toml(path).items()}
-    known = (*SECTIONS, *Options.__struct_fields__)
+    known = (*SECTIONS, *OPTIONS)
     for key in content.keys() - set(known):
         raise InputError(f"{path} has the unknown key '{key}'.{suggest(key, known)}")
     sections = {name: content.pop(name) for name in SECTIONS if name in content}
-    for name in ("history", "actuals", "against", "predict_on"):
-        if (beside := path.parent / str(content.get(name))).exists():
+    for name in TABLES:
+        if isinstance(content.get(name), str) and (beside := path.parent / content[name]).exists():
             content[name] = beside
     try:
         return Config(path, Options.of(content), sections)

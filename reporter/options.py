@@ -1,8 +1,12 @@
-"""Every option, declared once for the command line, Python and reporter.toml."""
+"""Every option, declared once for the command line, Python and reporter.toml.
+
+After a change, `python docs/generate.py` rewrites the manual's table and the typed keywords of the Python calls.
+"""
 
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 import msgspec
 
@@ -14,12 +18,51 @@ Format = Literal["json", "html", "pdf"]
 FORMATS: tuple[Format, ...] = ("json", "html", "pdf")
 
 
-def _option(group: str, placeholder: str, description: str) -> msgspec.Meta:
-    return msgspec.Meta(description=description, extra={"group": group, "placeholder": placeholder})
+@dataclass(frozen=True)
+class Option:
+    """An option's declaration. The defaults suit one that changes the numbers."""
+
+    # A heading in --help, and nothing more.
+    group: str
+    placeholder: str
+    description: str
+    _: KW_ONLY
+    # It can change a gate's outcome, so sign-off holds a report to the policy's value.
+    decisive: bool = True
+    # `log_predictions` keeps it with the rows. A file from a run must not say where to read or write.
+    stored: bool = True
+    # It goes into the record. Where things are neither belongs in a shared document nor changes what it says.
+    recorded: bool = True
+    # It names a table: a path relative to reporter.toml, a source in MLflow, or in Python a frame.
+    table: bool = False
+    # It is a class's label, which Python and TOML may give as a number or a truth value.
+    label: bool = False
+    # The type of a given value, filled in from the field.
+    kind: Any = None
+
+    @property
+    def repeats(self) -> bool:
+        return get_origin(self.kind) in (tuple, dict)
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return get_args(self.kind) if get_origin(self.kind) is Literal else ()
 
 
-def _column(description: str, placeholder: str = "COLUMN") -> msgspec.Meta:
-    return _option("Columns", placeholder, description)
+def _column(description: str, placeholder: str = "COLUMN") -> Option:
+    return Option("Columns", placeholder, description)
+
+
+def _location(group: str, placeholder: str, description: str, *, table: bool = False) -> Option:
+    return Option(group, placeholder, description, decisive=False, stored=False, recorded=False, table=table)
+
+
+def _table(placeholder: str, description: str) -> Option:
+    return _location("More data", placeholder, description, table=True)
+
+
+def _output(placeholder: str, description: str) -> Option:
+    return Option("Output", placeholder, description, decisive=False, stored=False)
 
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
@@ -30,12 +73,14 @@ Steps = Annotated[int, msgspec.Meta(ge=1)]
 class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """None means not given, so that a lower layer of settings, or detection, decides."""
 
-    tracking_uri: Annotated[str | None, _option("Where", "URI", "MLflow store (default: MLflow's own settings)")] = None
-    config: Annotated[str | None, _option("Where", "FILE", "settings file (default: ./reporter.toml)")] = None
-    out: Annotated[str | None, _option("Where", "DIR", "folder that receives the report's files")] = None
-    no_log: Annotated[bool | None, _option("Where", "", "write nothing to MLflow")] = None
+    tracking_uri: Annotated[str | None, _location("Where", "URI", "MLflow store (default: MLflow's own settings)")] = (
+        None
+    )
+    config: Annotated[str | None, _location("Where", "FILE", "settings file (default: ./reporter.toml)")] = None
+    out: Annotated[str | None, _location("Where", "DIR", "folder that receives the report's files")] = None
+    no_log: Annotated[bool | None, _location("Where", "", "write nothing to MLflow")] = None
 
-    task: Annotated[Task | None, _option("Task", "", "kind of prediction (default: detected)")] = None
+    task: Annotated[Task | None, Option("Task", "", "kind of prediction (default: detected)")] = None
 
     actual: Annotated[str | None, _column("what really happened")] = None
     predicted: Annotated[tuple[str, ...] | None, _column("the prediction; repeat it to compare models")] = None
@@ -54,56 +99,60 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         dict[str, str] | None, _column("a predicted quantile; 0.1 and 0.9 make an 80% interval; repeats", "Q=COLUMN")
     ] = None
 
-    history: Annotated[str | None, _option("More data", "SOURCE", "training actuals, for MASE's scale")] = None
-    actuals: Annotated[str | None, _option("More data", "SOURCE", "actuals, joined by id, or series and time")] = None
-    against: Annotated[str | None, _option("More data", "SOURCE", "the champion to compare with")] = None
+    history: Annotated[str | None, _table("SOURCE", "training actuals, for MASE's scale")] = None
+    actuals: Annotated[str | None, _table("SOURCE", "actuals, joined by id, or series and time")] = None
+    against: Annotated[str | None, _table("SOURCE", "the champion to compare with")] = None
     artifact: Annotated[
-        str | None, _option("More data", "PATH", "the table among the run's artifacts (default: searched for)")
+        str | None, _location("More data", "PATH", "the table among the run's artifacts (default: searched for)")
     ] = None
-    child_runs: Annotated[bool | None, _option("More data", "", "gather folds from the run's child runs")] = None
-    predict_on: Annotated[
-        str | None, _option("More data", "DATA", "load the model, which runs its code, and score this table")
+    child_runs: Annotated[
+        bool | None, Option("More data", "", "gather folds from the run's child runs", decisive=False, stored=False)
     ] = None
+    predict_on: Annotated[str | None, _table("DATA", "load the model, which runs its code, and score this table")] = (
+        None
+    )
 
-    sheet: Annotated[str | None, _option("Reading", "NAME", "the worksheet of an Excel file")] = None
+    sheet: Annotated[str | None, Option("Reading", "NAME", "the worksheet of an Excel file")] = None
     encoding: Annotated[
-        str | None, _option("Reading", "NAME", "of a text file with no byte-order mark (default: utf-8)")
+        str | None, Option("Reading", "NAME", "of a text file with no byte-order mark (default: utf-8)")
     ] = None
     decimal: Annotated[
-        Literal["point", "comma"] | None, _option("Reading", "", "decimal mark, where 1,234 could be read both ways")
+        Literal["point", "comma"] | None, Option("Reading", "", "decimal mark, where 1,234 could be read both ways")
     ] = None
     date_order: Annotated[
-        Literal["day-first", "month-first"] | None, _option("Reading", "", "where 01/02/2024 could be read both ways")
+        Literal["day-first", "month-first"] | None, Option("Reading", "", "where 01/02/2024 could be read both ways")
     ] = None
 
-    positive: Annotated[str | None, _option("Meaning", "LABEL", "the positive class")] = None
-    threshold: Annotated[float | None, _option("Meaning", "X", "positive when score >= X")] = None
-    season: Annotated[Steps | None, _option("Meaning", "M", "steps in a season (default: 1)")] = None
-    features: Annotated[Count | None, _option("Meaning", "K", "number of features, for adjusted R²")] = None
-    huber_delta: Annotated[Positive | None, _option("Meaning", "X", "where the Huber loss turns linear")] = None
-    loss: Annotated[str | None, _option("Meaning", "NAME", "the training loss (default: the run's parameters)")] = None
-    primary: Annotated[str | None, _option("Meaning", "METRIC", "the metric the model is judged by")] = None
-    unit: Annotated[str | None, _option("Meaning", "TEXT", "unit of the actuals, such as 'thousand USD'")] = None
+    positive: Annotated[str | None, Option("Meaning", "LABEL", "the positive class", label=True)] = None
+    threshold: Annotated[float | None, Option("Meaning", "X", "positive when score >= X")] = None
+    season: Annotated[Steps | None, Option("Meaning", "M", "steps in a season (default: 1)")] = None
+    features: Annotated[Count | None, Option("Meaning", "K", "number of features, for adjusted R²")] = None
+    huber_delta: Annotated[Positive | None, Option("Meaning", "X", "where the Huber loss turns linear")] = None
+    loss: Annotated[str | None, Option("Meaning", "NAME", "the training loss (default: the run's parameters)")] = None
+    primary: Annotated[str | None, Option("Meaning", "METRIC", "the metric the model is judged by")] = None
+    unit: Annotated[
+        str | None, Option("Meaning", "TEXT", "unit of the actuals, such as 'thousand USD'", decisive=False)
+    ] = None
 
     format: Annotated[
-        tuple[Format, ...] | None, _option("Output", "LIST", "any of json,html,pdf (default: all; json always)")
+        tuple[Format, ...] | None, _output("LIST", "any of json,html,pdf (default: all; json always)")
     ] = None
-    audience: Annotated[Audience | None, _option("Output", "", "who reads the documents (default: review)")] = None
-    lang: Annotated[str | None, _option("Output", "en|vi", "language of the documents (default: en)")] = None
+    audience: Annotated[Audience | None, _output("", "who reads the documents (default: review)")] = None
+    lang: Annotated[str | None, _output("en|vi", "language of the documents (default: en)")] = None
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
         """Options from values as people write them in a call, a flag or a settings file."""
         values = {}
-        for field in msgspec.structs.fields(cls):
-            if given.get(field.name) is None:
+        for name, option in OPTIONS.items():
+            if given.get(name) is None:
                 continue
             try:
-                values[field.name] = msgspec.convert(_shaped(field.name, given[field.name]), field.type, strict=False)
+                values[name] = msgspec.convert(_shaped(name, given[name]), option.kind | None, strict=False)
             except (msgspec.ValidationError, TypeError) as error:
-                raise InputError(f"{flag(field.name)} cannot be {given[field.name]!r}: {error}.") from None
-        for name in given.keys() - set(cls.__struct_fields__):
-            raise InputError(f"There is no option '{name}'.{suggest(name, cls.__struct_fields__)}")
+                raise InputError(f"{flag(name)} cannot be {given[name]!r}: {error}.") from None
+        for name in given.keys() - OPTIONS.keys():
+            raise InputError(f"There is no option '{name}'.{suggest(name, OPTIONS)}")
         return cls(**values)
 
     def given(self) -> dict[str, Any]:
@@ -114,20 +163,33 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return msgspec.structs.replace(lower, **self.given())
 
 
+def _declaration(annotation: Any) -> Option:
+    optional, option = get_args(annotation)
+    return replace(option, kind=get_args(optional)[0])
+
+
+OPTIONS = {field.name: _declaration(field.type) for field in msgspec.structs.fields(Options)}
+DECISIVE = tuple(name for name, option in OPTIONS.items() if option.decisive)
+TABLES = tuple(name for name, option in OPTIONS.items() if option.table)
+NOT_STORED = frozenset(name for name, option in OPTIONS.items() if not option.stored)
+NOT_RECORDED = frozenset(name for name, option in OPTIONS.items() if not option.recorded)
+
+
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
 def _shaped(name: str, value: Any) -> Any:
     """One value where several may stand, LABEL=COLUMN pairs, paths, NumPy numbers and labels of any type."""
-    if name in ("proba", "quantile"):
+    option = OPTIONS[name]
+    if get_origin(option.kind) is dict:
         pairs = value.items() if isinstance(value, Mapping) else (_pair(name, text) for text in _several(value))
         return {str(key): str(column) for key, column in pairs}
-    if name == "format":
+    if option.kind == tuple[Format, ...]:
         return [part.strip().lower() for text in _several(value) for part in text.split(",")]
-    if name in ("predicted", "score", "slice"):
+    if option.repeats:
         return _several(value)
-    if name == "positive" or isinstance(value, os.PathLike):
+    if option.label or isinstance(value, os.PathLike):
         return str(value)
     return value.item() if getattr(value, "shape", None) == () else value
 

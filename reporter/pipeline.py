@@ -15,7 +15,7 @@ from reporter.data import inherited, open_dataset
 from reporter.gates.config import read_gates
 from reporter.metrics.evaluate import evaluate_dataset
 from reporter.narrative import load_rulebook
-from reporter.options import Options
+from reporter.options import NOT_RECORDED, Options
 from reporter.record import SCHEMA, Record, content_id, decode, encode
 from reporter.record.provenance import Provenance
 from reporter.render.settings import read_document
@@ -23,9 +23,6 @@ from reporter.source import Source
 from reporter.version import VERSION
 
 log = logging.getLogger(__name__)
-
-# These say where things are, which neither belongs in a shared document nor changes what it says.
-_LOCATIONS = ("tracking_uri", "config", "out", "no_log", "history", "actuals", "against", "predict_on", "artifact")
 
 
 def make_record(
@@ -62,7 +59,7 @@ def make_record(
         created="",
         kind=kind,
         task=dataset.reading.task,
-        settings=msgspec.structs.replace(options, **dict.fromkeys(_LOCATIONS)),
+        settings=msgspec.structs.replace(options, **dict.fromkeys(NOT_RECORDED)),
         data=dataset.reading,
         provenance=Provenance(origins=origins[::-1] if kind == "report" else origins, versions=_versions()),
         document=document,

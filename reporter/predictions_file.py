@@ -11,15 +11,10 @@ import msgspec
 import polars as pl
 
 from reporter.errors import InputError
-from reporter.options import Options
+from reporter.options import NOT_STORED, Options
 
 FORMAT = 1
 _KEY = "mlflow-reporter"
-# These say where to read or write, or shape only the documents. A file from a run must not set them.
-NOT_STORED = frozenset({
-    "tracking_uri", "config", "out", "no_log", "history", "actuals", "against", "artifact", "child_runs", "predict_on",
-    "format", "audience", "lang",
-})  # fmt: skip
 
 
 class FileMetadata(msgspec.Struct, kw_only=True):

@@ -4,13 +4,10 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from reporter.options import Options
 from reporter.record.provenance import Origin
-
-if TYPE_CHECKING:
-    from reporter.tracking.uris import Target
 
 
 @dataclass(frozen=True)
@@ -24,10 +21,6 @@ class Source:
     stored: Options = field(default_factory=Options)
     # Tables stored with it, by option name: "history".
     companions: dict[str, Any] = field(default_factory=dict)
-    # The run or model it came from.
-    target: "Target | None" = None
-    # Made by --predict-on, and to be logged as `file` along with the report.
-    unlogged: bool = False
 
 
 def is_in_mlflow(source: Any) -> bool:

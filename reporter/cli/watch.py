@@ -25,8 +25,8 @@ def run(arguments: argparse.Namespace) -> int:
         from reporter.workflows.watch import watch
 
         own = {name: getattr(arguments, name) for name in ("once", "filter", "interval", "champion", "rescan")}
-        tally = watch(*arguments.watched, stop=stop, **own, **given_options(arguments))
+        counts = watch(*arguments.watched, stop=stop, **own, **given_options(arguments))
     finally:
         signal.signal(signal.SIGTERM, before)
-    print(f"{tally.reported} reported, {tally.skipped} without predictions, {tally.bad} bad, {tally.failed} failed")
-    return 3 if arguments.once and tally.failed else 0
+    print(f"{counts.reported} reported, {counts.skipped} without predictions, {counts.bad} bad, {counts.failed} failed")
+    return 3 if arguments.once and counts.failed else 0

@@ -2,23 +2,15 @@
 
 import copy
 from collections.abc import Iterator
-from typing import Any, get_args
-
-import msgspec
+from typing import Any
 
 from reporter.config import Config
 from reporter.gates.config import read_gates
 from reporter.gates.evaluate import verdict_of
-from reporter.options import Options, flag
+from reporter.options import DECISIVE, flag
 from reporter.record import Record
 from reporter.signoff.policy import terms_by_name
 
-# The options that can change a gate's outcome: all but those that say where things are or how they look.
-DECISIVE = [
-    field.name
-    for field in msgspec.structs.fields(Options)
-    if get_args(field.type)[1].extra["group"] not in ("Where", "More data", "Output") and field.name != "unit"
-]
 _CURE = "Make the report again under this policy."
 
 

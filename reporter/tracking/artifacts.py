@@ -10,23 +10,14 @@ from urllib.parse import urlsplit
 
 from mlflow import MlflowClient
 from mlflow.entities import FileInfo, Run
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-from mlflow.store.artifact.mlflow_artifacts_repo import MlflowArtifactsRepository
-from mlflow.utils.file_utils import local_file_uri_to_path
-from mlflow.utils.uri import add_databricks_profile_info_to_artifact_uri, is_local_uri
 
 from reporter.errors import InputError
 from reporter.tracking.errors import explained
-from reporter.tracking.http_settings import is_server, worker_threads
+from reporter.tracking.http_settings import is_server
+from reporter.tracking.mlflow_internals import download_artifacts, is_local, local_path, open_repository
 
 
 class Artifacts:
-    """What MlflowClient's own artifact calls use, without two of their faults.
-
-    They keep a thread pool for each of the last thousand runs, and in MLflow 2 they ask the process's default server
-    for proxied files, whichever server the client is for.
-    """
-
     def __init__(self, client: MlflowClient, location: str) -> None:
         self._where = location
         if urlsplit(location).scheme == "mlflow-artifacts":
@@ -35,10 +26,9 @@ class Artifacts:
                     f"These artifacts are served by an MLflow server ({location}), not by its database. "
                     "Give the server's address with --tracking-uri http://HOST:PORT."
                 )
-            location = MlflowArtifactsRepository.resolve_uri(location, client.tracking_uri)
             self._where = client.tracking_uri
-        self.uri = add_databricks_profile_info_to_artifact_uri(location, client.tracking_uri)
-        self._folder = Path(local_file_uri_to_path(location)) if is_local_uri(location, False) else None
+        self._location, self._tracking_uri = location, client.tracking_uri
+        self._folder = Path(local_path(location)) if is_local(location) else None
         self._repository: Any = None
 
     @classmethod
@@ -65,8 +55,8 @@ class Artifacts:
     def download(self, path: str, into: Path) -> Path:
         """A copy of a file or folder, so that a later upload cannot change what is being read."""
         into.mkdir(parents=True, exist_ok=True)
-        with self._open() as repository, worker_threads(8) as repository.thread_pool:
-            return Path(repository.download_artifacts(path, str(into)))
+        with self._open() as repository:
+            return Path(download_artifacts(repository, path, str(into)))
 
     def read(self, path: str) -> bytes:
         with TemporaryDirectory(prefix="reporter-") as scratch:
@@ -86,5 +76,5 @@ class Artifacts:
     def _open(self) -> Iterator[Any]:
         # ImportError: a cloud store's own library, such as boto3, is not installed.
         with explained(self._where, OSError, ImportError):
-            self._repository = self._repository or get_artifact_repository(self.uri)
+            self._repository = self._repository or open_repository(self._location, self._tracking_uri)
             yield self._repository

@@ -10,15 +10,13 @@ from urllib.parse import urlsplit
 import mlflow
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
-from mlflow.utils.credentials import get_default_host_creds
-from mlflow.utils.file_utils import local_file_uri_to_path
-from mlflow.utils.rest_utils import http_request
 
-from reporter.errors import InputError
+from reporter.errors import InputError, ServiceError
 from reporter.options import Options
 from reporter.redact import without_credentials
 from reporter.tracking.errors import explained, unreachable
 from reporter.tracking.http_settings import is_server, own_settings
+from reporter.tracking.mlflow_internals import local_path, request_health
 from reporter.tracking.uris import read_link
 
 _SECONDS_TO_ANSWER = 8
@@ -56,7 +54,7 @@ def check_store(uri: str) -> None:
     elif scheme in ("sqlite", "postgresql", "mysql", "mssql"):
         _check_database(uri)
     elif (scheme == "file" or len(scheme) <= 1) and uri != "databricks":
-        _check_folder(Path(local_file_uri_to_path(uri)))
+        _check_folder(Path(local_path(uri)))
     elif "://" not in uri and not uri.startswith("databricks"):
         raise InputError(f"'{without_credentials(uri)}' is not the address of a store. {_CURE}")
 
@@ -72,7 +70,7 @@ def _check_server(uri: str) -> None:
     """One try with a short wait. A quick failure may pass, so it is left to the real calls, which try again."""
     seconds = int(os.environ.get("MLFLOW_HTTP_REQUEST_TIMEOUT", _SECONDS_TO_ANSWER))
     try:
-        reply = http_request(get_default_host_creds(uri), "/health", "GET", 0, timeout=seconds, raise_on_status=False)
+        reply = request_health(uri, seconds)
     except MlflowException as error:
         if "timed out" in str(error):
             slow = f"It gave no answer in {seconds} seconds; MLFLOW_HTTP_REQUEST_TIMEOUT allows longer."
@@ -112,3 +110,12 @@ def _check_folder(path: Path) -> None:
         raise InputError(f"{path} is a file. For a database, use --tracking-uri sqlite:///{path}")
     if not any(path.glob("*/meta.yaml")):
         raise InputError(f"{path.absolute()} is not a folder of MLflow runs. {_CURE}")
+
+
+def is_answering(client: MlflowClient) -> bool:
+    try:
+        with explained(client.tracking_uri):
+            client.search_experiments(max_results=1)
+    except ServiceError:
+        return False
+    return True

@@ -9,6 +9,7 @@ from mlflow.exceptions import MlflowException
 from reporter.errors import InputError, suggest
 from reporter.redact import without_credentials
 from reporter.tracking.errors import if_missing
+from reporter.tracking.http_settings import is_server
 
 PAGE = 1000
 FINISHED = "attributes.status = 'FINISHED'"
@@ -47,3 +48,11 @@ def each_run(client: MlflowClient, experiment_ids: Sequence[str], *filters: str 
         yield from page
         if not (token := page.token):
             return
+
+
+def run_link(client: MlflowClient, run: Run) -> str | None:
+    """The page of the run's artifacts, where the store is a server."""
+    if not is_server(client.tracking_uri):
+        return None
+    server = without_credentials(client.tracking_uri).rstrip("/")
+    return f"{server}/#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}/artifacts"

@@ -3,7 +3,6 @@
 import logging
 import posixpath
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -13,12 +12,12 @@ from mlflow.entities import Run
 from reporter.errors import InputError, suggest
 from reporter.options import Options, flag
 from reporter.predictions_file import read_roles
-from reporter.record import Record
 from reporter.source import Source
 from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
 from reporter.tracking.discovery import find_predictions
 from reporter.tracking.errors import NoArtifactError
+from reporter.tracking.source import TrackedSource
 from reporter.tracking.uris import Target, model_outputs
 
 log = logging.getLogger(__name__)
@@ -26,10 +25,6 @@ log = logging.getLogger(__name__)
 
 def fetch(client: MlflowClient, target: Target, options: Options, into: Path) -> Source:
     """Download into an empty folder. A model's own files are tried before those of its run."""
-    if options.child_runs:
-        from reporter.tracking.folds import gather_folds
-
-        return gather_folds(client, target, options, into)
     if path := (target.path or options.artifact or "").strip("/"):
         return _named(client, target, tags.PREDICTIONS_FILE if path == tags.DATA_FOLDER else path, options, into)
     failure = NoArtifactError(f"{target} has no run and no predictions. Score a table with --predict-on DATA.")
@@ -50,18 +45,12 @@ def fetch(client: MlflowClient, target: Target, options: Options, into: Path) ->
 
 def fetch_table(client: MlflowClient, target: Target, option: str, options: Options, into: Path) -> Source:
     """A table for an option such as --history: the artifact named, or what `log_predictions` stored."""
-    source = fetch(client, target, msgspec.structs.replace(options, artifact=None, child_runs=None), into)
+    source = fetch(client, target, msgspec.structs.replace(options, artifact=None), into)
     if target.path or option == "actuals":
         return source
     if option in source.companions:
         return Source(source.companions[option], source.origin, source.companions[option].name)
     raise InputError(f"{flag(option)} needs a table, and {target} is not one. Give a file, or runs:/ID/PATH.")
-
-
-def fetch_again(client: MlflowClient, target: Target, record: Record, into: Path) -> Source:
-    """What now stands where a report's predictions were, however they were found. No model is run."""
-    path = None if record.settings.child_runs else record.data.file
-    return fetch(client, replace(target, path=path), record.settings, into)
 
 
 def _found(artifacts: Artifacts, target: Target, options: Options, into: Path) -> Source:
@@ -94,7 +83,7 @@ def _source(artifacts: Artifacts, target: Target, path: str, copy: Path) -> Sour
     roles, companions = read_roles(copy), {}
     if roles.history:
         companions["history"] = artifacts.download(posixpath.join(posixpath.dirname(path), roles.history), copy.parent)
-    return Source(copy, target.origin, path, roles.options, companions, target)
+    return TrackedSource(copy, target.origin, path, roles.options, companions, target=target)
 
 
 def _check_whose(client: MlflowClient, target: Target, source: Source) -> None:

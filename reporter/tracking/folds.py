@@ -17,6 +17,7 @@ from reporter.source import Source
 from reporter.tracking.errors import NoArtifactError
 from reporter.tracking.experiments import each_run
 from reporter.tracking.fetch import fetch
+from reporter.tracking.source import TrackedSource
 from reporter.tracking.uris import Target
 
 MOST_FOLDS = 200
@@ -25,7 +26,7 @@ _DIFFERS_BY_FOLD = re.compile(r"fold|split|seed|random|index|idx|size|rows|sampl
 
 def gather_folds(client: MlflowClient, target: Target, options: Options, into: Path) -> Source:
     children = _children(client, target)
-    each = msgspec.structs.replace(options, child_runs=None, artifact=target.path or options.artifact)
+    each = msgspec.structs.replace(options, artifact=target.path or options.artifact)
     sources = [_fold(client, target, child, each, into / child.info.run_id) for child in children]
     frames = [read_frame(source.table, options.over(source.stored)) for source in sources]
     first = sources[0]
@@ -45,7 +46,7 @@ def gather_folds(client: MlflowClient, target: Target, options: Options, into: P
         raise InputError("The child runs stored different histories. Store the whole history in each, with cutoff=.")
     stored = msgspec.structs.replace(first.stored, fold=column)
     file = f"{first.file} × {len(children)}"
-    return Source(into / "folds.parquet", target.origin, file, stored, first.companions, target)
+    return TrackedSource(into / "folds.parquet", target.origin, file, stored, first.companions, target=target)
 
 
 def _children(client: MlflowClient, target: Target) -> list[Run]:

@@ -33,8 +33,8 @@ def own_run(client: MlflowClient, experiment_id: str, name: str, key: str, value
 
 
 def home_for(client: MlflowClient, target: Target) -> Run:
-    mark = model_state(str(target))
-    run = own_run(client, experiment_for(client, target), f"Reports on {target.origin.name}", tags.HOME_OF, mark)
+    state = model_state(str(target))
+    run = own_run(client, experiment_for(client, target), f"Reports on {target.origin.name}", tags.HOME_OF, state)
     tag_model(client, target, {tags.HOME: run.info.run_id})
     return run
 

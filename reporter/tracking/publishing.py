@@ -16,6 +16,7 @@ from reporter.tracking.client import check_store
 from reporter.tracking.errors import reason
 from reporter.tracking.managed_runs import home_for
 from reporter.tracking.run_metrics import changed_metrics
+from reporter.tracking.source import TrackedSource
 from reporter.tracking.tagging import (
     Tags,
     drop_tags,
@@ -32,14 +33,15 @@ log = logging.getLogger(__name__)
 
 def publish_report(client: MlflowClient, report: Report, sources: Sequence[Source]) -> None:
     """The last source is the one reported on."""
-    target = sources[-1].target
-    assert target is not None
+    subject = sources[-1]
+    assert isinstance(subject, TrackedSource)
+    target = subject.target
     check_store(client.tracking_uri)
     run = target.run or home_for(client, target)
     require_active(run)
-    log_scored(client, run, sources[-1])
-    marks, failure = publish(client, run, report, {tags.EXAMINED: predictions_state(run)})
-    tag_model(client, target, {**_unsigned(target.model_tags, marks), tags.EXAMINED: model_state(str(target))})
+    log_scored(client, run, subject)
+    report_tags, failure = publish(client, run, report, {tags.EXAMINED: predictions_state(run)})
+    tag_model(client, target, {**_unsigned(target.model_tags, report_tags), tags.EXAMINED: model_state(str(target))})
     if failure:
         raise failure
 
@@ -59,24 +61,24 @@ def publish(client: MlflowClient, run: Run, report: Report, more: Tags) -> tuple
     run = client.get_run(run_id)
     if metrics := changed_metrics(run, report.record):
         client.log_batch(run_id, metrics=metrics, synchronous=True)
-    marks = {
+    report_tags = {
         tags.RETRY: None,
         tags.ERROR: reason(failure) if failure else None,
         tags.VERDICT: report.verdict,
         tags.REPORT: folder,
     }
     drop_tags(client, run, claims(run, report.record.id))
-    tag_run(client, run, {**more, **_unsigned(run.data.tags, marks)})
-    return marks, failure
+    tag_run(client, run, {**more, **_unsigned(run.data.tags, report_tags)})
+    return report_tags, failure
 
 
-def _unsigned(present: Mapping[str, str], marks: Tags) -> Tags:
+def _unsigned(present: Mapping[str, str], report_tags: Tags) -> Tags:
     """Approvals were for the report before. A rejection holds for the whole run."""
-    stands = present.get(tags.REPORT) == marks[tags.REPORT] or present.get(tags.SIGNOFF) == "rejected"
-    return marks if stands else {tags.SIGNOFF: None, **marks}
+    stands = present.get(tags.REPORT) == report_tags[tags.REPORT] or present.get(tags.SIGNOFF) == "rejected"
+    return report_tags if stands else {tags.SIGNOFF: None, **report_tags}
 
 
-def log_scored(client: MlflowClient, run: Run, source: Source) -> None:
+def log_scored(client: MlflowClient, run: Run, source: TrackedSource) -> None:
     """A sign-off checks a report against its predictions, so those that --predict-on made are kept."""
     if source.unlogged and source.file:
         artifacts = Artifacts.of(client, run)

@@ -17,6 +17,7 @@ from reporter.source import Source
 from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
 from reporter.tracking.errors import reason
+from reporter.tracking.source import TrackedSource
 from reporter.tracking.uris import Target, model_outputs, resolve
 
 log = logging.getLogger(__name__)
@@ -46,7 +47,7 @@ def score(client: MlflowClient, target: Target, data: Source, options: Options, 
     digest = write_table(scored.frame, table, FileMetadata(options=scored.options))
     table = table.rename(into / f"scored-{digest[:16]}.parquet")
     file = f"{tags.DATA_FOLDER}/{table.name}"
-    return Source(table, target.origin, file, scored.options, target=target, unlogged=True)
+    return TrackedSource(table, target.origin, file, scored.options, target=target, unlogged=True)
 
 
 def _locate(client: MlflowClient, target: Target) -> tuple[Artifacts, str]:

@@ -1,7 +1,7 @@
 """Writes this package's tags on runs and models, and only those that differ."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from mlflow import MlflowClient
@@ -9,8 +9,9 @@ from mlflow.entities import Run, RunTag
 
 from reporter.errors import InputError
 from reporter.tracking import tags
+from reporter.tracking.errors import explained
 from reporter.tracking.http_settings import ensure
-from reporter.tracking.uris import Target
+from reporter.tracking.uris import Target, get_run
 
 Tags = Mapping[str, str | None]
 
@@ -50,6 +51,22 @@ def tag_model(client: MlflowClient, target: Target, wanted: Tags) -> None:
                 client.delete_logged_model_tag(target.logged_model.model_id, key)
             else:
                 client.set_logged_model_tags(target.logged_model.model_id, {key: value})
+
+
+def tag_experiment(client: MlflowClient, experiment_id: str, key: str, value: str) -> None:
+    with explained(client.tracking_uri):
+        client.set_experiment_tag(experiment_id, key, value)
+
+
+def update_tags(client: MlflowClient, source: str, wanted: Callable[[Mapping[str, str]], Tags]) -> None:
+    """Tag runs:/ID or models:/NAME/VERSION with what `wanted` makes of the tags that it has now."""
+    with explained(client.tracking_uri):
+        if source.startswith("runs:/"):
+            run = get_run(client, source.removeprefix("runs:/"))
+            tag_run(client, run, wanted(run.data.tags))
+        else:
+            version = client.get_model_version(*source.split("/")[1:])
+            tag_version(client, version, wanted(version.tags))
 
 
 def _differing(present: Mapping[str, str], wanted: Tags) -> list[tuple[str, str | None]]:

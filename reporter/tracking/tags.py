@@ -12,7 +12,7 @@ EXAMINED = "reporter_examined"
 # A watcher's count of failed tries, and the time of the next.
 RETRY = "reporter_retry"
 # On an experiment, followed by a digest of the watcher's settings: the runs that had no predictions.
-LEDGER = "reporter_watch."
+WATCH_STATE = "reporter_watch."
 # Followed by a report's id and a digest of its files, while they are being uploaded.
 UPLOAD = "reporter_upload."
 # On runs that this package made: the comparison's id, or the model whose reports the run holds.

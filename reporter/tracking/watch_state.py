@@ -26,9 +26,9 @@ def encode(passed_over: Iterable[Seen]) -> str:
     return f"{max((run.ended for run in runs), default=0)} {''.join(_digest(buckets[n]) for n in range(_BUCKETS))}"
 
 
-def unchanged(runs: Iterable[Seen], ledger: str) -> set[Seen]:
-    """Those of the runs that the ledger holds. One that cannot be read holds none."""
-    until, _, digests = ledger.partition(" ")
+def unchanged(runs: Iterable[Seen], encoded: str) -> set[Seen]:
+    """Those of the runs that the encoded state holds. One that cannot be read holds none."""
+    until, _, digests = encoded.partition(" ")
     buckets = _by_bucket(run for run in runs if until.isdecimal() and run.ended <= int(until))
     same = (held for n, held in buckets.items() if _digest(held) == digests[n * _DIGITS : (n + 1) * _DIGITS])
     return {run for held in same for run in held}

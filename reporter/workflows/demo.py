@@ -8,8 +8,8 @@ import numpy as np
 
 from reporter.errors import InputError
 from reporter.result import Report
+from reporter.tracking.demo_store import demo_run
 from reporter.workflows.demo_data import EXAMPLES
-from reporter.workflows.demo_store import demo_run
 from reporter.workflows.log_predictions import log_predictions
 from reporter.workflows.report import report
 

@@ -3,20 +3,19 @@
 import logging
 from collections import deque
 from pathlib import Path
-from typing import Any
-
-from mlflow import MlflowClient
-from mlflow.entities import Run
+from typing import Unpack
 
 from reporter.errors import InputError
+from reporter.keywords import Keywords
 from reporter.record import decode
 from reporter.record.provenance import Origin
-from reporter.redact import mask, without_credentials
+from reporter.redact import mask
 from reporter.render.index_page import IndexRow, entry_of, index_files
 from reporter.result import write_files
 from reporter.tracking import tags
-from reporter.tracking.experiments import each_run, find_experiment
-from reporter.tracking.http_settings import is_server, worker_threads
+from reporter.tracking.client import MlflowClient
+from reporter.tracking.experiments import Run, each_run, find_experiment, run_link
+from reporter.tracking.mlflow_internals import worker_threads
 from reporter.tracking.reports import load_record
 from reporter.tracking.uris import Target
 from reporter.workflows.session import Job
@@ -25,8 +24,32 @@ log = logging.getLogger(__name__)
 MOST_RUNS = 500
 
 
-def index(experiment: str, /, *, filter: str | None = None, pdf: bool = False, **options: Any) -> list[Path]:
-    """Write index.html, and index.pdf if asked, to `out`, and return their paths."""
+def index(
+    experiment: str, /, *, filter: str | None = None, pdf: bool = False, **options: Unpack[Keywords]
+) -> list[Path]:
+    """Write one page of an experiment's reported runs.
+
+    Parameters
+    ----------
+    experiment
+        Its name or id.
+    filter
+        An MLflow search filter for the runs.
+    pdf
+        Write index.pdf as well as index.html.
+    **options
+        `tracking_uri`, `config`, `out`, `primary` and `lang`.
+
+    Returns
+    -------
+    list of Path
+        The files written.
+
+    Examples
+    --------
+    >>> [path.name for path in reporter.index("prices", out="overview")]
+    ['index.html']
+    """
     with Job(options) as job:
         client = job.client()
         found = find_experiment(client, str(experiment))
@@ -46,10 +69,7 @@ def index(experiment: str, /, *, filter: str | None = None, pdf: bool = False, *
 
 
 def _entry(client: MlflowClient, run: Run) -> IndexRow:
-    info, link = run.info, None
-    if is_server(client.tracking_uri):
-        server = without_credentials(client.tracking_uri).rstrip("/")
-        link = f"{server}/#/experiments/{info.experiment_id}/runs/{info.run_id}/artifacts"
+    info, link = run.info, run_link(client, run)
     name = mask(info.run_name or info.run_id)
     entry = IndexRow(name, info.run_id, (info.start_time or 0) / 1000, link, run.data.tags.get(tags.SIGNOFF))
     try:

@@ -1,29 +1,14 @@
-"""Stores predictions on a run."""
+"""reporter.log_predictions"""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
-
-import mlflow
+from typing import Any, Unpack
 
 from reporter._fork import fork_safe
-from reporter.config import load_config
-from reporter.data.build.from_arrays import TAKE_VALUES, Assembled, assemble
+from reporter.data.build.from_arrays import TAKE_VALUES, assemble
 from reporter.errors import InputError
-from reporter.options import Options
-from reporter.predictions_file import NOT_STORED, FileMetadata, write_table
+from reporter.keywords import PredictionKeywords
+from reporter.options import NOT_STORED
 from reporter.tracking import tags
-from reporter.tracking.artifacts import Artifacts
-from reporter.tracking.client import connect, current_run_id
-from reporter.tracking.tagging import require_active, tag_run
-from reporter.tracking.uris import get_run
-
-
-class Destination(NamedTuple):
-    run_id: str
-    tracking_uri: str
-    # False for a run that is only the last to have ended, whose predictions may be another model's.
-    may_replace: bool
+from reporter.tracking.predictions import Destination, destination, store
 
 
 def log_predictions(
@@ -33,55 +18,43 @@ def log_predictions(
     *,
     run_id: str | None = None,
     tracking_uri: str | None = None,
-    **options: Any,
+    **options: Unpack[PredictionKeywords],
 ) -> str:
-    """Store predictions exactly, with their columns' roles, in place of any stored before. Returns their URI.
+    """Store predictions exactly, with their columns' roles, in place of any stored before.
 
-    Give the actuals and the predictions, or one table. Options about columns (`score`, `weight`, `id`, `series`,
-    `time`, `slice` and so on) take a column's name or the values. `proba` takes `predict_proba`'s matrix, with
-    `labels`; `features` a table in which to search for weak groups; `history` the training actuals. Options such
-    as `positive`, `unit` and `season` are stored for the report. The run is the active one, or the one just ended.
+    Parameters
+    ----------
+    first
+        The actuals, or one table that holds everything.
+    predicted
+        The predictions, or their column's name.
+    run_id
+        By default the active run, or the one that has just ended.
+    tracking_uri
+        By default MLflow's own setting.
+    **options
+        Those about columns (`score`, `weight`, `id`, `series`, `time`, `slice` and so on) take a column's name or the
+        values. `proba` takes `predict_proba`'s matrix, with `labels`; `features` a table in which to search for weak
+        groups; `history` the training actuals. Those such as `positive`, `unit` and `season` are stored for the report.
+
+    Returns
+    -------
+    str
+        The URI of the stored file.
+
+    Examples
+    --------
+    >>> with mlflow.start_run():
+    ...     reporter.log_predictions([0, 1, 1], score=[0.2, 0.9, 0.6])
+    'runs:/.../reporter/predictions.parquet'
     """
     for name in options.keys() & (NOT_STORED - TAKE_VALUES):
         raise InputError(f"'{name}' is not stored with predictions. Give it to reporter.report or reporter.log_report.")
     run = destination(run_id, tracking_uri)
-    _assemble_and_store(run, first, options | {"predicted": predicted})
+    _assemble_and_store(run, first, {**options, "predicted": predicted})
     return f"runs:/{run.run_id}/{tags.PREDICTIONS_FILE}"
 
 
 @fork_safe
 def _assemble_and_store(run: Destination, first: Any, given: dict[str, Any]) -> None:
     store(run, assemble(first, given))
-
-
-def destination(run_id: str | None, tracking_uri: str | None, config: str | None = None) -> Destination:
-    active = mlflow.active_run()
-    if run_id is not None and not (active and active.info.run_id == run_id):
-        tracking_uri = tracking_uri or load_config(config).options.tracking_uri
-    return Destination(run_id or current_run_id(), tracking_uri or mlflow.get_tracking_uri(), bool(run_id or active))
-
-
-def store(where: Destination, assembled: Assembled) -> None:
-    with connect(Options(tracking_uri=where.tracking_uri)) as client, TemporaryDirectory(prefix="reporter-") as scratch:
-        run = get_run(client, where.run_id)
-        require_active(run)
-        files, digest = write_predictions(assembled, Path(scratch))
-        if not where.may_replace and run.data.tags.get(tags.PREDICTIONS, digest) != digest:
-            raise InputError(
-                f"No run is active, and the last one, {where.run_id}, has other predictions. "
-                "Call this inside mlflow.start_run(), or give run_id= to replace them."
-            )
-        artifacts = Artifacts.of(client, run)
-        for file in files:
-            artifacts.upload(file, tags.DATA_FOLDER)
-        tag_run(client, run, {tags.PREDICTIONS: digest})
-
-
-def write_predictions(assembled: Assembled, folder: Path) -> tuple[list[Path], str]:
-    """The files, with the predictions last since they name the history, and the predictions' digest."""
-    files, roles = [], FileMetadata(options=assembled.options)
-    if assembled.history is not None:
-        roles.history = f"history-{write_table(assembled.history, folder / 'history.parquet')[:16]}.parquet"
-        files.append((folder / "history.parquet").replace(folder / roles.history))
-    files.append(folder / Path(tags.PREDICTIONS_FILE).name)
-    return files, write_table(assembled.frame, files[-1], roles)

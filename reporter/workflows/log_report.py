@@ -3,39 +3,58 @@
 import logging
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from reporter._fork import fork_safe
 from reporter.data.build.from_arrays import TAKE_VALUES, assemble
 from reporter.errors import InputError, ServiceError
-from reporter.options import Options
-from reporter.predictions_file import NOT_STORED
+from reporter.keywords import LogReportKeywords
+from reporter.options import NOT_STORED, Options
 from reporter.result import Report
-from reporter.tracking import tags
-from reporter.tracking.client import connect
 from reporter.tracking.errors import UnreachableError, reason
-from reporter.workflows.log_predictions import Destination, destination, store, write_predictions
+from reporter.tracking.predictions import Destination, destination, store, tag_failure, write_predictions
 from reporter.workflows.report import report
 
 log = logging.getLogger(__name__)
 
 
 def log_report(
-    first: Any = None, /, predicted: Any = None, *, run_id: str | None = None, **options: Any
+    first: Any = None, /, predicted: Any = None, *, run_id: str | None = None, **options: Unpack[LogReportKeywords]
 ) -> Report | None:
-    """`log_predictions`, then `report`, taking the options of both. With no data, it reports on what is logged.
+    """Call `log_predictions`, then `report`. With no data, report on what is logged. Never raises.
 
-    A failure is logged as a warning and set as the run's `reporter_error` tag, and the result is None.
+    Parameters
+    ----------
+    first
+        The actuals, or one table that holds everything.
+    predicted
+        The predictions, or their column's name.
+    run_id
+        By default the active run, or the one that has just ended.
+    **options
+        Those of both calls.
+
+    Returns
+    -------
+    Report or None
+        None after a failure, which is logged as a warning and set as the run's `reporter_error` tag.
+
+    Examples
+    --------
+    >>> with mlflow.start_run():
+    ...     report = reporter.log_report([1.5, 2.5, 4.0], [2.0, 2.0, 4.5], unit="kg")
+    >>> report.metrics["mae"].value
+    0.5
     """
-    run, options = None, options | {"predicted": predicted}
+    run, given = None, {**options, "predicted": predicted}
     try:
-        run = destination(run_id, options.pop("tracking_uri", None), options.get("config"))
-        return _log_and_report(run, first, options)
+        run = destination(run_id, given.pop("tracking_uri", None), options.get("config"))
+        return _log_and_report(run, first, given)
     except Exception as error:
         log.warning("The report failed, and training goes on: %s", reason(error))
         if run and not isinstance(error, UnreachableError):
-            with suppress(Exception), connect(Options(tracking_uri=run.tracking_uri)) as client:
-                client.set_tag(run.run_id, tags.ERROR, reason(error), synchronous=True)
+            with suppress(Exception):
+                tag_failure(run, reason(error))
         return None
 
 

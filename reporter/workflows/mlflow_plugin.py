@@ -1,12 +1,13 @@
 """An evaluator for `mlflow.models.evaluate`, which takes part only where `evaluators=` names it.
 
-MLflow imports this file on every such call, so it imports nothing else of this package until it is used.
+MLflow imports this file on every such call, so it imports the rest of this package only when used.
 """
 
-import sys
 from typing import Any
 
 from mlflow.models.evaluation import EvaluationResult, ModelEvaluator
+
+from reporter.tracking.mlflow_internals import is_running_evaluators
 
 
 class Evaluator(ModelEvaluator):
@@ -14,9 +15,7 @@ class Evaluator(ModelEvaluator):
 
     @classmethod
     def can_evaluate(cls, *, model_type: str | None, evaluator_config: Any, **_: Any) -> bool:
-        # A call that names no evaluators asks each installed one whether to join in, and passes nothing that tells
-        # this from being named. Only the function that runs the chosen ones is told yes.
-        return model_type in ("regressor", "classifier") and sys._getframe(1).f_code.co_name == "_evaluate"
+        return model_type in ("regressor", "classifier") and is_running_evaluators()
 
     def evaluate(
         self, *, model_type: str, dataset: Any, run_id: str, evaluator_config: Any, model: Any = None, **_: Any

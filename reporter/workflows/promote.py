@@ -1,10 +1,11 @@
 """reporter.promote"""
 
 import logging
-from typing import Any
+from typing import Unpack
 
 from reporter.errors import InputError
 from reporter.i18n.terminal_text import one_line
+from reporter.keywords import Keywords
 from reporter.record import Record
 from reporter.signoff.policy import read_policy
 from reporter.signoff.verification import Verification
@@ -14,8 +15,28 @@ from reporter.workflows.verify import require, verification_of
 log = logging.getLogger(__name__)
 
 
-def promote(source: str, /, *, alias: str, **options: Any) -> Verification:
-    """Verify a model version, then move the alias to it. Raises NotPassedError, and moves nothing, if it fails."""
+def promote(source: str, /, *, alias: str, **options: Unpack[Keywords]) -> Verification:
+    """Verify a model version, then move the alias to it. Raises NotPassedError, and moves nothing, if it fails.
+
+    Parameters
+    ----------
+    source
+        models:/NAME/VERSION or models:/NAME@ALIAS.
+    alias
+        The alias to move.
+    **options
+        `tracking_uri`, and `config` for the policy.
+
+    Returns
+    -------
+    Verification
+        With `passed`, `status` and `problems`.
+
+    Examples
+    --------
+    >>> reporter.promote("models:/prices/1", alias="champion").status
+    'approved'
+    """
     with Job(options) as job:
         policy = read_policy(job.config)
         # Resolved once: a source that is itself an alias may move while this runs.

@@ -3,35 +3,75 @@
 from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from reporter._fork import fork_safe
 from reporter.errors import InputError, ReporterError
+from reporter.keywords import Keywords
 from reporter.record import RECORD_FILE
 from reporter.result import Report, gather, replace_report
 from reporter.source import Source, is_in_mlflow
+from reporter.tracking.source import TrackedSource
 from reporter.workflows.session import Job, named_apart, renamed
 
 MOST_MODELS = 50
 
 
-def evaluate(table: Any, /, **options: Any) -> Report:
-    """Evaluate a frame (pandas, Polars, Arrow, Spark), a mapping of columns, or a file. Nothing is logged."""
-    return report(table, **options | {"no_log": True})
+def evaluate(table: Any, /, **options: Unpack[Keywords]) -> Report:
+    """Evaluate a table of predictions. Nothing is logged, and nothing is written without `out`.
+
+    Parameters
+    ----------
+    table
+        A frame (pandas, Polars, Arrow, Spark), a mapping of columns, or a file.
+    **options
+        Those of the command line (docs/options.md), which outrank reporter.toml.
+
+    Returns
+    -------
+    Report
+        The metrics, findings and verdict; `save` writes the documents.
+
+    Examples
+    --------
+    >>> report = reporter.evaluate({"y_true": [1.5, 2.5, 4.0], "y_pred": [2.0, 2.0, 4.5]}, unit="kg")
+    >>> report.metrics["mae"].value
+    0.5
+    """
+    return report(table, **options | Keywords(no_log=True))
 
 
-def report(source: Any = None, /, **options: Any) -> Report:
-    """Report on a run, a model or a file; by default the active or last run. The report is logged to its run."""
+def report(source: Any = None, /, **options: Unpack[Keywords]) -> Report:
+    """Report on a run, a model or a file. The report of a run or model is logged to it.
+
+    Parameters
+    ----------
+    source
+        A run's id or URL, a runs:/ or models:/ URI, a file or a frame. By default, the active or last run.
+    **options
+        Those of the command line (docs/options.md), which outrank reporter.toml.
+
+    Returns
+    -------
+    Report
+        Its `uri` says where it is logged. A failed gate sets its `verdict`, and raises nothing.
+
+    Examples
+    --------
+    >>> report = reporter.report("models:/prices/1", format="json")
+    >>> report.verdict
+    'pass'
+    """
     if source is None:
-        from reporter.workflows.log_predictions import destination
+        from reporter.tracking.predictions import destination
 
         run = destination(None, options.get("tracking_uri"))
-        source, options = f"runs:/{run.run_id}", options | {"tracking_uri": run.tracking_uri}
+        source, options = f"runs:/{run.run_id}", options | Keywords(tracking_uri=run.tracking_uri)
     return _report(source, options)
 
 
 @fork_safe
-def _report(source: Any, options: dict[str, Any]) -> Report:
+def _report(source: Any, options: Keywords) -> Report:
     with Job(options) as job:
         sources = job.with_champion(job.predictions(source))
         result = job.evaluate("report", sources)
@@ -48,11 +88,34 @@ def compare(
     names: Sequence[str] | None = None,
     experiment: str | None = None,
     filter: str | None = None,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> Report:
-    """Compare models on the same rows, the first being the reference. A comparison of runs is logged as a new run.
+    """Compare models on the same rows. A comparison of runs is logged as a new run.
 
-    `experiment` adds that experiment's finished runs that have predictions, oldest first; `filter` narrows them.
+    Parameters
+    ----------
+    *sources
+        Runs, models, files or frames. The first is the reference.
+    names
+        What to call each source, in order.
+    experiment
+        Add this experiment's finished runs that have predictions, oldest first.
+    filter
+        An MLflow search filter for those runs.
+    **options
+        Those of the command line (docs/options.md), which outrank reporter.toml.
+
+    Returns
+    -------
+    Report
+        Its record has each model's metrics and difference from the reference.
+
+    Examples
+    --------
+    >>> old = {"y_true": [1.5, 2.5, 4.0], "y_pred": [2.5, 1.5, 5.0]}
+    >>> new = {"y_true": [1.5, 2.5, 4.0], "y_pred": [2.0, 2.0, 4.5]}
+    >>> reporter.compare(old, new, names=["old", "new"]).record.models["new"].metrics["mae"].value
+    0.5
     """
     listed = list(sources[0] if len(sources) == 1 and isinstance(sources[0], list | tuple) else sources)
     with Job(options) as job:
@@ -72,16 +135,34 @@ def compare(
                 raise InputError(f"There are {len(opened)} sources. Give each a different --name, in the same order.")
             opened = [renamed(source, str(name)) for source, name in zip(opened, names, strict=True)]
         result = job.evaluate("comparison", named_apart(opened, [f"model {n + 1}" for n in range(len(opened))]))
-        if any(source.target for source in opened) and not job.options.no_log:
-            from reporter.workflows.compare import publish_comparison
+        if any(isinstance(source, TrackedSource) for source in opened) and not job.options.no_log:
+            from reporter.tracking.comparisons import publish_comparison
 
             return _logged(result, opened, job, publish_comparison)
         return _saved(result, job)
 
 
 @fork_safe
-def inspect(source: Any, /, **options: Any) -> str:
-    """How a source would be read: its file, columns, task and positive class."""
+def inspect(source: Any, /, **options: Unpack[Keywords]) -> str:
+    """Say how a source would be read, without making a report.
+
+    Parameters
+    ----------
+    source
+        A run's id or URL, a runs:/ or models:/ URI, a file or a frame.
+    **options
+        Those of the command line (docs/options.md), which outrank reporter.toml.
+
+    Returns
+    -------
+    str
+        A line each for its file, task, columns and positive class.
+
+    Examples
+    --------
+    >>> "binary" in reporter.inspect({"y_true": [0, 1, 1], "probability": [0.2, 0.9, 0.6]})
+    True
+    """
     from reporter.data import open_dataset
     from reporter.workflows.describe import describe
 
@@ -90,8 +171,26 @@ def inspect(source: Any, /, **options: Any) -> str:
         return describe(open_dataset(job.with_champion(job.predictions(source)), job.options, comparing=False, **more))
 
 
-def load(source: Any, /, **options: Any) -> Report:
-    """A stored report: a report.json, its folder, or the latest report of a run or model."""
+def load(source: Any, /, **options: Unpack[Keywords]) -> Report:
+    """Open a stored report.
+
+    Parameters
+    ----------
+    source
+        A report.json, its folder, runs:/ID/reports/REPORT, or a run or model for its latest report.
+    **options
+        `tracking_uri`, and `config` for your own templates.
+
+    Returns
+    -------
+    Report
+        With the very bytes that were stored.
+
+    Examples
+    --------
+    >>> reporter.load("models:/prices/1").record.task
+    'regression'
+    """
     with Job(options) as job:
         if is_in_mlflow(source):
             from reporter.tracking.reports import load_record

@@ -14,7 +14,7 @@ import msgspec
 
 from reporter.config import load_config
 from reporter.errors import InputError
-from reporter.options import Options
+from reporter.options import TABLES, Options
 from reporter.result import Report
 from reporter.source import Source, is_in_mlflow, local_source
 
@@ -22,20 +22,17 @@ if TYPE_CHECKING:
     from reporter.tracking.client import MlflowClient
     from reporter.tracking.uris import Target
 
-# In Python these options also take a frame.
-_TABLES = ("history", "actuals", "against", "predict_on")
-
 
 class Job(ExitStack):
     """Downloads and the connection to MLflow last until the `with` block ends."""
 
     def __init__(self, given: Mapping[str, Any]) -> None:
         super().__init__()
-        frames = {name: given[name] for name in _TABLES if not isinstance(given.get(name), str | os.PathLike | None)}
+        frames = {name: given[name] for name in TABLES if not isinstance(given.get(name), str | os.PathLike | None)}
         called = Options.of({name: value for name, value in given.items() if name not in frames})
         self.config = load_config(called.config)
         self.options = called.over(self.config.options)
-        self.tables: dict[str, Any] = {name: getattr(self.options, name) for name in _TABLES} | frames
+        self.tables: dict[str, Any] = {name: getattr(self.options, name) for name in TABLES} | frames
         self._client: MlflowClient | None = None
 
     def client(self, source: Any = None) -> "MlflowClient":
@@ -63,13 +60,18 @@ class Job(ExitStack):
         return self.fetch(self.resolve(source))
 
     def fetch(self, target: "Target") -> Source:
-        from reporter.tracking.fetch import fetch
-
         if data := self.table("predict_on"):
             from reporter.tracking.scoring import score
 
             return score(self.client(), target, data, self.options, self.scratch())
-        return fetch(self.client(), target, self.options, self.scratch())
+        return self.download(target, self.options)
+
+    def download(self, target: "Target", options: Options) -> Source:
+        """The predictions that are logged. No model is run."""
+        from reporter.tracking.fetch import fetch
+        from reporter.tracking.folds import gather_folds
+
+        return (gather_folds if options.child_runs else fetch)(self.client(), target, options, self.scratch())
 
     def table(self, option: str) -> Source | None:
         """The table that an option such as --history names."""

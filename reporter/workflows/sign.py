@@ -5,10 +5,11 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 from reporter.errors import InputError, ReporterError
 from reporter.i18n.terminal_text import one_line
+from reporter.keywords import Keywords
 from reporter.record import RECORD_FILE
 from reporter.render.signoff_text import about_to_sign
 from reporter.signoff.chain import Chain
@@ -42,12 +43,43 @@ def sign(
     waivers: Mapping[str, str] | None = None,
     report: str | None = None,
     show: Callable[[str], object] = print,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> Verification:
-    """Record a signed decision on a run's or model's latest report, and return how its review then stands.
+    """Record a signed decision on a run's or model's latest report.
 
-    `waivers` gives a reason for each gate that did not pass. `report` is the id of the report that you read; a newer
-    one is then refused. `show` gets a description of what is being signed, and can stop the signing by raising.
+    Parameters
+    ----------
+    source
+        A run's id or URL, or a models:/ URI.
+    decision
+        "approve" or "reject".
+    identity, role
+        Who you are, and in which of the policy's roles you sign.
+    key
+        An SSH private key's file, or the public key of one in your agent.
+    comment, conditions
+        Signed and shown, but not enforced.
+    waivers
+        By gate, a reason for approving although it did not pass.
+    report
+        The id of the report that you read. A newer one is then refused.
+    show
+        Gets a description of what is being signed, and can stop the signing by raising.
+    **options
+        `tracking_uri`, `config`, `lang`, and any `history`, `actuals` or `against` that MLflow does not hold.
+
+    Returns
+    -------
+    Verification
+        How the review then stands.
+
+    Examples
+    --------
+    >>> reporter.sign(
+    ...     "models:/prices/1", decision="approve", identity="ana@example.org", role="validator", key="ana-key",
+    ...     show=lambda text: None,
+    ... ).status
+    'approved'
     """
     listed = [conditions] if isinstance(conditions, str) else list(conditions)
     intent = Intent(decision, identity, role, comment or "", listed, dict(waivers or {}))

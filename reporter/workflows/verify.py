@@ -1,10 +1,12 @@
 """reporter.verify"""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 from reporter.errors import InputError, NotPassedError
 from reporter.i18n.terminal_text import one_line
+from reporter.keywords import Keywords
 from reporter.result import write_files
 from reporter.signoff.policy import Policy, read_policy
 from reporter.signoff.verification import LoggedReport, Verification, assess, report_problems
@@ -15,21 +17,37 @@ if TYPE_CHECKING:
     from reporter.tracking.uris import Target
 
 
-def verify(source: str, /, *, check: bool = True, **options: Any) -> Verification:
-    """Check that a run's or model's latest report is intact and has the approvals that the policy asks for.
+def verify(source: str, /, *, check: bool = True, **options: Unpack[Keywords]) -> Verification:
+    """Check that the latest report is intact and has the approvals that the policy asks for. Nothing is logged.
 
-    Raises NotPassedError where it has not; with `check=False`, returns a result that is false instead.
-    `out=` names a folder for the certificate. Nothing is written to MLflow.
+    Parameters
+    ----------
+    source
+        A run's id or URL, or a models:/ URI.
+    check
+        Raise NotPassedError where it has not. If False, return a result that is false instead.
+    **options
+        `tracking_uri`, `config` for the policy, and `out` and `lang` for a certificate.
+
+    Returns
+    -------
+    Verification
+        With `passed`, `status` and `problems`.
+
+    Examples
+    --------
+    >>> reporter.verify("models:/prices/1").passed
+    True
     """
     with Job(options) as job:
         policy = read_policy(job.config)
         result = verification_of(job, job.resolve(source), policy)
         # An `out` in reporter.toml is for reports, and must not make every verification set a PDF.
-        if options.get("out"):
+        if out := options.get("out"):
             from reporter.render.certificate import CERTIFICATE_FILE, certificate
 
             pdf = certificate(result, job.options.lang, job.config)
-            write_files(Path(options["out"]).expanduser(), {CERTIFICATE_FILE: pdf})
+            write_files(Path(out).expanduser(), {CERTIFICATE_FILE: pdf})
     if check:
         require(result.problems, "Not verified")
     return result
@@ -48,12 +66,13 @@ def verification_of(job: Job, target: "Target", policy: Policy) -> Verification:
 
 def examine(job: Job, target: "Target", report: LoggedReport, policy: Policy) -> tuple[Source | None, list[str]]:
     """The report's predictions, if they are as they were, and the report's own problems."""
-    from reporter.tracking.fetch import fetch_again
     from reporter.workflows.reproduce import table_digest
 
     record, faults = report.record, report_problems(report, policy)
     try:
-        predictions = fetch_again(job.client(), target, record, job.scratch())
+        # What now stands where the predictions were, however they were found.
+        path = None if record.settings.child_runs else record.data.file
+        predictions = job.download(replace(target, path=path), record.settings)
         if table_digest(predictions, record) == record.data.digests.get("predictions"):
             return predictions, faults
         fault = f"The predictions ({record.data.file}) changed after the report was made. Report and sign again."

@@ -2,9 +2,10 @@
 
 import logging
 from threading import Event
-from typing import Any
+from typing import Unpack
 
 from reporter.errors import InputError, ServiceError
+from reporter.keywords import Keywords
 from reporter.tracking.errors import RefusedError, reason
 from reporter.workflows.session import Job
 from reporter.workflows.watch_pass import Memory, WatchCounts, WatchPass, back_off
@@ -20,13 +21,39 @@ def watch(
     champion: str = "champion",
     rescan: bool = False,
     stop: Event | None = None,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> WatchCounts:
-    """Report on each finished run of these experiments that has predictions and no current report.
+    """Report on each finished run that has predictions and no current report.
 
-    `models:/NAME` watches a registered model, reporting each version newer than the one with the alias `champion`
-    against it. It sweeps every `interval` seconds until `stop` is set, or `once`. `rescan` makes the first sweep
-    look again at every run that has no current report.
+    Parameters
+    ----------
+    *watched
+        Experiments' names or ids. models:/NAME watches a registered model, and reports on each version newer than the
+        champion, against it.
+    once
+        Make one pass and return.
+    filter
+        An MLflow search filter for the runs.
+    interval
+        Seconds between passes.
+    champion
+        The alias of a model's champion.
+    rescan
+        In the first pass, look again at every run that has no current report.
+    stop
+        Set it from another thread to return after the report in hand.
+    **options
+        Those of the command line (docs/options.md), which outrank reporter.toml.
+
+    Returns
+    -------
+    WatchCounts
+        How many were `reported`, `skipped`, `bad` and `failed`.
+
+    Examples
+    --------
+    >>> reporter.watch("prices", once=True).failed
+    0
     """
     if not watched:
         raise InputError("There is nothing to watch. Give an experiment's name or id, or models:/NAME.")
@@ -46,4 +73,4 @@ def watch(
         if once:
             break
         stop.wait(max(interval, back_off(failures, interval) if failures else 0))
-    return memory.tally
+    return WatchCounts(**memory.outcomes)

@@ -3,7 +3,8 @@
 import gc
 import hashlib
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
@@ -18,21 +19,20 @@ from reporter.narrative import load_rulebook
 from reporter.options import flag
 from reporter.render.settings import read_document
 from reporter.source import is_in_mlflow
-from reporter.tracking import tags
-from reporter.tracking import watch_state as ledger
+from reporter.tracking import tags, watch_state
+from reporter.tracking.client import is_answering
 from reporter.tracking.errors import (
     NoArtifactError,
     RefusedError,
     UnreachableError,
     explained,
-    if_missing,
     reason,
 )
 from reporter.tracking.experiments import FINISHED, each_run, find_experiment
 from reporter.tracking.managed_runs import is_own
 from reporter.tracking.publishing import publish_report
-from reporter.tracking.tagging import Tags, model_state, predictions_state, tag_run, tag_version
-from reporter.tracking.uris import get_run
+from reporter.tracking.registry import each_version, find_model
+from reporter.tracking.tagging import Tags, model_state, predictions_state, tag_experiment, update_tags
 from reporter.version import VERSION
 from reporter.workflows.session import Job
 
@@ -55,11 +55,11 @@ class WatchCounts:
 
 @dataclass
 class Memory:
-    """What outlasts a sweep: only what MLflow would not take."""
+    """What outlasts a pass: only what MLflow would not take."""
 
-    tally: WatchCounts = field(default_factory=WatchCounts)
-    unmarked: set[tuple[str, str]] = field(default_factory=set)
-    ledgers: dict[str, str] = field(default_factory=dict)
+    outcomes: Counter[str] = field(default_factory=Counter)
+    untagged: set[tuple[str, str]] = field(default_factory=set)
+    watch_states: dict[str, str] = field(default_factory=dict)
 
 
 def back_off(failures: int, first: float) -> float:
@@ -79,7 +79,7 @@ class WatchPass:
         self.settings = _digest(VERSION, shaping, job.config.sections)
 
     def over(self, watched: Sequence[str], run_filter: str | None, champion: str) -> None:
-        models = [self._registered(name) for name in watched if name.startswith("models:/")]
+        models = [find_model(self.client, name) for name in watched if name.startswith("models:/")]
         experiments = [find_experiment(self.client, name) for name in watched if not name.startswith("models:/")]
         for option, source in self.job.tables.items():
             if is_in_mlflow(source):
@@ -91,20 +91,15 @@ class WatchPass:
         for model in models:
             self._model(model.name, model.aliases.get(champion))
 
-    def _registered(self, uri: str) -> Any:
-        name = uri.removeprefix("models:/").strip("/")
-        with if_missing(f"There is no registered model '{name}'. Give models:/NAME, with no version or alias."):
-            return self.client.get_registered_model(name)
-
     def _experiment(self, experiment: Any, run_filter: str | None) -> None:
         waiting = set()
         for run in each_run(self.client, [experiment.experiment_id], FINISHED, run_filter):
             state = predictions_state(run)
             if not is_own(run) and self._is_due(run.data.tags, state, run.data.tags.get(tags.EXAMINED) == state):
-                waiting.add(ledger.Seen(run.info.end_time or 0, run.info.run_id, state))
-        key = f"{tags.LEDGER}{_digest(self.settings, run_filter)}"
-        before = self.memory.ledgers.get(experiment.experiment_id + key) or experiment.tags.get(key, "")
-        passed_over = set() if self.rescan else ledger.unchanged(waiting, before)
+                waiting.add(watch_state.Seen(run.info.end_time or 0, run.info.run_id, state))
+        key = f"{tags.WATCH_STATE}{_digest(self.settings, run_filter)}"
+        before = self.memory.watch_states.get(experiment.experiment_id + key) or experiment.tags.get(key, "")
+        passed_over = set() if self.rescan else watch_state.unchanged(waiting, before)
         try:
             for seen in sorted(waiting - passed_over):
                 if self.stop.is_set():
@@ -112,19 +107,18 @@ class WatchPass:
                 if self._attempt(f"runs:/{seen.run_id}", seen.state, self.job.options.against) == "skipped":
                     passed_over.add(seen)
         except UnreachableError:
-            self.memory.ledgers[experiment.experiment_id + key] = ledger.encode(passed_over)
+            self.memory.watch_states[experiment.experiment_id + key] = watch_state.encode(passed_over)
             raise
-        if passed_over and (after := ledger.encode(passed_over)) != experiment.tags.get(key):
+        if passed_over and (after := watch_state.encode(passed_over)) != experiment.tags.get(key):
             try:
-                with explained(self.client.tracking_uri):
-                    self.client.set_experiment_tag(experiment.experiment_id, key, after)
-                self.memory.ledgers.pop(experiment.experiment_id + key, None)
+                tag_experiment(self.client, experiment.experiment_id, key, after)
+                self.memory.watch_states.pop(experiment.experiment_id + key, None)
             except RefusedError:
-                self.memory.ledgers[experiment.experiment_id + key] = after
+                self.memory.watch_states[experiment.experiment_id + key] = after
 
     def _model(self, name: str, reigning: str | None) -> None:
         against = f"models:/{name}/{reigning}" if reigning else self.job.options.against
-        for version in sorted(self._versions(name), key=lambda version: int(version.version)):
+        for version in sorted(each_version(self.client, name), key=lambda version: int(version.version)):
             uri = f"models:/{name}/{version.version}"
             # Another champion gives a bad version another chance.
             state, is_current = f"{model_state(uri)} {reigning}", version.tags.get(tags.EXAMINED) == model_state(uri)
@@ -132,33 +126,26 @@ class WatchPass:
             if is_new and self._is_due(version.tags, state, is_current) and not self.stop.is_set():
                 self._attempt(uri, state, against)
 
-    def _versions(self, name: str) -> Iterator[Any]:
-        quote, token = "'" if '"' in name else '"', None
-        while True:
-            page = self.client.search_model_versions(f"name = {quote}{name}{quote}", 1000, page_token=token)
-            yield from page
-            if not (token := page.token):
-                return
-
-    def _is_due(self, marks: Mapping[str, str], state: str, report_is_current: bool) -> bool:
-        is_reported = tags.REPORT in marks and report_is_current
-        is_bad = tags.ERROR in marks and marks.get(tags.EXAMINED) == f"{state} {self.settings}"
+    def _is_due(self, present: Mapping[str, str], state: str, report_is_current: bool) -> bool:
+        is_reported = tags.REPORT in present and report_is_current
+        is_bad = tags.ERROR in present and present.get(tags.EXAMINED) == f"{state} {self.settings}"
         # A current report may be signed, or made with inputs that the watcher lacks, so even a rescan leaves it.
-        return not is_reported and (self.rescan or not (is_bad or time() < _retry(marks)[1]))
+        return not is_reported and (self.rescan or not (is_bad or time() < _retry(present)[1]))
 
     def _attempt(self, source: str, state: str, against: str | None) -> Outcome | None:
-        if (source, state) in self.memory.unmarked:
+        if (source, state) in self.memory.untagged:
             return None
         outcome: Outcome
         try:
             outcome = self._report(source, against)
         except UnreachableError as error:
-            if not self._is_server_up():
+            # An artifact store that cannot be reached holds up only the runs that use it.
+            if not is_answering(self.client):
                 raise
-            outcome = self._mark(source, state, error)
+            outcome = self._tag_failure(source, state, error)
         except Exception as error:  # no run may stop the watcher, whatever it holds
-            outcome = self._mark(source, state, error)
-        setattr(self.memory.tally, outcome, getattr(self.memory.tally, outcome) + 1)
+            outcome = self._tag_failure(source, state, error)
+        self.memory.outcomes[outcome] += 1
         return outcome
 
     def _report(self, source: str, against: str | None) -> Outcome:
@@ -180,20 +167,11 @@ class WatchPass:
         gc.collect()
         return "reported"
 
-    def _is_server_up(self) -> bool:
-        """An artifact store that cannot be reached holds up only the runs that use it."""
-        try:
-            with explained(self.client.tracking_uri):
-                self.client.search_experiments(max_results=1)
-        except ServiceError:
-            return False
-        return True
-
-    def _mark(self, source: str, state: str, error: Exception) -> Outcome:
+    def _tag_failure(self, source: str, state: str, error: Exception) -> Outcome:
         may_pass = isinstance(error, ServiceError | MemoryError) and not isinstance(error, RefusedError)
         log.warning("%s has no report%s: %s", source, " yet" if may_pass else "", reason(error))
 
-        def marks(present: Mapping[str, str]) -> Tags:
+        def failure_tags(present: Mapping[str, str]) -> Tags:
             if not may_pass:
                 return {tags.RETRY: None, tags.ERROR: reason(error), tags.EXAMINED: f"{state} {self.settings}"}
             tries = _retry(present)[0] + 1
@@ -203,23 +181,17 @@ class WatchPass:
             }
 
         try:
-            with explained(self.client.tracking_uri):
-                if source.startswith("runs:/"):
-                    run = get_run(self.client, source.removeprefix("runs:/"))
-                    tag_run(self.client, run, marks(run.data.tags))
-                else:
-                    version = self.client.get_model_version(*source.split("/")[1:])
-                    tag_version(self.client, version, marks(version.tags))
+            update_tags(self.client, source, failure_tags)
         except ReporterError as refusal:
             if isinstance(refusal, RefusedError | InputError):
-                self.memory.unmarked.add((source, state))
+                self.memory.untagged.add((source, state))
             return "failed"
         return "failed" if may_pass else "bad"
 
 
-def _retry(marks: Mapping[str, str]) -> tuple[int, int]:
+def _retry(present: Mapping[str, str]) -> tuple[int, int]:
     """The tries that failed, and when the next is due."""
-    tries, _, due = marks.get(tags.RETRY, "").partition(" ")
+    tries, _, due = present.get(tags.RETRY, "").partition(" ")
     return (int(tries), int(due)) if tries.isdecimal() and due.isdecimal() else (0, 0)
 
 

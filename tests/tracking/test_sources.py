@@ -12,7 +12,7 @@ import pytest
 from runs import mae, names_in, regression
 
 import reporter
-from reporter.tracking import discovery as finding
+from reporter.tracking import discovery
 
 needs_mlflow_3 = pytest.mark.skipif(mlflow.__version__ < "3", reason="logged models came with MLflow 3")
 FRAME = regression()
@@ -135,7 +135,7 @@ def test_predictions_are_found_among_other_files(store, files):
 
 
 def test_models_and_large_unrelated_files_are_not_downloaded(server, proxy, monkeypatch):
-    monkeypatch.setattr(finding, "SMALL_BYTES", 100)
+    monkeypatch.setattr(discovery, "SMALL_BYTES", 100)
     run = server.run(files={"predictions.csv": FRAME, "train.csv": FRAME, "m/MLmodel": b"", "m/preds.csv": FRAME})
     server.report(run, tracking_uri=proxy.uri, no_log=True)
     assert [each.path.rpartition("/")[2] for each in proxy.requests if "/artifacts/" in each.path] == [

@@ -14,9 +14,8 @@ from hypothesis import strategies as st
 from runs import mae, regression
 
 import reporter
-from reporter.tracking import experiments
-from reporter.tracking import watch_state as ledger
-from reporter.workflows import watch_pass as sweep
+from reporter.tracking import experiments, watch_state
+from reporter.workflows import watch_pass
 from reporter.workflows.watch_pass import WatchCounts
 
 BAD = {"predictions.csv": b"y_true,y_pred\n"}
@@ -81,16 +80,16 @@ def test_a_sweep_with_nothing_new_takes_a_few_requests(server, proxy):
     assert not any(each.writes for each in proxy.requests)
 
 
-RUNS = st.sets(st.builds(ledger.Seen, st.integers(0, 50), st.uuids().map(str), st.sampled_from("ab")), max_size=40)
+RUNS = st.sets(st.builds(watch_state.Seen, st.integers(0, 50), st.uuids().map(str), st.sampled_from("ab")), max_size=40)
 
 
 @given(RUNS, RUNS)
-def test_the_ledger_never_holds_a_run_that_it_was_not_given(passed_over, others):
-    text = ledger.encode(passed_over)
+def test_the_state_never_holds_a_run_that_it_was_not_given(passed_over, others):
+    text = watch_state.encode(passed_over)
     assert len(text) < 5000
-    assert ledger.unchanged(passed_over, text) == passed_over
-    assert ledger.unchanged(passed_over | others, text) <= passed_over
-    assert not ledger.unchanged(passed_over, "edited by someone")
+    assert watch_state.unchanged(passed_over, text) == passed_over
+    assert watch_state.unchanged(passed_over | others, text) <= passed_over
+    assert not watch_state.unchanged(passed_over, "edited by someone")
 
 
 def test_a_passing_failure_is_tried_again_after_a_growing_wait(server, proxy, quick_retries, monkeypatch):
@@ -98,7 +97,7 @@ def test_a_passing_failure_is_tried_again_after_a_growing_wait(server, proxy, qu
     proxy.rule = lambda request: 500 if unlucky in request.path and "artifacts" in request.path else None
     waits, now = [], time.time()
     for expected in (WatchCounts(reported=1, failed=1), WatchCounts(failed=1)):
-        monkeypatch.setattr(sweep, "time", lambda: now)  # noqa: B023
+        monkeypatch.setattr(watch_pass, "time", lambda: now)  # noqa: B023
         assert once(server, tracking_uri=proxy.uri) == expected
         assert once(server, tracking_uri=proxy.uri) == WatchCounts()
         waits.append(int(server.tags(unlucky)["reporter_retry"].split()[1]) - now)
@@ -119,15 +118,15 @@ def test_a_service_outlives_an_outage_and_does_not_hammer_a_read_only_run(server
         return "drop" if sweeps < 3 else 403 if request.writes and closed.encode() in request.body else None
 
     proxy.rule = rule
-    tally = reporter.watch(server.experiment, interval=0.01, stop=stop, tracking_uri=proxy.uri, format="json")
-    assert tally == WatchCounts(reported=1, failed=1)
+    counts = reporter.watch(server.experiment, interval=0.01, stop=stop, tracking_uri=proxy.uri, format="json")
+    assert counts == WatchCounts(reported=1, failed=1)
     assert "reporter_report" in server.tags(run)
 
 
 def test_two_watchers_leave_one_report_each(server):
     runs = [server.run(regression(seed)) for seed in range(3)]
     with ThreadPoolExecutor(2) as pool:
-        assert [tally.failed + tally.bad for tally in pool.map(once, [server] * 2)] == [0, 0]
+        assert [counts.failed + counts.bad for counts in pool.map(once, [server] * 2)] == [0, 0]
     for run in runs:
         assert [f"reports/{path}" for path in server.files(run, "reports")] == [
             f"{server.tags(run)['reporter_report']}/report.json"

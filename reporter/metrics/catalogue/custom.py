@@ -33,9 +33,29 @@ def add_metric(
 ) -> None:
     """Add a metric to every later report in this process, with intervals, slices, gates and comparisons.
 
-    `per_row(actual, predicted)` takes arrays and gives a number for each row; the metric is their weighted mean.
-    With several such functions, `combine` takes their means, as arrays. Classes arrive as 1 and 0 where there is a
-    positive class, and otherwise as text. `uses="score"` passes a binary model's score in place of its decision.
+    Parameters
+    ----------
+    key
+        Its key in the record and in gates: lower-case letters, digits and underscores.
+    per_row
+        `per_row(actual, predicted)` takes arrays and gives a number for each row; the metric is their weighted mean.
+        Classes arrive as 1 and 0 where there is a positive class, and otherwise as text.
+    direction
+        Which values are better.
+    combine
+        Turns the means of one or several `per_row` functions, which arrive as arrays, into the metric.
+    tasks
+        The tasks that have it.
+    uses
+        "score" passes a binary model's score in place of its decision.
+    unit, name, meaning, formula
+        How the tables and the glossary show it.
+
+    Examples
+    --------
+    >>> reporter.add_metric("shortfall", lambda actual, predicted: (actual - predicted).clip(0), direction="lower")
+    >>> reporter.evaluate({"y_true": [1.5, 2.5, 4.0], "y_pred": [2.0, 1.0, 4.5]}).metrics["shortfall"].value
+    0.5
     """
     chosen = (tasks,) if isinstance(tasks, str) else tuple(tasks)
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}", key):

@@ -1,0 +1,86 @@
+"""Every use of MLflow beyond its public API, each with its reason. Importing this changes nothing in MLflow."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import Any
+
+from mlflow import environment_variables
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from mlflow.store.artifact.mlflow_artifacts_repo import MlflowArtifactsRepository
+from mlflow.utils.credentials import get_default_host_creds
+from mlflow.utils.file_utils import local_file_uri_to_path
+from mlflow.utils.rest_utils import http_request
+from mlflow.utils.uri import add_databricks_profile_info_to_artifact_uri, is_local_uri
+
+_overrides: ContextVar[Mapping[str, Any] | None] = ContextVar("reporter_mlflow_settings", default=None)
+
+
+@contextmanager
+def override_settings(values: Mapping[str, Any]) -> Iterator[None]:
+    """Give MLflow's settings these values for the calling thread alone. A value in the environment still wins.
+
+    MLflow takes timeouts and retries only from the environment, which the user's threads and child processes share.
+    So each setting is patched to look at a context variable first.
+    """
+    for name in values:
+        if setting := getattr(environment_variables, name, None):
+            setting.get = partial(_read_setting, setting)
+    before = _overrides.set(values)
+    try:
+        yield
+    finally:
+        _overrides.reset(before)
+
+
+def _read_setting(setting: Any) -> Any:
+    own = _overrides.get() or {}
+    return own[setting.name] if setting.name in own and not setting.defined else type(setting).get(setting)
+
+
+def worker_threads(count: int) -> ThreadPoolExecutor:
+    """Threads that share the calling thread's settings."""
+    return ThreadPoolExecutor(count, "reporter", initializer=_overrides.set, initargs=(_overrides.get(),))
+
+
+def request_health(uri: str, seconds: int) -> Any:
+    """The server's reply to one request, with MLflow's credentials. No public call can do without retries."""
+    return http_request(get_default_host_creds(uri), "/health", "GET", 0, timeout=seconds, raise_on_status=False)
+
+
+def local_path(uri: str) -> str:
+    """The path that MLflow itself takes a local URI for."""
+    return local_file_uri_to_path(uri)
+
+
+def is_local(location: str) -> bool:
+    return is_local_uri(location, False)
+
+
+def open_repository(location: str, tracking_uri: str) -> Any:
+    """What MlflowClient's own artifact calls use, without two of their faults.
+
+    They keep a thread pool for each of the last thousand runs, and in MLflow 2 they ask the process's default server
+    for proxied files, whichever server the client is for.
+    """
+    if location.startswith("mlflow-artifacts:"):
+        location = MlflowArtifactsRepository.resolve_uri(location, tracking_uri)
+    return get_artifact_repository(add_databricks_profile_info_to_artifact_uri(location, tracking_uri))
+
+
+def download_artifacts(repository: Any, path: str, into: str) -> str:
+    """The repository's own threads would lack our settings, and outlive the download."""
+    with worker_threads(8) as repository.thread_pool:
+        return repository.download_artifacts(path, into)
+
+
+def is_running_evaluators() -> bool:
+    """Whether MLflow asks the caller, an evaluator's `can_evaluate`, in order to run it rather than to choose it.
+
+    An `evaluate` that names no evaluators asks each installed one whether to join in, with the same arguments as
+    when it is named. Only the asking function tells the two apart.
+    """
+    return sys._getframe(2).f_code.co_name == "_evaluate"

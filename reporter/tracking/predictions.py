@@ -1,0 +1,63 @@
+"""Stores predictions on a run."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import mlflow
+
+from reporter.config import load_config
+from reporter.data.build.from_arrays import Assembled
+from reporter.errors import InputError
+from reporter.options import Options
+from reporter.predictions_file import FileMetadata, write_table
+from reporter.tracking import tags
+from reporter.tracking.artifacts import Artifacts
+from reporter.tracking.client import connect, current_run_id
+from reporter.tracking.tagging import require_active, tag_run
+from reporter.tracking.uris import get_run
+
+
+class Destination(NamedTuple):
+    run_id: str
+    tracking_uri: str
+    # False for a run that is only the last to have ended, whose predictions may be another model's.
+    may_replace: bool
+
+
+def destination(run_id: str | None, tracking_uri: Any, config: Any = None) -> Destination:
+    active = mlflow.active_run()
+    if run_id is not None and not (active and active.info.run_id == run_id):
+        tracking_uri = tracking_uri or load_config(config).options.tracking_uri
+    return Destination(run_id or current_run_id(), tracking_uri or mlflow.get_tracking_uri(), bool(run_id or active))
+
+
+def store(where: Destination, assembled: Assembled) -> None:
+    with connect(Options(tracking_uri=where.tracking_uri)) as client, TemporaryDirectory(prefix="reporter-") as scratch:
+        run = get_run(client, where.run_id)
+        require_active(run)
+        files, digest = write_predictions(assembled, Path(scratch))
+        if not where.may_replace and run.data.tags.get(tags.PREDICTIONS, digest) != digest:
+            raise InputError(
+                f"No run is active, and the last one, {where.run_id}, has other predictions. "
+                "Call this inside mlflow.start_run(), or give run_id= to replace them."
+            )
+        artifacts = Artifacts.of(client, run)
+        for file in files:
+            artifacts.upload(file, tags.DATA_FOLDER)
+        tag_run(client, run, {tags.PREDICTIONS: digest})
+
+
+def tag_failure(where: Destination, why: str) -> None:
+    with connect(Options(tracking_uri=where.tracking_uri)) as client:
+        client.set_tag(where.run_id, tags.ERROR, why, synchronous=True)
+
+
+def write_predictions(assembled: Assembled, folder: Path) -> tuple[list[Path], str]:
+    """The files, with the predictions last since they name the history, and the predictions' digest."""
+    files, roles = [], FileMetadata(options=assembled.options)
+    if assembled.history is not None:
+        roles.history = f"history-{write_table(assembled.history, folder / 'history.parquet')[:16]}.parquet"
+        files.append((folder / "history.parquet").replace(folder / roles.history))
+    files.append(folder / Path(tags.PREDICTIONS_FILE).name)
+    return files, write_table(assembled.frame, files[-1], roles)

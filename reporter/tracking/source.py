@@ -1,0 +1,17 @@
+"""A source that came from MLflow. Importing this does not import MLflow."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from reporter.source import Source
+
+if TYPE_CHECKING:
+    from reporter.tracking.uris import Target
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrackedSource(Source):
+    # The run or model it came from.
+    target: "Target"
+    # Made by --predict-on, and to be logged as `file` along with the report.
+    unlogged: bool = False
