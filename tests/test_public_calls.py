@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from reviewing import ANA, needs_ssh, write_policy
@@ -23,6 +24,7 @@ signoff = {{ allowed_signers = "reviewers", roles = {{ validator = ["{ANA}"] }} 
 """
 SCRIPT = """\
 from pathlib import Path
+from unittest import mock
 import reporter
 
 table = {"y_true": [1.5], "y_pred": [2.5]}
@@ -73,13 +75,11 @@ def test_a_docstring_covers_each_parameter(name):
 
 
 @needs_ssh
-def test_the_examples_in_the_docstrings(training, keys, monkeypatch):
+def test_the_examples_in_the_docstrings(training, keys):
     import mlflow
 
     from reporter.metrics.catalogue.registry import CATALOGUE
 
-    monkeypatch.setitem(CATALOGUE, "shortfall", None)  # so that the example's metric is removed afterwards
-    del CATALOGUE["shortfall"]
     write_policy(Path(), {ANA: keys[ANA]}, POLICY)
     shutil.copy(keys[ANA], "ana-key")
     training.client.rename_experiment(training.experiment, "prices")
@@ -89,5 +89,6 @@ def test_the_examples_in_the_docstrings(training, keys, monkeypatch):
     for name in CALLS:
         names = {"reporter": reporter, "mlflow": mlflow}
         example = doctest.DocTestParser().get_doctest(inspect.getdoc(getattr(reporter, name)), names, name, None, 0)
-        failed, tried = runner.run(example)
+        with mock.patch.dict(CATALOGUE):
+            failed, tried = runner.run(example)
         assert tried and not failed, name
