@@ -3,6 +3,6 @@
 from reporter.data.build.open import open_dataset
 from reporter.data.build.probe import looks_like_predictions, read_frame
 from reporter.data.io.files import TABLE_SUFFIXES
-from reporter.data.schema.schema import inherited
+from reporter.data.schema.choices import inherited
 
 __all__ = ["TABLE_SUFFIXES", "inherited", "looks_like_predictions", "open_dataset", "read_frame"]

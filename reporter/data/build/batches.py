@@ -10,7 +10,7 @@ from reporter.data.build.validation import Requirements
 from reporter.data.engine.series import series_codes
 from reporter.data.engine.table import ACTUAL, CUTOFF, ROW, SERIES, TIME, WEIGHT, Table, distinct_names, internal_column
 from reporter.data.forecast.scales import ABSOLUTE_SCALE, HORIZON, SQUARED_SCALE
-from reporter.data.schema.scores import Labelling, PredictionReader
+from reporter.data.schema.scores import PredictionReader
 from reporter.data.slicing.binning import Binner, coding
 from reporter.dataset import Array, Batch, Grouping, ModelOutputs, Summary
 from reporter.record.data_summary import DataSummary
@@ -19,8 +19,9 @@ from reporter.record.data_summary import DataSummary
 @dataclass(frozen=True)
 class Batcher:
     requirements: Requirements
-    recipes: Sequence[PredictionReader]
-    labelling: Labelling | None
+    readers: Sequence[PredictionReader]
+    # In a classification, Labelling.index.
+    class_index: Array | None
     # No row is left out, so none needs checking again.
     clean: bool
     ids: str | None = None
@@ -47,8 +48,8 @@ class Batcher:
         benchmark = array(self.benchmark)
         return Batch(
             row=chunk[ROW].to_numpy(),
-            actual=actual if self.labelling is None else self.labelling.index.take(actual),
-            predictions=[recipe(chunk, self.labelling) for recipe in self.recipes],
+            actual=actual if self.class_index is None else self.class_index.take(actual),
+            predictions=[reader(chunk) for reader in self.readers],
             weight=array(WEIGHT, self.requirements.weighted),
             ids=_Cells(chunk[self.ids]) if self.ids else None,
             groups={name: chunk[_codes_of(name)].to_numpy() for name in groups},
@@ -92,7 +93,7 @@ class TableDataset:
 
     @property
     def models(self) -> list[ModelOutputs]:
-        return [recipe.model for recipe in self.batcher.recipes]
+        return [reader.model for reader in self.batcher.readers]
 
     def map_reduce(
         self,

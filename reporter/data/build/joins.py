@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from reporter.data import column_names as names
 from reporter.data.engine.table import (
     ACTUAL,
     BENCHMARK,
@@ -22,80 +21,14 @@ from reporter.data.engine.table import (
     internal_column,
     is_own,
 )
-from reporter.data.io.files import Opened
-from reporter.data.parse.values import listed
 from reporter.data.schema.casting import KEYS
-from reporter.data.schema.schema import Roles, chosen_roles, detect_keys, match
-from reporter.data.schema.target import actual_candidates
+from reporter.data.schema.schema import Role, TaskKind
 from reporter.errors import InputError
-from reporter.options import Options
 
-JOINED_ROLES = ("weight", "benchmark", "split")
 _POSITION, _THEIR_ROW = internal_column("position"), internal_column("their row")
 
 
-def joined_choices(options: Options, main: Opened, actuals: Opened) -> dict[str, str]:
-    """Roles whose chosen column is in the table of actuals alone."""
-    chosen = {role: name for role in JOINED_ROLES if (name := getattr(options, role))}
-    absent = {role: name for role, name in chosen.items() if not match(name, main.sample.columns)}
-    return {role: name for role, name in absent.items() if match(name, actuals.sample.columns)}
-
-
-def companion_roles(
-    opened: Opened, main: Roles, stored: Options, option: str, joined: dict[str, str] | None = None
-) -> Roles:
-    """A table of actuals or of history: its columns are named as the predictions', or as is usual."""
-    options, columns = main.options, opened.sample.columns
-    wanted = {"actual": options.actual, **main.columns}
-    shared = {role: match(wanted.get(role) or "", columns) for role in ("actual", "id", "series", "time")}
-    keep = {name: getattr(options, name) for name in ("decimal", "date_order")}
-    given = {role: name or getattr(stored, role) for role, name in shared.items() if name or getattr(stored, role)}
-    off = {role: "" for role in ("series", "time") if getattr(options, role) == ""}
-    task = {"task": "forecast"} if option == "history" or "time" in main.columns else {}
-    off |= dict.fromkeys(("cutoff", "fold"), "")
-    if option == "history" or options.split is not None or "split" in main.columns:
-        off["split"] = ""
-    roles = chosen_roles(opened, Options.of({**keep, **given, **off, **task, **(joined or {})}))
-    detect_keys(roles)
-    if roles.columns.get("split") in main.sample.columns:
-        del roles.columns["split"]
-    if "actual" not in roles.columns:
-        predictions = [output.predicted for output in main.outputs if output.predicted]
-        unshared = [name for name in roles.free() if name not in main.sample.columns]
-        found = actual_candidates(roles, predictions) or (unshared if len(unshared) == 1 else [])
-        if len(found) != 1:
-            present = listed(found or (name for name in columns if not is_own(name)), 20)
-            raise InputError(
-                f"Cannot tell which column of {roles.name} (--{option}) holds the actual values, among {present}. "
-                "Name it with --actual, or call it y_true."
-            )
-        roles.columns["actual"] = found[0]
-    roles.refuse_twins()
-    return roles
-
-
-def join_roles(main: Roles, actuals: Roles) -> list[str]:
-    """The roles by which actuals are matched to predictions."""
-    if not ("id" in main.columns and "id" in actuals.columns):
-        shared = [name for name in main.free() if names.is_identifier(name) and name in actuals.sample.columns]
-        if len(shared) == 1 and not main.chosen("id") and "time" not in actuals.columns:
-            main.columns["id"] = actuals.columns["id"] = shared[0]
-    both = main.columns.keys() & actuals.columns.keys()
-    same_id = "id" in both and (
-        main.chosen("id") or names.squashed(main.columns["id"]) == names.squashed(actuals.columns["id"])
-    )
-    is_panel = {"series", "time"} <= both
-    if same_id and (main.chosen("id") or not is_panel):
-        return ["id"]
-    if "time" in both and not main.chosen("id") and (is_panel or "series" not in main.columns):
-        return ["series", "time"] if is_panel else ["time"]
-    raise InputError(
-        f"{main.name} and {actuals.name} have no key in common. Give both the same column of row names and say "
-        "--id COLUMN, or the same --series and --time columns."
-    )
-
-
-def with_actuals(table: Table, actuals: Table, key_roles: Sequence[str]) -> tuple[Table, int]:
+def with_actuals(table: Table, actuals: Table, key_roles: Sequence[Role]) -> tuple[Table, int]:
     """The joined table, and the number of actuals that no prediction matched."""
     keys = [KEYS[role] for role in key_roles]
     again = [key for key in (CUTOFF, FOLD) if key in table.columns]
@@ -117,8 +50,8 @@ def with_actuals(table: Table, actuals: Table, key_roles: Sequence[str]) -> tupl
     return joined, actuals.height - used
 
 
-def aligned(table: Table, other: Table, columns: Sequence[str], *, are_labels: bool) -> tuple[Table, bool]:
-    """With another source's model columns, and whether rows were matched by key. Other test sets are refused."""
+def aligned(table: Table, other: Table, columns: Sequence[str], task: TaskKind) -> tuple[Table, bool]:
+    """The table with another source's models, and whether rows were matched by key. Other test sets are refused."""
     shared = [key for key in (ID, SERIES, TIME, CUTOFF, FOLD) if key in table.columns and key in other.columns]
     keys = _usable_key(table, other, shared)
     if keys is None and ACTUAL not in other.columns:
@@ -133,7 +66,7 @@ def aligned(table: Table, other: Table, columns: Sequence[str], *, are_labels: b
         raise _different(table, other, f"Only {joined.height:,} of their {table.height:,} keys are in both")
     differing = joined.map_reduce(
         [ROW, _THEIR_ROW, *checked, *map(internal_column, checked)],
-        lambda chunk: _disagreements(chunk, checked, are_labels),
+        lambda chunk: _disagreements(chunk, checked, task),
         lambda earlier, later: (earlier[0] + later[0], earlier[1] or later[1]),
     )
     if differing[0]:
@@ -156,11 +89,11 @@ def _usable_key(table: Table, other: Table, shared: list[str]) -> list[str] | No
     return None
 
 
-def _disagreements(chunk: pl.DataFrame, checked: Sequence[str], are_labels: bool) -> tuple[int, tuple[int, ...]]:
+def _disagreements(chunk: pl.DataFrame, checked: Sequence[str], task: TaskKind) -> tuple[int, tuple[int, ...]]:
     differs = np.zeros(chunk.height, bool)
     for name in checked:
         mine, theirs = chunk[name], chunk[internal_column(name)]
-        if name == ACTUAL and not are_labels:
+        if name == ACTUAL and task != "classification":
             # Single precision, or the ten decimals of log_table, are the same actuals.
             differs |= ~np.isclose(_finite(mine), _finite(theirs), rtol=2e-7, atol=1e-10, equal_nan=True)
         else:

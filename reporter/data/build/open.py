@@ -1,28 +1,27 @@
 """From sources to a Dataset."""
 
-from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import msgspec
 import polars as pl
 
 from reporter.data import limits
 from reporter.data.build.batches import Batcher, TableDataset
-from reporter.data.build.joins import JOINED_ROLES, companion_roles
 from reporter.data.build.probe import select_predictions_file
 from reporter.data.build.slices import add_groupings
-from reporter.data.build.sources import JoinedSources, ModelInput, assemble, open_source, typed_tables
+from reporter.data.build.sources import JoinedSources, join_sources, open_source
+from reporter.data.build.summary import summarise_data
 from reporter.data.build.validation import Requirements, RowCounts, take_survey
 from reporter.data.engine.table import ACTUAL, BENCHMARK, CUTOFF, MATCHED, SERIES, TIME, WEIGHT, Table, distinct_names
-from reporter.data.forecast.ordering import Order, history_table, put_in_order
+from reporter.data.forecast.ordering import Order, cast_history, put_in_order
 from reporter.data.forecast.scales import NAIVE
 from reporter.data.schema.casting import KEYS
-from reporter.data.schema.scores import Labelling, PredictionReader, ScoreInterpreter, choose_labelling, numeric_recipe
+from reporter.data.schema.infer import infer_history_schema, infer_schema
+from reporter.data.schema.schema import Model, Schema
+from reporter.data.schema.scores import Labelling, PredictionReader, ScoreInterpreter, choose_labelling, quantity_reader
 from reporter.errors import InputError
-from reporter.options import Options, Task
-from reporter.record.data_summary import DataSummary, LeftOut
+from reporter.options import Options
 from reporter.record.provenance import Origin
 from reporter.source import Source
 
@@ -35,7 +34,7 @@ def open_dataset(
     history: Source | None = None,
     actuals: Source | None = None,
 ) -> TableDataset:
-    """The first source is the reference. Outside a comparison, the last is the one reported on."""
+    """The sources' validated rows. The first is the reference; outside a comparison, the last is reported on."""
     limits.check_limit(len(sources), limits.MODELS, "models", "Compare fewer at a time.")
     sources = [select_predictions_file(source, options) for source in sources]
     main = sources[0 if comparing else -1]
@@ -50,124 +49,87 @@ def open_dataset(
         more = {name: open_source(each, options) for name, each in (("history", history), ("actuals", actuals)) if each}
         more_digests = {name: pool.submit(each.digest) for name, each in more.items()}
 
-        assembly = assemble(
-            sources, opened, options, (actuals, more["actuals"]) if actuals else None, comparing=comparing
-        )
-        table, training = typed_tables(assembly)
-        parser, past = assembly.main, None
+        truth = (actuals, more["actuals"]) if actuals else None
+        schema = infer_schema(list(zip(sources, opened, strict=True)), options, truth, comparing=comparing)
+        joined, past = join_sources(schema), None
         if history:
-            past = history_table(companion_roles(more["history"], parser.roles, history.stored, "history"), parser)
-        order = put_in_order(table, parser, numeric=assembly.classes is None, history=past, training=training)
-        dataset = _dataset(assembly, order, training)
-        add_groupings(dataset, assembly)
+            past_schema = infer_history_schema(more["history"], history.stored, schema.main)
+            past = cast_history(past_schema, schema.main, has_dates=joined.has_dates)
+        order = put_in_order(joined.table, schema, has_dates=joined.has_dates, history=past, training=joined.training)
+        dataset = _build_dataset(schema, joined, order)
+        add_groupings(dataset, schema)
 
-        names = {each.parser.number: each.name for each in reversed(assembly.entrants)} if len(sources) > 1 else {}
+        names = {model.source.number: model.name for model in reversed(schema.models)} if len(sources) > 1 else {}
         if not comparing or len(sources) == 1:
-            names[parser.number] = "predictions"
+            names[schema.main.number] = "predictions"
         every = {**{name: digests[at] for at, name in sorted(names.items())}, **more_digests}
         found = {name: digest.result() for name, digest in every.items()}
     dataset.reading = msgspec.structs.replace(dataset.reading, file=main.file, digests=found)
     return dataset
 
 
-def _dataset(assembly: JoinedSources, order: Order, training: Table | None) -> TableDataset:
-    table, roles, entrants = order.table, assembly.main.roles, assembly.entrants
-    requirements, survey = _survey(assembly, table, entrants)
-    if not survey.rows:
-        reasons = ", ".join(f"{count:,} {reason.replace('-', ' ')}" for reason, count in survey.left_out.items())
+def _build_dataset(schema: Schema, joined: JoinedSources, order: Order) -> TableDataset:
+    table, training = order.table, joined.training
+    requirements, counts = _validate(schema, table, schema.models)
+    if not counts.rows:
+        reasons = ", ".join(f"{count:,} {reason.replace('-', ' ')}" for reason, count in counts.left_out.items())
         raise InputError(f"There are no rows to evaluate in {table.name}: {reasons}. Check the choice of columns.")
-    own = [each for each in entrants if each.parser is assembly.main]
-    trained = training and _survey(assembly, training.without(set(training.columns) - set(table.columns)), own)
-    labelling, recipes = _recipes(assembly, table, requirements, survey, trained[1] if trained else RowCounts())
-    benchmark = BENCHMARK if BENCHMARK in table.columns else NAIVE if order.is_forecast else None
-    batcher = Batcher(requirements, recipes, labelling, not survey.left_out, roles.columns.get("id"), benchmark)
-    batcher = replace(batcher, scaled=order.scale_from is not None, has_horizon=order.has_horizon)
-    dataset = TableDataset(table, batcher, _reading(assembly, order, survey, batcher))
-    if training and trained and trained[1].rows:
-        its_recipes = [recipe for recipe, each in zip(recipes, entrants, strict=True) if each.parser is assembly.main]
-        its_batcher = Batcher(trained[0], its_recipes, labelling, not trained[1].left_out)
-        unscaled = {"scale_from": None, "season": None, "benchmark": None, "series": trained[1].count_series()}
-        reading = msgspec.structs.replace(dataset.reading, rows=trained[1].rows, **unscaled)
+    training_requirements, training_counts = requirements, RowCounts()
+    if training:
+        own = [model for model in schema.models if model.source is schema.main]
+        comparable = training.without(set(training.columns) - set(table.columns))
+        training_requirements, training_counts = _validate(schema, comparable, own)
+
+    labelling = None
+    readers: Sequence[PredictionReader]
+    if schema.task == "classification":
+        labelling, readers = _interpret_classes(schema, table, requirements, counts, training_counts)
+    else:
+        readers = [quantity_reader(model) for model in schema.models]
+    class_index = labelling.index if labelling else None
+    batcher = Batcher(
+        requirements,
+        readers,
+        class_index,
+        clean=not counts.left_out,
+        ids=schema.main.keys.get("id"),
+        benchmark=BENCHMARK if BENCHMARK in table.columns else NAIVE if order.task == "forecast" else None,
+        scaled=order.scale_from is not None,
+        has_horizon=order.has_horizon,
+    )
+    dataset = TableDataset(table, batcher, summarise_data(schema, joined, order, counts, batcher, labelling))
+    if training and training_counts.rows:
+        its_readers = [each for each, model in zip(readers, schema.models, strict=True) if model.source is schema.main]
+        its_batcher = Batcher(training_requirements, its_readers, class_index, clean=not training_counts.left_out)
+        unscaled = {"scale_from": None, "season": None, "benchmark": None, "series": training_counts.count_series()}
+        reading = msgspec.structs.replace(dataset.reading, rows=training_counts.rows, **unscaled)
         dataset.training = TableDataset(training, its_batcher, reading)
-        dataset.reading = msgspec.structs.replace(dataset.reading, training_rows=trained[1].rows)
+        dataset.reading = msgspec.structs.replace(dataset.reading, training_rows=training_counts.rows)
     return dataset
 
 
-def _survey(assembly: JoinedSources, table: Table, entrants: Sequence[ModelInput]) -> tuple[Requirements, RowCounts]:
-    keys = [key for key in (SERIES, TIME, CUTOFF, *map(KEYS.get, assembly.join_keys)) if key in table.columns]
-    predictions = distinct_names(name for each in entrants for name in each.columns)
+def _validate(schema: Schema, table: Table, models: Sequence[Model]) -> tuple[Requirements, RowCounts]:
+    """What a row needs for these models, and the count of the rows that have it."""
+    keys = [key for key in (SERIES, TIME, CUTOFF, *map(KEYS.get, schema.join_keys)) if key in table.columns]
+    predictions = distinct_names(name for model in models for name in model.typed_columns())
     requirements = Requirements(
         tuple(distinct_names(keys)), tuple(predictions), WEIGHT in table.columns, MATCHED in table.columns
     )
     labels, scores = [], []
-    if assembly.classes is not None:
-        labels = [ACTUAL, *(each.parser.column(each.output.predicted) for each in entrants if each.output.predicted)]
-        scores = [each.parser.column(each.output.score) for each in entrants if each.output.score]
+    if schema.task == "classification":
+        labels = [ACTUAL, *(each.source.typed_name(each.parts.predicted) for each in models if each.parts.predicted)]
+        scores = [each.source.typed_name(each.parts.score) for each in models if each.parts.score]
     return requirements, take_survey(table, requirements, labels, scores)
 
 
-def _recipes(
-    assembly: JoinedSources, table: Table, requirements: Requirements, survey: RowCounts, trained: RowCounts
-) -> tuple[Labelling | None, list[PredictionReader]]:
-    classes, entrants = assembly.classes, assembly.entrants
-    if classes is None:
-        return None, [numeric_recipe(each.name, each.output, each.parser) for each in entrants]
-    with_columns = {classes.code(label) or 0 for each in entrants for label in each.output.proba}
-    labelling = choose_labelling(
-        classes, survey.classes | trained.classes | with_columns, assembly.main.roles.options, table.name
-    )
-    has_scores = any(each.output.numbers() for each in entrants)
+def _interpret_classes(
+    schema: Schema, table: Table, requirements: Requirements, counts: RowCounts, training_counts: RowCounts
+) -> tuple[Labelling, Sequence[PredictionReader]]:
+    """The classes to report, and each model's reader."""
+    with_columns = {schema.classes.code(label) or 0 for model in schema.models for label in model.parts.proba}
+    present = counts.classes | training_counts.classes | with_columns
+    labelling = choose_labelling(schema.classes, present, schema.main.options, table.name)
+    has_scores = any(model.parts.numbers() for model in schema.models)
     sample = requirements.usable(table.sample(requirements.columns))[0] if has_scores else pl.DataFrame()
-    classifiers = (
-        ScoreInterpreter(each.name, each.output, each.parser, classes, labelling, sample) for each in entrants
-    )
-    return labelling, [classifier.recipe(survey.unbounded) for classifier in classifiers]
-
-
-def _reading(assembly: JoinedSources, order: Order, survey: RowCounts, batcher: Batcher) -> DataSummary:
-    roles, labelling = assembly.main.roles, batcher.labelling
-    recipe = next(
-        recipe for recipe, each in zip(batcher.recipes, assembly.entrants, strict=True) if each.parser is assembly.main
-    )
-    task: Task = "forecast" if order.is_forecast else "regression"
-    if labelling:
-        task = "binary" if labelling.binary else "multiclass"
-    left_out = survey.left_out + Counter[LeftOut]({"other-split": assembly.other_split})
-    return DataSummary(
-        task=task,
-        task_detected=roles.options.task is None,
-        rows=survey.rows,
-        rows_left_out=sum(left_out.values()),
-        left_out=dict(sorted(left_out.items())),
-        columns=_columns(assembly, order.table),
-        layout=roles.layout,
-        unused_actuals=assembly.unused_actuals,
-        aligned_by=assembly.aligned_by,
-        labels=labelling.names if labelling else [],
-        positive=labelling.positive if labelling else None,
-        threshold=recipe.threshold,
-        confidence=recipe.confidence,
-        interval_assumed=roles.interval_assumed and not labelling,
-        series=survey.count_series(),
-        time_kind=order.time_kind,
-        season=(roles.options.season or 1) if order.scale_from else None,
-        scale_from=order.scale_from,
-        benchmark=None if batcher.benchmark is None else "naive" if batcher.benchmark == NAIVE else "column",
-    )
-
-
-def _columns(assembly: JoinedSources, table: Table) -> dict[str, list[str]]:
-    roles = assembly.main.roles
-    unused = {role for role in ("series", "time", "cutoff") if KEYS[role] not in table.columns}
-    holder = (assembly.actuals or assembly.main).roles
-    columns = {
-        "actual": [holder.columns["actual"]],
-        "predicted": distinct_names(output.predicted for output in roles.outputs),
-        "score": distinct_names(output.score for output in roles.outputs),
-        "proba": [name for output in roles.outputs for name in output.proba.values()],
-        "quantile": [name for output in roles.outputs for name in output.quantiles.values()],
-        **{role: [name] for role, name in roles.columns.items() if role not in unused},
-        **{role: [name] for role, name in holder.columns.items() if role in JOINED_ROLES},
-        "slice": distinct_names(roles.options.slice or ()),
-    }
-    return {role: names for role, names in columns.items() if names}
+    interpreters = (ScoreInterpreter(each.name, each.parts, each.source, labelling, sample) for each in schema.models)
+    return labelling, [each.build_reader(counts.unbounded) for each in interpreters]

@@ -11,8 +11,7 @@ from reporter.data.engine.table import ROW
 from reporter.data.io.files import open_table, separate_tables, several_tables
 from reporter.data.parse.numbers import DecimalMarks, loose_numbers
 from reporter.data.parse.values import is_text, tidy
-from reporter.data.schema.infer import assign_roles
-from reporter.data.schema.schema import ColumnsNotFoundError, applicable
+from reporter.data.schema.infer import has_predictions
 from reporter.errors import InputError
 from reporter.options import Options
 from reporter.source import Source
@@ -51,15 +50,7 @@ def looks_like_predictions(table: Any, options: Options) -> bool:
         opened = open_table(table, options)
     except InputError:
         return False
-    own = applicable(options, opened.sample.columns)
-    named = ("predicted", "score", "proba", *(() if options.actuals else ("actual",)))
-    if any(getattr(options, role) and not getattr(own, role) for role in named):
-        return False
-    try:
-        assign_roles(opened, own, several=True, own_actuals=not options.actuals)
-    except InputError as error:
-        return not isinstance(error, ColumnsNotFoundError)
-    return True
+    return has_predictions(opened, options)
 
 
 def select_predictions_file(source: Source, options: Options) -> Source:

@@ -13,9 +13,8 @@ from reporter.data.forecast.scales import HAS_PAST, OUTPUTS, ForecastAnnotator
 from reporter.data.parse.dates import DAY
 from reporter.data.parse.labels import folded
 from reporter.data.parse.values import format_flag, is_text, quote_value
-from reporter.data.schema.casting import Parser
-from reporter.data.schema.schema import Roles
-from reporter.data.schema.task import expects_forecast
+from reporter.data.schema.casting import KEYS, cast_table
+from reporter.data.schema.schema import Role, Schema, TableSchema, TaskKind
 from reporter.errors import InputError, RepeatedTimeError
 
 # Scales need a series in memory at once. A regression with more rows in one series goes without them.
@@ -25,7 +24,8 @@ LONGEST_REGRESSION = 10_000_000
 @dataclass(frozen=True)
 class Order:
     table: Table
-    is_forecast: bool = False
+    # The schema's task, or "forecast" for a regression whose times move like one.
+    task: TaskKind
     time_kind: Literal["date", "datetime", "number", "position"] | None = None
     scale_from: Literal["history", "actuals"] | None = None
 
@@ -34,57 +34,57 @@ class Order:
         return self.scale_from == "history" or (self.scale_from is not None and CUTOFF in self.table.columns)
 
 
-def history_table(history: Roles, main: Parser) -> Table:
-    roles = main.roles
-    if "series" in roles.columns and "series" not in history.columns:
-        if roles.sample[roles.columns["series"]].drop_nulls().n_unique() > 1:
-            raise InputError(f"{history.name} (--history) lacks the series column '{roles.columns['series']}'. Add it.")
-    elif "series" in history.columns and "series" not in roles.columns:
-        names = history.sample[history.columns.pop("series")]
-        if names.n_unique() > 1:
+def cast_history(history: TableSchema, main: TableSchema, *, has_dates: bool) -> Table:
+    """The earlier actuals with their series and times, typed as the main source's are."""
+    keys: list[Role] = ["series", "time"]
+    if "series" in main.keys and "series" not in history.keys:
+        if main.sample[main.keys["series"]].drop_nulls().n_unique() > 1:
+            raise InputError(f"{history.name} (--history) lacks the series column '{main.keys['series']}'. Add it.")
+    elif "series" in history.keys and "series" not in main.keys:
+        if history.sample[history.keys["series"]].n_unique() > 1:
             raise InputError(f"{history.name} (--history) has several series. Name the predictions' with --series.")
-    parser = Parser(history)
-    parser.add(ACTUAL, history.columns["actual"])
-    parser.add_keys("series", "time")
-    if "time" in history.columns and "time" in roles.columns and parser.has_dates != main.has_dates:
-        raise InputError(f"The times of {history.name} and {roles.name} must both be dates, or both numbers.")
-    if "time" not in history.columns and "cutoff" in roles.columns:
+        keys.remove("series")
+    typed = cast_table(history, "forecast", keys)
+    if "time" in history.keys and "time" in main.keys and typed.has_dates != has_dates:
+        raise InputError(f"The times of {history.name} and {main.name} must both be dates, or both numbers.")
+    if "time" not in history.keys and "cutoff" in main.keys:
         raise InputError(f"{history.name} (--history) needs the time column, to tell what was known at each cutoff.")
-    return _bare(parser.parsed())
+    return _actuals_and_keys(typed.table)
 
 
 def put_in_order(
-    table: Table, parser: Parser, *, numeric: bool, history: Table | None, training: Table | None
+    table: Table, schema: Schema, *, has_dates: bool, history: Table | None, training: Table | None
 ) -> Order:
-    roles = parser.roles
-    expected = numeric and expects_forecast(roles)
+    """The table with the keys that count and, if its quantities have an order, their horizons and scales."""
+    main, task = schema.main, schema.task
+    expected = task == "forecast"
     if CUTOFF in table.columns and TIME not in table.columns:
         raise InputError("--cutoff needs the time of each row. Add --time COLUMN.")
-    if history and not numeric:
+    if history and task == "classification":
         raise InputError("--history gives MASE its scale, and these predictions are classes. Leave it out.")
     if history and SERIES in table.columns and SERIES not in history.columns:
         table = table.without([SERIES])
-    if expected and roles.options.series is None and not _keys(table):
-        _refuse_unnamed_series(table, roles)
-    ordered = expected or bool(history) or (numeric and _may_be_ordered(table))
-    is_forecast = expected or (ordered and not roles.options.task and _looks_like_forecast(table, roles))
+    if expected and main.options.series is None and not _keys(table):
+        _refuse_unnamed_series(table, main)
+    ordered = expected or bool(history) or (task == "regression" and _may_be_ordered(table))
+    is_forecast = expected or (ordered and schema.task_detected and _looks_like_forecast(table, main))
     if is_forecast and not history and training and TIME in table.columns and not training.repeated(_keys(training)):
-        history = _bare(training)
-    if ordered and (is_forecast or history or _optional_keys(table, roles) is table):
+        history = _actuals_and_keys(training)
+    if ordered and (is_forecast or history or _drop_optional_keys(table, main) is table):
         try:
-            return _scaled(table, parser, history, is_forecast)
+            return _add_scales(table, main, "forecast" if is_forecast else task, history, has_dates)
         except RepeatedTimeError:
             if expected or history:
                 raise
-    table = _optional_keys(table, roles)
-    return Order(table, time_kind=_time_kind(table, parser))
+    table = _drop_optional_keys(table, main)
+    return Order(table, task, _time_kind(table, has_dates))
 
 
 def _keys(table: Table) -> list[str]:
     return [key for key in (SERIES, TIME) if key in table.columns]
 
 
-def _bare(table: Table) -> Table:
+def _actuals_and_keys(table: Table) -> Table:
     return table.without(set(table.columns) - {ROW, ACTUAL, SERIES, TIME})
 
 
@@ -95,9 +95,9 @@ def _may_be_ordered(table: Table) -> bool:
     return not table.sample(keys).drop_nulls().is_duplicated().any()
 
 
-def _looks_like_forecast(table: Table, roles: Roles) -> bool:
+def _looks_like_forecast(table: Table, main: TableSchema) -> bool:
     """A date that is merely one of the columns makes a forecast only where it moves in even steps."""
-    if roles.chosen("time"):
+    if main.chosen("time"):
         return True
     if SERIES in table.columns and table.count_distinct(SERIES) * 2 > table.height:
         return False
@@ -105,44 +105,42 @@ def _looks_like_forecast(table: Table, roles: Roles) -> bool:
     return bool(gaps and usual >= 0.7 * gaps)
 
 
-def _optional_keys(table: Table, roles: Roles) -> Table:
+def _drop_optional_keys(table: Table, main: TableSchema) -> Table:
     """Outside forecasts, a key that was only detected must not cost rows or change the intervals."""
-    unwanted = [
-        key for key, role in ((SERIES, "series"), (CUTOFF, "cutoff")) if key in table.columns and not roles.chosen(role)
-    ]
-    if TIME in table.columns and not roles.chosen("time") and count_missing(table, [TIME]):
+    optional: tuple[Role, ...] = ("series", "cutoff")
+    unwanted = [KEYS[key] for key in optional if KEYS[key] in table.columns and not main.chosen(key)]
+    if TIME in table.columns and not main.chosen("time") and count_missing(table, [TIME]):
         unwanted.append(TIME)
     return table.without(unwanted) if unwanted else table
 
 
-def _scaled(table: Table, parser: Parser, history: Table | None, is_forecast: bool) -> Order:
-    roles = parser.roles
+def _add_scales(table: Table, main: TableSchema, task: TaskKind, history: Table | None, has_dates: bool) -> Order:
     if SERIES in table.columns and TIME in table.columns:
         _refuse_misspelt_series(table)
-    scaler = ForecastAnnotator(roles.options.season or 1, parser.has_dates, table.name, history.name if history else "")
-    scaled = table.by_series(history, OUTPUTS, scaler)
-    order = Order(scaled, is_forecast, _time_kind(scaled, parser) or "position", "actuals")
+    annotator = ForecastAnnotator(main.options.season or 1, has_dates, table.name, history.name if history else "")
+    scaled = table.by_series(history, OUTPUTS, annotator)
+    order = Order(scaled, task, _time_kind(scaled, has_dates) or "position", "actuals")
     if history is None:
         return order
     if scaled.map_reduce([HAS_PAST], lambda chunk: bool(chunk[HAS_PAST].any()), operator.or_):
         return replace(order, scale_from="history")
-    if history.name == table.name and not roles.options.history:
-        return _scaled(table, parser, None, is_forecast)
+    if history.name == table.name and not main.options.history:
+        return _add_scales(table, main, task, None, has_dates)
     raise InputError(
         f"No row of {history.name} (--history) comes before a prediction of the same series. "
         "Check that it holds the earlier actuals, and names the series and writes the times as the predictions do."
     )
 
 
-def _refuse_unnamed_series(table: Table, roles: Roles) -> None:
+def _refuse_unnamed_series(table: Table, main: TableSchema) -> None:
     """Rows without times are one series, unless a column's equal groups are far more like series than the whole."""
-    columns = [name for name in roles.free() if is_text(roles.sample[name]) or is_identifier(name)]
-    columns = [name for name in columns if name in table.columns and roles.sample[name].n_unique() > 1][:50]
+    columns = [name for name in main.unused if is_text(main.sample[name]) or is_identifier(name)]
+    columns = [name for name in columns if name in table.columns and main.sample[name].n_unique() > 1][:50]
     rows = table.sample([ACTUAL, *columns])
     # A sample keeps the order of rows, but not their seasons.
-    if rows.height < table.height and roles.options.season:
+    if rows.height < table.height and main.options.season:
         return
-    change = pl.col(ACTUAL).diff(roles.options.season or 1).abs().fill_nan(None)
+    change = pl.col(ACTUAL).diff(main.options.season or 1).abs().fill_nan(None)
     for name in columns:
         sizes = rows[name].unique_counts().to_numpy()
         is_balanced = sizes.min() >= max(3, 0.7 * sizes.max())
@@ -169,9 +167,9 @@ def _refuse_misspelt_series(table: Table) -> None:
             )
 
 
-def _time_kind(table: Table, parser: Parser) -> Literal["date", "datetime", "number"] | None:
+def _time_kind(table: Table, has_dates: bool) -> Literal["date", "datetime", "number"] | None:
     if TIME not in table.columns:
         return None
-    if not parser.has_dates:
+    if not has_dates:
         return "number"
     return "datetime" if (table.sample([TIME])[TIME] % DAY != 0).any() else "date"

@@ -1,22 +1,38 @@
-"""Adds to a table the typed columns that its roles call for."""
+"""Adds to a table the typed columns that its schema calls for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from reporter.data import column_names as names
-from reporter.data.engine.table import CUTOFF, FOLD, ID, PART, ROW, SERIES, TIME, Table, distinct_names, internal_column
+from reporter.data.engine.table import (
+    ACTUAL,
+    BENCHMARK,
+    CUTOFF,
+    FOLD,
+    ID,
+    PART,
+    ROW,
+    SERIES,
+    TIME,
+    WEIGHT,
+    Table,
+    distinct_names,
+)
 from reporter.data.parse.dates import DateReader, time_reader
 from reporter.data.parse.numbers import DecimalMarks, NumberReader
 from reporter.data.parse.splits import split_reader
 from reporter.data.parse.values import Place, as_key, per_value, single
-from reporter.data.schema.schema import ModelColumns, Roles
+from reporter.data.schema.schema import Role, TableSchema, TaskKind
 from reporter.errors import InputError
 
 # Takes a column's values and their row numbers, for messages.
 Reader = Callable[[pl.Series, pl.Series], pl.Series]
-KEYS = {"id": ID, "series": SERIES, "time": TIME, "cutoff": CUTOFF, "fold": FOLD}
+# A typed column to the column it is made from, and its reader.
+_Readers = dict[str, tuple[str, Reader]]
+# The typed column of each key.
+KEYS: dict[Role, str] = {"id": ID, "series": SERIES, "time": TIME, "cutoff": CUTOFF, "fold": FOLD}
 # Rounding in single precision may pass 1 by this much.
 _SLACK = 1e-6
 
@@ -61,68 +77,78 @@ class _TimeReader:
         return times if finite.all() else times.set(~finite.fill_null(False), None)
 
 
-class Parser:
-    """Collects the readers of one table. `number` sets its models' columns apart from other tables'."""
+@dataclass(frozen=True)
+class TypedTable:
+    table: Table
+    # The columns that casting added.
+    made: list[str]
+    # Its times are dates, and not numbers.
+    has_dates: bool
 
-    def __init__(self, roles: Roles, number: int = 0) -> None:
-        self.roles, self.number = roles, number
-        self.readers: dict[str, tuple[str, Reader]] = {}
-        self.has_dates = False
-        self.marks = DecimalMarks(roles.sample.to_dict(), roles.name, roles.options.decimal, roles.opened.semicolons)
 
-    def column(self, name: str) -> str:
-        """What a model's column is called once it is typed."""
-        return internal_column(f"{self.number}:{name}")
+def cast_table(source: TableSchema, task: TaskKind, keys: Sequence[Role], *, is_main: bool = False) -> TypedTable:
+    """The table with its actuals, models and these keys typed. Only a main table gives weights and a benchmark."""
+    marks, target = source.decimal_marks(), source.target
 
-    def add(self, made: str, column: str, reader: Reader | None = None) -> None:
-        self.readers[made] = (column, reader or self.marks.reader(column))
+    def value_reader(column: str) -> tuple[str, Reader]:
+        return column, source.label_readers[column] if task == "classification" else marks.reader(column)
 
-    def add_weight(self, made: str, column: str) -> None:
+    others = {ACTUAL: value_reader(target.actual)} if target.actual else {}
+    predicted = distinct_names(model.predicted for model in target.models)
+    models = {source.typed_name(column): value_reader(column) for column in predicted} | _number_readers(source, marks)
+    if is_main and target.benchmark and task != "classification":
+        others[BENCHMARK] = value_reader(target.benchmark)
+    if is_main and source.weight:
         complaint = "is a negative weight. Weights must be zero or more."
-        self.add(made, column, _Bounded(self.marks.reader(column), float("inf"), complaint))
+        others[WEIGHT] = source.weight, _Bounded(marks.reader(source.weight), float("inf"), complaint)
+    key_readers, has_dates = _key_readers(source, keys)
+    others |= key_readers
 
-    def add_keys(self, *wanted: str) -> None:
-        roles = self.roles
-        for role in wanted:
-            if (column := roles.columns.get(role)) is None:
-                continue
-            place = Place(roles.name, column)
-            if role in ("time", "cutoff"):
-                reader = time_reader(
-                    roles.sample[column], place, roles.options.date_order, roles.columns.get("time", "")
-                )
-                if role == "cutoff" and self.has_dates != isinstance(reader, DateReader):
-                    raise InputError(f"Column {place} and the time column must both hold dates, or both numbers.")
-                self.has_dates = isinstance(reader, DateReader)
-                self.add(KEYS[role], column, _TimeReader(reader))
-            elif role == "split":
-                self.add(PART, column, split_reader(roles.opened.table, column))
-            else:
-                self.add(KEYS[role], column, _KeyReader(place, pl.Categorical if role == "series" else pl.String))
+    table = source.opened.table
+    # The models' columns are read together. Each other one is read only for those who ask for it.
+    for group in filter(None, (models, *({made: each} for made, each in others.items()))):
+        inputs = distinct_names([ROW, *(column for column, _ in group.values())])
+        table = table.derive(inputs, list(group), _Typing(group))
+    return TypedTable(table, [*models, *others], has_dates)
 
-    def add_numbers(self, output: ModelColumns) -> None:
-        complaint = "is not a probability, which lies from 0 to 1. Divide percentages by 100."
-        bounded = set(output.proba.values())
-        if output.score and names.is_probability(output.score) and abs(self.roles.options.threshold or 0) <= 1:
-            bounded.add(output.score)
-        for column in output.numbers():
-            reader = self.marks.reader(column)
-            self.add(self.column(column), column, _Bounded(reader, 1, complaint) if column in bounded else reader)
 
-    def parsed(self) -> Table:
-        table, readers = self.roles.opened.table, self.readers
-        # The models' columns are read together. Each other one is read only for those who ask for it.
-        together = {made: each for made, each in readers.items() if made.startswith(self.column("")[:-1])}
-        for group in (together, *({made: each} for made, each in readers.items() if made not in together)):
-            if group:
-                inputs = distinct_names([ROW, *(column for column, _ in group.values())])
-                table = table.derive(inputs, list(group), _Typing(group))
-        return table
+def _number_readers(source: TableSchema, marks: DecimalMarks) -> _Readers:
+    complaint = "is not a probability, which lies from 0 to 1. Divide percentages by 100."
+    readers: _Readers = {}
+    for model in source.target.models:
+        bounded = set(model.proba.values())
+        if model.score and names.is_probability(model.score) and abs(source.options.threshold or 0) <= 1:
+            bounded.add(model.score)
+        for column in model.numbers():
+            read = marks.reader(column)
+            readers[source.typed_name(column)] = column, _Bounded(read, 1, complaint) if column in bounded else read
+    return readers
+
+
+def _key_readers(source: TableSchema, keys: Sequence[Role]) -> tuple[_Readers, bool]:
+    """The readers of those keys that the table has, and whether its times are dates."""
+    readers: _Readers = {}
+    has_dates = False
+    for key in keys:
+        if (column := source.keys.get(key)) is None:
+            continue
+        place = Place(source.name, column)
+        if key in ("time", "cutoff"):
+            read = time_reader(source.sample[column], place, source.options.date_order, source.keys.get("time", ""))
+            if key == "cutoff" and has_dates != isinstance(read, DateReader):
+                raise InputError(f"Column {place} and the time column must both hold dates, or both numbers.")
+            has_dates = isinstance(read, DateReader)
+            readers[KEYS[key]] = column, _TimeReader(read)
+        elif key == "split":
+            readers[PART] = column, split_reader(source.opened.table, column)
+        else:
+            readers[KEYS[key]] = column, _KeyReader(place, pl.Categorical if key == "series" else pl.String)
+    return readers, has_dates
 
 
 @dataclass(frozen=True)
 class _Typing:
-    readers: dict[str, tuple[str, Reader]]
+    readers: _Readers
 
     def __call__(self, chunk: pl.DataFrame) -> pl.DataFrame:
         rows = chunk[ROW]

@@ -9,29 +9,30 @@ import polars as pl
 
 from reporter.data import column_names as names
 from reporter.data.parse.numbers import numeric_share
+from reporter.data.schema.draft import Draft
 from reporter.data.schema.heuristics import has_two_classes, lies_between, misplaced, paired_numbers, tracks
-from reporter.data.schema.schema import Roles, match
+from reporter.data.schema.schema import Framework, match
 
-FORECASTING = ("Nixtla", "Prophet", "AutoGluon")
+FORECASTING: tuple[Framework, ...] = ("Nixtla", "Prophet", "AutoGluon")
 
 
 @dataclass(frozen=True)
 class Layout:
     """Empty lists leave the choice to the usual names."""
 
-    name: str | None = None
+    name: Framework | None = None
     actuals: list[str] = field(default_factory=list)
     predictions: list[str] = field(default_factory=list)
     # Columns that could be predictions or features.
     doubtful: list[str] = field(default_factory=list)
 
 
-def recognise(roles: Roles) -> Layout | None:
+def recognise(draft: Draft) -> Layout | None:
     def column(name: str) -> str | None:
-        return match(name, roles.sample.columns)
+        return match(name, draft.sample.columns)
 
     found = (
-        recognizer(roles, column) for recognizer in (_pycaret, _mlflow, _nixtla, _prophet, _autogluon, _ludwig, _spark)
+        recognizer(draft, column) for recognizer in (_pycaret, _mlflow, _nixtla, _prophet, _autogluon, _ludwig, _spark)
     )
     return next(filter(None, found), None)
 
@@ -39,14 +40,14 @@ def recognise(roles: Roles) -> Layout | None:
 Column = Callable[[str], str | None]
 
 
-def _pycaret(roles: Roles, column: Column) -> Layout | None:
+def _pycaret(draft: Draft, column: Column) -> Layout | None:
     """The target keeps its own name, just before the prediction. Version 2 wrote Label and Score."""
     if predicted := column("prediction_label"):
-        return Layout("PyCaret", _target_before(roles, predicted), [predicted])
-    sample = roles.sample
-    if sample.columns[-2:] != ["Label", "Score"] or roles.columns.get("actual") == "Label":
+        return Layout("PyCaret", _target_before(draft, predicted), [predicted])
+    sample = draft.sample
+    if sample.columns[-2:] != ["Label", "Score"] or draft.columns.get("actual") == "Label":
         return None
-    if roles.options.predicted not in (None, ("Label",), ["Label"]) or any(
+    if draft.options.predicted not in (None, ("Label",), ["Label"]) or any(
         names.subject(name, names.PREDICTED_WORDS) == () for name in sample.columns
     ):
         return None
@@ -54,34 +55,34 @@ def _pycaret(roles: Roles, column: Column) -> Layout | None:
     is_confidence = lies_between(sample["Score"], 0.5 if has_two_classes(sample["Label"]) else 0, 1)
     if not (is_confidence or misplaced(sample["Label"], sample["Score"]) == 0):
         return None
-    actuals = _target_before(roles, "Label")
-    return Layout("PyCaret", actuals, ["Label"]) if actuals or "actual" in roles.columns else None
+    actuals = _target_before(draft, "Label")
+    return Layout("PyCaret", actuals, ["Label"]) if actuals or "actual" in draft.columns else None
 
 
-def _mlflow(roles: Roles, column: Column) -> Layout | None:
+def _mlflow(draft: Draft, column: Column) -> Layout | None:
     """mlflow.models.evaluate writes the features, the target under its own name, and the prediction."""
     predicted = column("outputs") or column("prediction") or column("predictions")
-    if not predicted or "eval_results_table" not in roles.name:
+    if not predicted or "eval_results_table" not in draft.name:
         return None
-    return Layout("MLflow", _target_before(roles, predicted), [predicted])
+    return Layout("MLflow", _target_before(draft, predicted), [predicted])
 
 
-def _target_before(roles: Roles, predicted: str) -> list[str]:
-    columns = roles.sample.columns
+def _target_before(draft: Draft, predicted: str) -> list[str]:
+    columns = draft.sample.columns
     before = columns[columns.index(predicted) - 1]
     is_named = any(names.subject(name, names.ACTUAL_WORDS) == () for name in columns)
     return (
         [before]
-        if not is_named and before in roles.free() and tracks(roles.sample[before], roles.sample[predicted])
+        if not is_named and before in draft.free() and tracks(draft.sample[before], draft.sample[predicted])
         else []
     )
 
 
-def _nixtla(roles: Roles, column: Column) -> Layout | None:
+def _nixtla(draft: Draft, column: Column) -> Layout | None:
     """Each model has a column of its own name."""
     if not (column("unique_id") and column("ds")):
         return None
-    free, actual = roles.free(), roles.columns.get("actual") or column("y")
+    free, actual = draft.free(), draft.columns.get("actual") or column("y")
     if any(names.subject(name, names.PREDICTED_WORDS) is not None for name in free):
         return Layout("Nixtla")
     models = [
@@ -91,11 +92,11 @@ def _nixtla(roles: Roles, column: Column) -> Layout | None:
         and not re.search(r"-(lo|hi|q)-[\d.]+$", name)
         and not names.is_identifier(name)
         and names.subject(name, names.ACTUAL_WORDS) is None
-        and numeric_share(roles.sample[name]) > 0.5
+        and numeric_share(draft.sample[name]) > 0.5
     ]
     if not actual:
         return Layout("Nixtla", [], models)
-    verdicts = {name: _is_model(roles.sample[actual], roles.sample[name]) for name in models}
+    verdicts = {name: _is_model(draft.sample[actual], draft.sample[name]) for name in models}
     sure, doubtful = ([name for name in models if verdicts[name] is verdict] for verdict in (True, None))
     return Layout("Nixtla", [], sure, doubtful) if sure or len(doubtful) > 1 else Layout("Nixtla", [], doubtful)
 
@@ -113,22 +114,22 @@ def _is_model(actual: pl.Series, values: pl.Series) -> bool | None:
     return None if moves_along or (is_alike and not has_two_classes(values)) else False
 
 
-def _prophet(roles: Roles, column: Column) -> Layout | None:
+def _prophet(draft: Draft, column: Column) -> Layout | None:
     return Layout("Prophet") if column("ds") and column("yhat") else None
 
 
-def _autogluon(roles: Roles, column: Column) -> Layout | None:
+def _autogluon(draft: Draft, column: Column) -> Layout | None:
     mean = column("mean")
     return Layout("AutoGluon", [], [mean]) if mean and column("item_id") and column("timestamp") else None
 
 
-def _ludwig(roles: Roles, column: Column) -> Layout | None:
-    columns = roles.sample.columns
+def _ludwig(draft: Draft, column: Column) -> Layout | None:
+    columns = draft.sample.columns
     starts = tuple(name.replace("_predictions", "_probabilities") for name in columns if name.endswith("_predictions"))
     return Layout("Ludwig") if any(name.startswith(starts) for name in columns) else None
 
 
-def _spark(roles: Roles, column: Column) -> Layout | None:
+def _spark(draft: Draft, column: Column) -> Layout | None:
     """A pipeline's `predictedLabel` names classes that `prediction` and `label` number."""
     predicted = column("prediction")
     if not (predicted and (column("rawPrediction") or column("features"))):

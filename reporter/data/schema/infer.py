@@ -1,185 +1,101 @@
-"""Finds the columns of actuals and predictions, and refuses where there are two readings."""
+"""From opened tables to their Schema. The rest of the program enters inference only here."""
 
+from collections import Counter
 from collections.abc import Sequence
 
-from reporter.data import column_names as names
-from reporter.data.engine.table import is_own
+import msgspec
+
+from reporter.data import limits
 from reporter.data.io.files import Opened
-from reporter.data.parse.values import format_flag, listed
-from reporter.data.schema import frameworks as layouts
-from reporter.data.schema.heuristics import tracks
-from reporter.data.schema.prediction import is_feature, rival_predictions, unmarked_decision
-from reporter.data.schema.probabilities import (
-    class_and_score,
-    class_columns,
-    is_decision_of,
-    lone_scores,
-    might_have_scores,
-)
-from reporter.data.schema.quantiles import chosen_quantiles, find_quantiles, median_column
-from reporter.data.schema.schema import ColumnsNotFoundError, ModelColumns, Roles, chosen_roles, detect_keys
-from reporter.data.schema.target import actual_candidates, unnamed_columns, with_rivals
+from reporter.data.parse.labels import Classes
+from reporter.data.schema.assignment import ColumnsNotFoundError, assign_columns, no_predictions
+from reporter.data.schema.choices import applicable, inherited
+from reporter.data.schema.classes import infer_classes
+from reporter.data.schema.companions import assign_companion_columns, choose_join_keys, joined_choices
+from reporter.data.schema.draft import Draft
+from reporter.data.schema.schema import Model, Schema, TableSchema
+from reporter.data.schema.task import decide_task
 from reporter.errors import InputError
 from reporter.options import Options
+from reporter.source import Source
 
 
-def assign_roles(opened: Opened, options: Options, *, several: bool, own_actuals: bool = True) -> Roles:
-    """`several` allows more than one model. Without `own_actuals`, another table holds them."""
-    roles = chosen_roles(opened, options, own_actuals=own_actuals)
-    roles.outputs = _chosen_outputs(roles)
-    detect_keys(roles)
-    found = layouts.recognise(roles) or _pairs(roles)
-    actuals = [roles.columns["actual"]] if "actual" in roles.columns else []
-    predictions = found.predictions or _predictions(roles)
-    if own_actuals and not actuals:
-        chosen = [output.predicted for output in roles.outputs if output.predicted]
-        actuals = found.actuals or with_rivals(
-            roles, actual_candidates(roles, chosen or predictions), chosen or predictions
-        )
-    if len(actuals) > 1:
-        raise _ambiguous(roles, actuals, predictions)
-    if actuals:
-        roles.columns["actual"] = actuals[0]
-    if found.doubtful and not options.predicted:
-        raise _ambiguous(roles, actuals or [None], [*found.predictions, *found.doubtful], narrow=False)
-    roles.layout = found.name
-    _complete_outputs(roles, [name for name in predictions if name not in actuals], several, bool(found.predictions))
-    if own_actuals and not actuals:
-        sample, predicted = roles.sample, roles.outputs[0].predicted
-        likely = [name for name in unnamed_columns(roles, []) if predicted and tracks(sample[name], sample[predicted])]
-        example = f" (perhaps {format_flag('--actual', likely[0])})" if likely else ""
-        raise missing(roles, "actual values", f"--actual COLUMN{example}, or join another table with --actuals FILE")
-    if len(roles.outputs) > 1 and not several:
-        raise InputError("A report is about one model. Name one, or give several to `reporter compare`.")
-    if any(output.predicted in actuals or output.score in actuals for output in roles.outputs):
-        raise InputError(f"'{actuals[0]}' is named as both the actual and the prediction. Choose two columns.")
-    roles.results.update(predictions)
-    find_quantiles(roles)
-    roles.refuse_twins()
-    return roles
+def infer_schema(
+    sources: Sequence[tuple[Source, Opened]],
+    options: Options,
+    actuals: tuple[Source, Opened] | None = None,
+    *,
+    comparing: bool = False,
+) -> Schema:
+    """The schema of these sources. The main one is the first in a comparison, and otherwise the last."""
+    main_at = 0 if comparing else len(sources) - 1
+    joined = joined_choices(options, sources[main_at][1], actuals[1]) if actuals else {}
+    drafts = []
+    for at, (source, opened) in enumerate(sources):
+        own = options if at == main_at else applicable(options, opened.sample.columns)
+        several = comparing and (len(sources) == 1 or bool(own.predicted or own.score))
+        stored = inherited(own, source.stored)
+        own = msgspec.structs.replace(own.over(stored), **dict.fromkeys(joined, ""))
+        drafts.append(assign_columns(opened, own, several=several, own_actuals=actuals is None))
+        drafts[-1].stored = stored
+    main = drafts[main_at]
+    truth = actuals and assign_companion_columns(actuals[1], main.freeze(), actuals[0].stored, "actuals", joined)
+    join_keys = choose_join_keys(main, truth) if truth else ()
 
-
-def missing(roles: Roles, what: str, cure: str) -> ColumnsNotFoundError:
-    present = listed((name for name in roles.sample.columns if not is_own(name)), 20)
-    return ColumnsNotFoundError(
-        f"No column of {roles.name} is recognised as the {what}. Its columns are {present}.\nName them with {cure}."
-    )
-
-
-def no_predictions(roles: Roles) -> ColumnsNotFoundError:
-    return missing(
-        roles, "predictions", "--actual COLUMN and --predicted COLUMN, --score COLUMN or --proba LABEL=COLUMN"
-    )
-
-
-def _pairs(roles: Roles) -> layouts.Layout:
-    """As in actual_time and predicted_time, where the quantity's name would otherwise suggest another role."""
-    columns = roles.sample.columns
-    if any(
-        names.subject(name, marks) is not None
-        for name in columns
-        for marks in (names.ACTUAL_WORDS, names.PREDICTED_WORDS)
-    ):
-        return layouts.Layout()
-    marked = [name for name in columns if not names.PREDICTED_WORDS.isdisjoint(names.words(name))]
-    predictions = {names.without(name, names.PREDICTED_WORDS): name for name in marked}
-    others = [name for name in columns if name not in predictions.values() and not is_own(name)]
-    pairs = {name: predictions.get(names.without(name, names.ACTUAL_WORDS)) for name in others}
-    return layouts.Layout(None, [name for name in pairs if pairs[name]], [name for name in pairs.values() if name])
-
-
-def _predictions(roles: Roles) -> list[str]:
-    free = roles.free()
-    marked = [name for name in free if names.subject(name, names.PREDICTED_WORDS) is not None]
-    marked = [name for name in marked if not name.startswith(".pred_") or name == ".pred_class"]
-    return marked or [name for name in free if names.squashed(name) in names.PLAIN_PREDICTED] or median_column(roles)
-
-
-def _chosen_outputs(roles: Roles) -> list[ModelColumns]:
-    options = roles.options
-    predicted = [roles.find(name, "predicted") for name in options.predicted or () if name]
-    scores = [roles.find(name, "score") for name in options.score or () if name]
-    count = max(len(predicted), len(scores), 1)
-    if predicted and scores and len(predicted) != len(scores):
-        raise InputError("Each --predicted pairs with one --score. Give as many of each, or only one kind.")
-    if count > 1 and (options.proba or options.quantile):
-        raise InputError("--proba and --quantile describe one model. Put each model in a table of its own.")
-    if scores and options.proba:
-        raise InputError("--score and --proba both give the model's scores. Use one of them.")
-    proba = {label: roles.find(name, "proba") for label, name in (options.proba or {}).items()}
-    return [
-        ModelColumns(
-            predicted[at] if predicted else None, scores[at] if scores else None, proba, chosen_quantiles(roles)
-        )
-        for at in range(count)
-    ]
-
-
-def _complete_outputs(roles: Roles, predictions: list[str], several: bool, by_layout: bool) -> None:
-    """Adds what was not chosen, unless it may belong to another model."""
-    first, options = roles.outputs[0], roles.options
-    if len(predictions) > 1:
-        # As in pred_cat and pred_dog.
-        predictions = sorted(set(predictions) - class_columns(roles), key=predictions.index)
-    likeliest = _likeliest(roles, predictions)
-    if first.predicted or len(roles.outputs) > 1:
-        alone = len(roles.outputs) == 1 and (not likeliest or _is_plain(first.predicted))
-        first.open = alone and options.score is None and not first.proba
-    elif first.score or first.proba:
-        if options.predicted is None and len(likeliest) == 1 and is_decision_of(roles, likeliest[0], first):
-            first.predicted = likeliest[0]
-        elif options.predicted is None and first.score and not likeliest:
-            first.predicted = unmarked_decision(roles, [first.score])
-    elif options.predicted is None and options.score is None and (one := class_and_score(roles, predictions)):
-        roles.outputs = [one]
-    elif several and len(predictions) > 1 and not might_have_scores(roles):
-        roles.outputs = [ModelColumns(name) for name in predictions]
-    elif len(likeliest) > 1:
-        raise _ambiguous(roles, [roles.columns.get("actual")], likeliest)
-    elif likeliest or might_have_scores(roles):
-        if options.predicted is None:
-            first.predicted = likeliest[0] if likeliest and by_layout else _checked(roles, likeliest, predictions)
-        first.open = options.score is None
+    task, classes = decide_task(main, truth or main), Classes()
+    if task == "classification":
+        holders = [truth] if truth else [main, *(draft for draft in drafts if draft is not main)]
+        classes = infer_classes(drafts, holders, main.options)
     else:
-        raise no_predictions(roles)
+        _check_quantities(drafts)
+
+    tables = tuple(draft.freeze(at) for at, draft in enumerate(drafts))
+    models = _name_models([source.origin.name for source, _ in sources], tables)
+    limits.check_limit(len(models), limits.MODELS, "models", "Compare fewer at a time.")
+    if comparing and len(models) < 2:
+        raise InputError("A comparison needs two models. Give several sources, or repeat --predicted or --score.")
+    return Schema(task, classes, tables, tables[main_at], models, truth.freeze() if truth else None, join_keys)
 
 
-def _checked(roles: Roles, likeliest: list[str], predictions: list[str]) -> str | None:
-    """The one prediction that the names suggest, if the values allow no other reading."""
-    with_scores = roles.options.score is None and roles.options.task not in ("regression", "forecast")
-    if not likeliest:
-        return unmarked_decision(roles, lone_scores(roles)) if with_scores and not class_columns(roles) else None
-    if with_scores and is_feature(roles, likeliest[0]):
-        return None
-    readings = roles.different([*likeliest, *rival_predictions(roles, likeliest[0], predictions)])
-    if len(readings) > 1:
-        raise _ambiguous(roles, [roles.columns.get("actual")], readings, narrow=False)
-    return likeliest[0]
+def infer_history_schema(opened: Opened, stored: Options, main: TableSchema) -> TableSchema:
+    """The columns of the earlier actuals that go with the main source."""
+    return assign_companion_columns(opened, main, stored, "history").freeze()
 
 
-def _is_plain(name: str | None) -> bool:
-    return name is not None and names.subject(name, names.PREDICTED_WORDS) == ()
+def has_predictions(opened: Opened, options: Options) -> bool:
+    """Whether the table has at least one reading as predictions, with the columns that the options choose."""
+    own = applicable(options, opened.sample.columns)
+    needed = ("predicted", "score", "proba", *(() if options.actuals else ("actual",)))
+    if any(getattr(options, role) and not getattr(own, role) for role in needed):
+        return False
+    try:
+        assign_columns(opened, own, several=True, own_actuals=not options.actuals)
+    except InputError as error:
+        return not isinstance(error, ColumnsNotFoundError)
+    return True
 
 
-def _likeliest(roles: Roles, predictions: Sequence[str]) -> list[str]:
-    """Those about the same quantity as the actuals, else those with plain names, else all."""
-    actual = roles.columns.get("actual", "")
-    about = names.subject(actual, names.ACTUAL_WORDS) or names.topic(names.words(actual))
-    same = [name for name in predictions if about and names.subject(name, names.PREDICTED_WORDS) == about]
-    return roles.different(same or list(filter(_is_plain, predictions)) or predictions)
+def _check_quantities(drafts: Sequence[Draft]) -> None:
+    for draft in drafts:
+        for model in draft.models:
+            if model.score or model.proba:
+                raise InputError("--score and --proba are for classes. Name a predicted quantity with --predicted.")
+            if model.predicted is None:
+                raise no_predictions(draft)
 
 
-def _ambiguous(
-    roles: Roles, actuals: Sequence[str | None], predictions: Sequence[str], narrow: bool = True
-) -> InputError:
-    readings = []
-    for actual in actuals:
-        roles.columns["actual"] = actual or ""
-        start = f"{format_flag('--actual', actual)} " if actual else ""
-        models = _likeliest(roles, predictions) if narrow else predictions
-        readings += [start + format_flag("--predicted", name) for name in models] or [start]
-    note = "To set several models side by side, use `reporter compare` with a --predicted for each."
-    if len(actuals) > 1:
-        note = "A report is about one output: multi-output and multi-label tables are not evaluated as a whole."
-    choices = "".join(f"\n  {reading}" for reading in readings[:12])
-    return InputError(f"There are {len(readings)} ways to read {roles.name}. Choose one:{choices}\n{note}")
+def _name_models(source_names: Sequence[str], tables: Sequence[TableSchema]) -> tuple[Model, ...]:
+    """Every table's models, each under a name of its own."""
+    models, seen = [], Counter[str]()
+    for source_name, table in zip(source_names, tables, strict=True):
+        for parts in table.target.models:
+            name, column = source_name, parts.predicted or parts.score
+            if len(table.target.models) > 1:
+                name = str(column) if len(tables) == 1 else f"{name}: {column}"
+            base = name
+            while name in seen:
+                seen[base] += 1
+                name = f"{base} ({seen[base]})"
+            seen[name] = 1
+            models.append(Model(name, table, parts))
+    return tuple(models)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from reporter.data import column_names as names
 from reporter.data.parse.values import format_flag
+from reporter.data.schema.draft import Draft
 from reporter.data.schema.heuristics import has_two_classes, is_confidence, labels_of, lies_between, separates, tracks
 from reporter.data.schema.probabilities import belongs, class_columns, is_plain_probability, lone_scores, two_models
-from reporter.data.schema.schema import Roles
 from reporter.data.schema.target import unnamed_columns
 from reporter.errors import InputError
 
@@ -14,23 +14,23 @@ _LABELS = ("label", "labels", "class")
 _YARDSTICKS = {"baseline", "base", "naive", "benchmark", "dummy", "previous", "prev", "prior", "last", "old", "lag"}
 
 
-def _is_sure(roles: Roles, predicted: str) -> bool:
+def _is_sure(draft: Draft, predicted: str) -> bool:
     """Whether the name says 'prediction', and names no other quantity than the actuals'."""
-    actual = names.topic(names.without(roles.columns.get("actual", ""), names.ACTUAL_WORDS))
+    actual = names.topic(names.without(draft.columns.get("actual", ""), names.ACTUAL_WORDS))
     return names.subject(predicted, names.PREDICTED_WORDS) in ((), actual)
 
 
-def rival_predictions(roles: Roles, predicted: str, marked: Sequence[str]) -> list[str]:
+def rival_predictions(draft: Draft, predicted: str, marked: Sequence[str]) -> list[str]:
     """Columns that are as likely the model's. `marked` are all those named as predictions."""
-    is_sure, sample = _is_sure(roles, predicted), roles.sample
+    is_sure, sample = _is_sure(draft, predicted), draft.sample
     others = [name for name in marked if name != predicted and _YARDSTICKS.isdisjoint(names.words(name))]
-    unnamed = [] if is_sure else unnamed_columns(roles, [predicted])
+    unnamed = [] if is_sure else unnamed_columns(draft, [predicted])
     named = [name for name in unnamed if names.squashed(name) in names.PLAIN_PREDICTED]
     # A y_pred of fractions is itself a score.
-    scores = [] if has_two_classes(sample[predicted]) else list(filter(is_plain_probability, lone_scores(roles)))
-    if "actual" not in roles.columns or not (others or unnamed or scores):
+    scores = [] if has_two_classes(sample[predicted]) else list(filter(is_plain_probability, lone_scores(draft)))
+    if "actual" not in draft.columns or not (others or unnamed or scores):
         return named
-    actual = sample[roles.columns["actual"]]
+    actual = sample[draft.columns["actual"]]
 
     def tracking(columns: Sequence[str]) -> list[str]:
         return [name for name in columns if tracks(actual, sample[name]) and not sample[name].equals(actual)]
@@ -41,17 +41,17 @@ def rival_predictions(roles: Roles, predicted: str, marked: Sequence[str]) -> li
     return [*named, *tracking([*others, *unnamed]), *(name for name in scores if separates(actual, sample[name]))]
 
 
-def is_feature(roles: Roles, predicted: str) -> bool:
+def is_feature(draft: Draft, predicted: str) -> bool:
     """Beside a classifier's scores: a `weather_forecast` that follows neither them nor the actuals."""
-    if _is_sure(roles, predicted) or "actual" not in roles.columns:
+    if _is_sure(draft, predicted) or "actual" not in draft.columns:
         return False
-    actual, values = roles.sample[roles.columns["actual"]], roles.sample[predicted]
-    by_class = class_columns(roles) - {predicted}
-    scores = [name for name in sorted(by_class) or lone_scores(roles) if name != predicted]
+    actual, values = draft.sample[draft.columns["actual"]], draft.sample[predicted]
+    by_class = class_columns(draft) - {predicted}
+    scores = [name for name in sorted(by_class) or lone_scores(draft) if name != predicted]
     if (
         not scores
         or not (by_class or has_two_classes(actual))
-        or any(belongs(roles, predicted, each) for each in scores)
+        or any(belongs(draft, predicted, each) for each in scores)
     ):
         return False
     are_plain = bool(by_class) or is_plain_probability(scores[0])
@@ -60,29 +60,29 @@ def is_feature(roles: Roles, predicted: str) -> bool:
             return True
     elif by_class or not are_plain:
         return False
-    raise two_models(roles, predicted, scores[0])
+    raise two_models(draft, predicted, scores[0])
 
 
-def unmarked_decision(roles: Roles, scores: Sequence[str]) -> str | None:
+def unmarked_decision(draft: Draft, scores: Sequence[str]) -> str | None:
     """A lone score may be the confidence in a class that another column holds, as in true_label, label, score."""
-    sample = roles.sample
-    if len(scores) != 1 or "actual" not in roles.columns or not lies_between(sample[scores[0]], 0, 1):
+    sample = draft.sample
+    if len(scores) != 1 or "actual" not in draft.columns or not lies_between(sample[scores[0]], 0, 1):
         return None
-    actual, score = sample[roles.columns["actual"]], sample[scores[0]]
+    actual, score = sample[draft.columns["actual"]], sample[scores[0]]
     is_binary = has_two_classes(actual)
-    named = roles.named_like(_LABELS)
+    named = draft.named_like(_LABELS)
     named = [name for name in named if not is_binary or is_confidence(sample[name], score)]
     if named and tracks(actual, sample[named[0]]) and (labels_of(sample[named[0]]) != labels_of(actual)).any():
         return named[0]
-    if is_binary and not roles.chosen("score") and lies_between(score, 0.5, 1):
-        alike = [name for name in unnamed_columns(roles, scores) if tracks(actual, sample[name])]
+    if is_binary and not draft.chosen("score") and lies_between(score, 0.5, 1):
+        alike = [name for name in unnamed_columns(draft, scores) if tracks(actual, sample[name])]
         if found := [name for name in (*named, *alike) if has_two_classes(sample[name])]:
-            if not roles.chosen("actual") and names.squashed(actual.name) in _LABELS:
+            if not draft.chosen("actual") and names.squashed(actual.name) in _LABELS:
                 raise InputError(
-                    f"'{scores[0]}' in {roles.name} may be the confidence in '{actual.name}'. Say "
+                    f"'{scores[0]}' in {draft.name} may be the confidence in '{actual.name}'. Say "
                     f"{format_flag('--actual', found[0])} {format_flag('--predicted', actual.name)} "
                     f"or, if '{actual.name}' holds "
                     f"the actuals, {format_flag('--actual', actual.name)}."
                 )
-            raise two_models(roles, found[0], scores[0])
+            raise two_models(draft, found[0], scores[0])
     return None

@@ -10,6 +10,7 @@ from reporter.data import column_names as names
 from reporter.data.parse.labels import Classes, label_key
 from reporter.data.parse.numbers import loose_numbers, numeric_share
 from reporter.data.parse.values import Place, as_key, format_flag, listed, single
+from reporter.data.schema.draft import Draft, ModelDraft
 from reporter.data.schema.heuristics import (
     depends,
     has_two_classes,
@@ -18,7 +19,6 @@ from reporter.data.schema.heuristics import (
     misplaced,
     separates,
 )
-from reporter.data.schema.schema import ModelColumns, Roles
 from reporter.errors import InputError
 
 _WORD = r"(?:probabilities|probability|probas?|probs?|scores?|confidence|conf|pred|p)"
@@ -37,107 +37,107 @@ _FORMS = [
 _BLUR = 0.3
 
 
-def _kinds_of_score(roles: Roles) -> list[list[str]]:
+def _kinds_of_score(draft: Draft) -> list[list[str]]:
     """Columns that could be the one score of a binary classifier, the most telling kind first."""
-    free = roles.free()
+    free = draft.free()
     probable = [name for name in free if names.is_probability(name)]
     plain = [name for name in probable if is_plain_probability(name)]
     scores = [name for name in free if names.squashed(name) in names.SCORE | names.CONFIDENCE]
-    kinds = ([name for name in kind if _is_number(roles.sample[name])] for kind in (plain, scores, probable))
+    kinds = ([name for name in kind if _is_number(draft.sample[name])] for kind in (plain, scores, probable))
     return list(filter(None, kinds))
 
 
-def lone_scores(roles: Roles) -> list[str]:
-    return next(iter(_kinds_of_score(roles)), [])
+def lone_scores(draft: Draft) -> list[str]:
+    return next(iter(_kinds_of_score(draft)), [])
 
 
-def might_have_scores(roles: Roles) -> bool:
-    return bool(lone_scores(roles) or class_columns(roles))
+def might_have_scores(draft: Draft) -> bool:
+    return bool(lone_scores(draft) or class_columns(draft))
 
 
-def class_columns(roles: Roles) -> set[str]:
+def class_columns(draft: Draft) -> set[str]:
     """Columns named for the classes that the sample's actuals show."""
-    actual = roles.sample[roles.columns["actual"]] if "actual" in roles.columns else None
-    if actual is None or actual.dtype.is_nested() or actual.n_unique() > len(roles.sample.columns):
+    actual = draft.sample[draft.columns["actual"]] if "actual" in draft.columns else None
+    if actual is None or actual.dtype.is_nested() or actual.n_unique() > len(draft.sample.columns):
         return set()
-    families = _families(roles, Classes.of(as_key(actual).drop_nulls().unique().sort()))
+    families = _families(draft, Classes.of(as_key(actual).drop_nulls().unique().sort()))
     return {name for family in families for name in family.values()}
 
 
-def find_scores(roles: Roles, output: ModelColumns, classes: Classes) -> None:
-    families = _families(roles, classes)
-    roles.results.update(name for family in families for name in family.values())
-    roles.results.update(name for name in roles.free() if names.squashed(name) in names.CONFIDENCE)
-    if not output.open:
+def find_scores(draft: Draft, model: ModelDraft, classes: Classes) -> None:
+    families = _families(draft, classes)
+    draft.output_columns.update(name for family in families for name in family.values())
+    draft.output_columns.update(name for name in draft.free() if names.squashed(name) in names.CONFIDENCE)
+    if not model.open:
         return
     if len(families) > 1:
         choices = (
             " ".join(format_flag("--proba", f"{label}={name}") for label, name in list(each.items())[:4])
             for each in families
         )
-        raise InputError(f"{roles.name} has several sets of probabilities. Choose one:\n  " + "\n  ".join(choices))
-    output.detected = True
+        raise InputError(f"{draft.name} has several sets of probabilities. Choose one:\n  " + "\n  ".join(choices))
+    model.detected = True
     if families:
-        output.proba = families[0]
-        if output.predicted and not roles.chosen("predicted") and not _favour(roles, output.predicted, output.proba):
-            label, name = next(iter(output.proba.items()))
-            raise two_models(roles, output.predicted, name, format_flag("--proba", f"{label}={name}") + " and so on")
-    elif len(classes.keys) <= 2 and (scores := _own_scores(roles, output.predicted)):
+        model.proba = families[0]
+        if model.predicted and not draft.chosen("predicted") and not _favour(draft, model.predicted, model.proba):
+            label, name = next(iter(model.proba.items()))
+            raise two_models(draft, model.predicted, name, format_flag("--proba", f"{label}={name}") + " and so on")
+    elif len(classes.keys) <= 2 and (scores := _own_scores(draft, model.predicted)):
         if len(scores) > 1:
             choices = (format_flag("--score", name) for name in scores[:8])
             raise InputError(
-                f"Several columns of {roles.name} could be the score, and their names match no class "
+                f"Several columns of {draft.name} could be the score, and their names match no class "
                 f"({listed(classes.names)}). Choose one: {' or '.join(choices)}, or use --proba LABEL=COLUMN."
             )
-        output.score = scores[0]
+        model.score = scores[0]
 
 
-def _own_scores(roles: Roles, predicted: str | None) -> list[str]:
+def _own_scores(draft: Draft, predicted: str | None) -> list[str]:
     """Beside a predicted class, a `score` or `rain_probability` that the class does not follow is a feature."""
-    sample, kinds = roles.sample, _kinds_of_score(roles)
-    if not kinds or (predicted and roles.layout == "PyCaret"):
-        return lone_scores(roles)
+    sample, kinds = draft.sample, _kinds_of_score(draft)
+    if not kinds or (predicted and draft.layout == "PyCaret"):
+        return lone_scores(draft)
     if predicted is None:
         others = [name for kind in kinds[1:] for name in kind if name not in kinds[0]]
-        if not others or "actual" not in roles.columns:
+        if not others or "actual" not in draft.columns:
             return kinds[0]
-        telling = [name for name in (*kinds[0], *others) if separates(sample[roles.columns["actual"]], sample[name])]
+        telling = [name for name in (*kinds[0], *others) if separates(sample[draft.columns["actual"]], sample[name])]
         return kinds[0] if set(telling) & set(kinds[0]) else [*kinds[0], *telling]
     for kind in kinds:
-        if own := [name for name in kind if sample[name].dtype.is_nested() or belongs(roles, predicted, name)]:
+        if own := [name for name in kind if sample[name].dtype.is_nested() or belongs(draft, predicted, name)]:
             return own
     plain = list(filter(is_plain_probability, kinds[0]))
-    if plain and not roles.chosen("predicted") and not _may_decide(roles, predicted, plain[0]):
-        raise two_models(roles, predicted, plain[0])
+    if plain and not draft.chosen("predicted") and not _may_decide(draft, predicted, plain[0]):
+        raise two_models(draft, predicted, plain[0])
     return plain
 
 
-def _may_decide(roles: Roles, predicted: str, score: str) -> bool:
+def _may_decide(draft: Draft, predicted: str, score: str) -> bool:
     """A plain y_pred may come from the probability by other means than one cut, such as a threshold for each group."""
-    sample = roles.sample
+    sample = draft.sample
     return not _topic(predicted) and (sample.height < 30 or separates(sample[predicted], sample[score]))
 
 
-def two_models(roles: Roles, predicted: str, score: str, flags: str | None = None) -> InputError:
+def two_models(draft: Draft, predicted: str, score: str, flags: str | None = None) -> InputError:
     decision, scores = format_flag("--predicted", predicted), flags or format_flag("--score", score)
     return InputError(
-        f"It is not clear that '{predicted}' and '{score}' in {roles.name} come from one model. Choose one:\n"
+        f"It is not clear that '{predicted}' and '{score}' in {draft.name} come from one model. Choose one:\n"
         f"  {decision} {scores}\n  {decision} --score ''\n  --predicted '' {scores}"
     )
 
 
-def belongs(roles: Roles, predicted: str, score: str) -> bool:
+def belongs(draft: Draft, predicted: str, score: str) -> bool:
     """Whether the class is a cut through the score, or the score the confidence in that class."""
-    classes, scores = single(roles.sample[predicted], Place(roles.name, predicted)), roles.sample[score]
+    classes, scores = single(draft.sample[predicted], Place(draft.name, predicted)), draft.sample[score]
     mine, theirs = _topic(predicted), _topic(score)
     if misplaced(classes, scores) <= (0.02 if mine and theirs and mine != theirs else _BLUR):
         return True
-    actual = roles.columns.get("actual")
+    actual = draft.columns.get("actual")
     if theirs not in ((), mine, _topic(actual or "")) or not is_confidence(classes, scores):
         return False
     # Any feature from 0.5 to 1 looks like a confidence.
     is_bare = names.squashed(score) in ("score", "scores")
-    return not (is_bare and actual and ignores_errors(roles.sample[actual], classes, scores))
+    return not (is_bare and actual and ignores_errors(draft.sample[actual], classes, scores))
 
 
 def _topic(column: str) -> tuple[str, ...]:
@@ -146,43 +146,43 @@ def _topic(column: str) -> tuple[str, ...]:
     return () if names.squashed(column) in names.SCORE | names.CONFIDENCE else names.topic(names.without(column, marks))
 
 
-def is_decision_of(roles: Roles, predicted: str, output: ModelColumns) -> bool:
+def is_decision_of(draft: Draft, predicted: str, model: ModelDraft) -> bool:
     """Whether a detected class goes with chosen scores, and with no other column better."""
-    if output.score is None:
-        return _favour(roles, predicted, output.proba)
-    classes = roles.sample[predicted]
-    if not belongs(roles, predicted, output.score):
+    if model.score is None:
+        return _favour(draft, predicted, model.proba)
+    classes = draft.sample[predicted]
+    if not belongs(draft, predicted, model.score):
         return False
-    rivals = [name for name in roles.free() if names.is_probability(name) or "score" in names.words(name)]
+    rivals = [name for name in draft.free() if names.is_probability(name) or "score" in names.words(name)]
 
     def distance(score: str) -> tuple[float, bool]:
-        return min(misplaced(classes, roles.sample[score]), _BLUR), _topic(score) not in ((), _topic(predicted))
+        return min(misplaced(classes, draft.sample[score]), _BLUR), _topic(score) not in ((), _topic(predicted))
 
-    own = distance(output.score)
+    own = distance(model.score)
     return not any(each < own and each[0] < _BLUR for each in map(distance, rivals[:50]))
 
 
-def _favour(roles: Roles, predicted: str, proba: dict[str, str]) -> bool:
+def _favour(draft: Draft, predicted: str, proba: dict[str, str]) -> bool:
     """Whether these probabilities have to do with the predicted class."""
-    classes = single(roles.sample[predicted], Place(roles.name, predicted))
+    classes = single(draft.sample[predicted], Place(draft.name, predicted))
     if len(proba) <= 2 and has_two_classes(classes):
         name = next(iter(proba.values()))
-        return misplaced(classes, roles.sample[name]) <= _BLUR or _may_decide(roles, predicted, name)
-    likeliest = pl.Series(list(proba)).gather(_numbers(roles, proba).fill_null(0).to_numpy().argmax(axis=1))
+        return misplaced(classes, draft.sample[name]) <= _BLUR or _may_decide(draft, predicted, name)
+    likeliest = pl.Series(list(proba)).gather(_numbers(draft, proba).fill_null(0).to_numpy().argmax(axis=1))
     # Few rows, or one class throughout, show nothing either way.
     if len(likeliest) < 100 or 1 in (likeliest.n_unique(), classes.n_unique()):
         return True
     return depends(classes.head(len(likeliest)), likeliest)
 
 
-def class_and_score(roles: Roles, predictions: list[str]) -> ModelColumns | None:
+def class_and_score(draft: Draft, predictions: list[str]) -> ModelDraft | None:
     """Two predictions are one model if one is a probability, and the other the class that follows from it."""
-    if len(predictions) != 2 or roles.options.task in ("regression", "forecast"):
+    if len(predictions) != 2 or draft.options.task in ("regression", "forecast"):
         return None
-    decision, score = sorted(predictions, key=lambda name: roles.sample[name].drop_nulls().n_unique())
-    is_decision = roles.sample[decision].drop_nulls().n_unique() == 2 < roles.sample[score].drop_nulls().n_unique()
-    if is_decision and _are_fractions(roles, {score: score}) and belongs(roles, decision, score):
-        return ModelColumns(decision, score, detected=True)
+    decision, score = sorted(predictions, key=lambda name: draft.sample[name].drop_nulls().n_unique())
+    is_decision = draft.sample[decision].drop_nulls().n_unique() == 2 < draft.sample[score].drop_nulls().n_unique()
+    if is_decision and _are_fractions(draft, {score: score}) and belongs(draft, decision, score):
+        return ModelDraft(decision, score, detected=True)
     return None
 
 
@@ -190,20 +190,20 @@ def is_plain_probability(column: str) -> bool:
     return names.is_probability(column) and set(names.topic(names.words(column))) <= names.PLAIN_SCORE_WORDS
 
 
-def _are_class_scores(roles: Roles, form: str, columns: dict[str, str], classes: int) -> bool:
+def _are_class_scores(draft: Draft, form: str, columns: dict[str, str], classes: int) -> bool:
     """As opposed to features called 0 and 1, or p1 and p2."""
-    if len(columns) < classes - 1 or not _are_fractions(roles, columns):
+    if len(columns) < classes - 1 or not _are_fractions(draft, columns):
         return False
     if re.search("score|conf|pred", form) or (len(columns) == 1 and not label_key(next(iter(columns))).isdigit()):
         return True
-    totals = _numbers(roles, columns).drop_nulls().sum_horizontal().to_numpy()
+    totals = _numbers(draft, columns).drop_nulls().sum_horizontal().to_numpy()
     return bool(len(totals) and np.mean(totals < 1.05) > 0.95 and (totals.mean() > 0.8 or form == "p"))
 
 
-def _families(roles: Roles, classes: Classes) -> list[dict[str, str]]:
+def _families(draft: Draft, classes: Classes) -> list[dict[str, str]]:
     """Sets of columns whose names differ only in a class's label: those that cover most classes."""
     by_form: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-    for name in roles.free():
+    for name in draft.free():
         for start, label, end in _readings(name):
             by_form[start.casefold(), end.casefold()][label] = name
     found = []
@@ -211,14 +211,14 @@ def _families(roles: Roles, classes: Classes) -> list[dict[str, str]]:
         known = {label: name for label, name in family.items() if classes.code(label) is not None}
         is_certain = names.is_probability(" ".join(form))
         if not known or not (
-            is_certain or _are_class_scores(roles, "".join(form).strip("_"), known, len(classes.keys))
+            is_certain or _are_class_scores(draft, "".join(form).strip("_"), known, len(classes.keys))
         ):
             continue
         # A class may have a column and no rows.
         alike = all(label_key(label).isdigit() for label in known) == all(
             label_key(label).isdigit() for label in family
         )
-        whole = form != ("", "") and alike and _sum_to_one(roles, family) and not _sum_to_one(roles, known)
+        whole = form != ("", "") and alike and _sum_to_one(draft, family) and not _sum_to_one(draft, known)
         found.append(((len(known), is_certain), family if whole else known))
     best = max((rank for rank, _ in found), default=None)
     families = [family for rank, family in found if rank == best]
@@ -238,17 +238,17 @@ def _is_number(values: pl.Series) -> bool:
     return numeric_share(values) > 0.5 or (values.dtype.is_nested() and names.is_probability(values.name))
 
 
-def _numbers(roles: Roles, family: dict[str, str]) -> pl.DataFrame:
-    few = (roles.sample[name].head(500) for name in family.values())
+def _numbers(draft: Draft, family: dict[str, str]) -> pl.DataFrame:
+    few = (draft.sample[name].head(500) for name in family.values())
     return pl.DataFrame([loose_numbers(each).fill_nan(None).alias(each.name) for each in few])
 
 
-def _are_fractions(roles: Roles, family: dict[str, str]) -> bool:
+def _are_fractions(draft: Draft, family: dict[str, str]) -> bool:
     """As opposed to features, or to the actual class as zeros and ones."""
-    values = pl.concat(_numbers(roles, family).get_columns()).drop_nulls()
+    values = pl.concat(_numbers(draft, family).get_columns()).drop_nulls()
     return len(values) > 0 and bool(values.is_between(0, 1).mean() > 0.9) and not values.is_in([0.0, 1.0]).all()  # type: ignore[operator]
 
 
-def _sum_to_one(roles: Roles, family: dict[str, str]) -> bool:
-    totals = _numbers(roles, family).drop_nulls().sum_horizontal()
+def _sum_to_one(draft: Draft, family: dict[str, str]) -> bool:
+    totals = _numbers(draft, family).drop_nulls().sum_horizontal()
     return len(totals) > 0 and bool(((totals - 1).abs() < 0.02).all())

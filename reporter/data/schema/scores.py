@@ -1,6 +1,7 @@
 """How each model's typed columns become a Prediction."""
 
-from dataclasses import dataclass, field, replace
+from copy import deepcopy
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -9,21 +10,22 @@ from reporter.data import column_names as names
 from reporter.data.engine.table import ACTUAL
 from reporter.data.parse.labels import Classes, conventional_pair, natural
 from reporter.data.parse.values import format_flag, listed
-from reporter.data.schema.casting import Parser
 from reporter.data.schema.heuristics import floors_add_up
 from reporter.data.schema.probabilities import is_plain_probability
-from reporter.data.schema.schema import ModelColumns
+from reporter.data.schema.schema import Model, ModelColumns, TableSchema
 from reporter.dataset import Array, Floats, ModelOutputs, Prediction
 from reporter.errors import InputError
-from reporter.options import Options
+from reporter.options import Options, Task
 
 
 @dataclass(frozen=True)
 class Labelling:
     """The classes that are reported, in order."""
 
-    binary: bool
-    # Codes in Classes.
+    task: Task
+    # The schema's, and any that a binary table does not show.
+    classes: Classes
+    # Codes in `classes`.
     codes: list[int]
     names: list[str]
     positive: str | None
@@ -32,8 +34,21 @@ class Labelling:
 
 
 @dataclass(frozen=True)
-class PredictionReader:
+class QuantityReader:
     model: ModelOutputs
+    predicted: str
+    quantiles: dict[float, str]
+
+    def __call__(self, chunk: pl.DataFrame) -> Prediction:
+        quantiles = {level: chunk[name].to_numpy() for level, name in self.quantiles.items()}
+        return Prediction(chunk[self.predicted].to_numpy(), quantiles=quantiles)
+
+
+@dataclass(frozen=True)
+class ClassReader:
+    model: ModelOutputs
+    # Labelling.index.
+    index: Array
     predicted: str | None = None
     score: str | None = None
     # The score is that of the other class, or of whichever class was predicted.
@@ -44,15 +59,9 @@ class PredictionReader:
     threshold: float | None = None
     # Where decisions were defined for the other class: its column, and the value from which it is predicted.
     cut: tuple[str, float] | None = None
-    quantiles: dict[float, str] = field(default_factory=dict)
 
-    def __call__(self, chunk: pl.DataFrame, labelling: Labelling | None) -> Prediction:
-        predicted = chunk[self.predicted].to_numpy() if self.predicted else None
-        if labelling is None:
-            return Prediction(
-                predicted, quantiles={level: chunk[name].to_numpy() for level, name in self.quantiles.items()}
-            )
-        predicted = None if predicted is None else labelling.index.take(predicted)
+    def __call__(self, chunk: pl.DataFrame) -> Prediction:
+        predicted = self.index.take(chunk[self.predicted].to_numpy()) if self.predicted else None
         if self.proba:
             proba = np.stack([chunk[name].to_numpy() if name else np.zeros(chunk.height) for name in self.proba])
             return Prediction(proba.argmax(axis=0) if predicted is None else predicted, proba=proba)
@@ -68,6 +77,9 @@ class PredictionReader:
         return Prediction(predicted if self.threshold is None else (score >= self.threshold).astype(np.intp), score)
 
 
+PredictionReader = QuantityReader | ClassReader
+
+
 def _complement(probabilities: Floats) -> Floats:
     """Rounded so that 1 - 0.9 ties with a written 0.1."""
     exact = 1 - probabilities
@@ -76,13 +88,15 @@ def _complement(probabilities: Floats) -> Floats:
 
 
 def choose_labelling(classes: Classes, present: set[int], options: Options, name: str) -> Labelling:
+    """The order of the classes that are present, and whether they make a binary task."""
+    classes = deepcopy(classes)
     codes = sorted(present, key=lambda code: natural(classes.names[code]))
     found = listed(classes.names[code] for code in codes)
     if len(codes) > 2 or options.task == "multiclass":
         wish = "--task binary" if options.task == "binary" else "--positive" if options.positive else "--threshold"
         if options.task == "binary" or options.positive or options.threshold is not None:
             raise InputError(f"{wish} is for a binary task, and the classes of {name} are {found}. Leave it out.")
-        return _labelling(classes, codes, None, binary=False)
+        return _labelling(classes, codes, None, "multiclass")
     if len(codes) == 1:
         codes.append(_absent_class(classes, codes[0], options, name))
     pair = conventional_pair(classes.keys[code] for code in codes)
@@ -90,7 +104,7 @@ def choose_labelling(classes: Classes, present: set[int], options: Options, name
     positive = None if wanted is None else classes.code(wanted)
     if wanted and positive not in codes:
         raise InputError(f"--positive {wanted} is not one of the classes in {name}, which are {found}.")
-    return _labelling(classes, sorted(codes, key=lambda code: code == positive), positive, binary=True)
+    return _labelling(classes, sorted(codes, key=lambda code: code == positive), positive, "binary")
 
 
 def _absent_class(classes: Classes, only: int, options: Options, name: str) -> int:
@@ -104,17 +118,18 @@ def _absent_class(classes: Classes, only: int, options: Options, name: str) -> i
     raise InputError(f"Every actual and prediction in {name} is '{shown}'. A classifier needs at least two classes.")
 
 
-def _labelling(classes: Classes, codes: list[int], positive: int | None, *, binary: bool) -> Labelling:
+def _labelling(classes: Classes, codes: list[int], positive: int | None, task: Task) -> Labelling:
     index = np.zeros(len(classes.keys), np.intp)
     index[codes] = np.arange(len(codes))
     shown = [classes.names[code] for code in codes]
-    return Labelling(binary, codes, shown, None if positive is None else classes.names[positive], index)
+    return Labelling(task, classes, codes, shown, None if positive is None else classes.names[positive], index)
 
 
-def numeric_recipe(name: str, output: ModelColumns, parser: Parser) -> PredictionReader:
-    quantiles = {level: parser.column(column) for level, column in sorted(output.quantiles.items())}
-    return PredictionReader(
-        ModelOutputs(name, quantiles=tuple(quantiles)), parser.column(str(output.predicted)), quantiles=quantiles
+def quantity_reader(model: Model) -> QuantityReader:
+    typed_name, parts = model.source.typed_name, model.parts
+    quantiles = {level: typed_name(column) for level, column in sorted(parts.quantiles.items())}
+    return QuantityReader(
+        ModelOutputs(model.name, quantiles=tuple(quantiles)), typed_name(str(parts.predicted)), quantiles
     )
 
 
@@ -123,73 +138,79 @@ class ScoreInterpreter:
     """Works out what one classifier's scores mean, from a sample of usable rows."""
 
     name: str
-    output: ModelColumns
-    parser: Parser
-    classes: Classes
+    parts: ModelColumns
+    source: TableSchema
     labelling: Labelling
     sample: pl.DataFrame
 
-    def recipe(self, unbounded: set[str]) -> PredictionReader:
-        output, threshold = self.output, self.parser.roles.options.threshold
-        recipe = PredictionReader(
-            ModelOutputs(self.name), self.parser.column(output.predicted) if output.predicted else None
+    def build_reader(self, unbounded: set[str]) -> ClassReader:
+        """The model's reader. `unbounded` are the typed scores with a value outside 0 to 1."""
+        parts, threshold = self.parts, self.source.options.threshold
+        reader = ClassReader(
+            ModelOutputs(self.name),
+            self.labelling.index,
+            self.source.typed_name(parts.predicted) if parts.predicted else None,
         )
-        if output.proba:
-            recipe = self._with_probabilities(recipe)
-        elif output.score:
-            recipe = self._with_score(recipe, self.parser.column(output.score) not in unbounded)
+        if parts.proba:
+            reader = self._with_probabilities(reader)
+        elif parts.score:
+            reader = self._with_score(reader, self.source.typed_name(parts.score) not in unbounded)
         if threshold is not None:
-            if not recipe.score or self.labelling.positive is None:
-                need = "a --score column" if not recipe.score else "--positive LABEL"
+            if not reader.score or self.labelling.positive is None:
+                need = "a --score column" if not reader.score else "--positive LABEL"
                 raise InputError(f"--threshold turns the positive class's score into a decision. Add {need}.")
-            if recipe.model.probabilities and not 0 <= threshold <= 1:
+            if reader.model.probabilities and not 0 <= threshold <= 1:
                 raise InputError(f"--threshold {threshold:g} lies outside the scores, which run from 0 to 1.")
-        elif recipe.score and not recipe.predicted and recipe.model.probabilities:
+        elif reader.score and not reader.predicted and reader.model.probabilities:
             threshold = 0.5
-        decides = bool(recipe.predicted or recipe.proba) or threshold is not None
-        recipe = replace(recipe, threshold=threshold, model=replace(recipe.model, decisions=decides))
-        return self._with_stored_decisions(recipe)
+        decides = bool(reader.predicted or reader.proba) or threshold is not None
+        reader = replace(reader, threshold=threshold, model=replace(reader.model, decisions=decides))
+        return self._with_stored_decisions(reader)
 
     def _stored_for_negatives(self) -> bool:
         """Whether the table was stored with the class that is now the negative one as its positive class."""
-        stored = self.parser.roles.stored
-        pair = conventional_pair(self.classes.keys[code] for code in self.labelling.codes)
+        stored = self.source.stored
+        pair = conventional_pair(self.labelling.classes.keys[code] for code in self.labelling.codes)
         label = stored.positive or (pair and pair[1])
         columns = {*(stored.score or ()), *(stored.predicted or ()), *(stored.proba or {}).values()}
-        is_stored = bool(stored.positive) or not columns.isdisjoint(self.output.numbers())
-        return bool(is_stored and label and self.classes.code(label) == self.labelling.codes[0])
+        is_stored = bool(stored.positive) or not columns.isdisjoint(self.parts.numbers())
+        return bool(is_stored and label and self.labelling.classes.code(label) == self.labelling.codes[0])
 
-    def _with_stored_decisions(self, recipe: PredictionReader) -> PredictionReader:
+    def _with_stored_decisions(self, reader: ClassReader) -> ClassReader:
         """Calling the other class positive changes no row's decision."""
-        roles, cut = self.parser.roles, recipe.threshold
-        is_users = roles.options.threshold != roles.stored.threshold or roles.options.proba != roles.stored.proba
+        source, cut = self.source, reader.threshold
+        is_users = source.options.threshold != source.stored.threshold or source.options.proba != source.stored.proba
         if cut is None or is_users or not self._stored_for_negatives():
-            return recipe
+            return reader
         theirs = (
-            name for label, name in self.output.proba.items() if self.classes.code(label) == self.labelling.codes[0]
+            name
+            for label, name in self.parts.proba.items()
+            if self.labelling.classes.code(label) == self.labelling.codes[0]
         )
-        column = recipe.score if recipe.inverted else next(map(self.parser.column, theirs), None)
-        is_share = recipe.model.probabilities or not recipe.inverted
+        column = reader.score if reader.inverted else next(map(self.source.typed_name, theirs), None)
+        is_share = reader.model.probabilities or not reader.inverted
         threshold = round(1 - cut, 15) if is_share else 0.0 - cut
         if column is None:
-            return replace(recipe, threshold=threshold)
-        recipe = replace(recipe, threshold=threshold, cut=(column, cut))
+            return replace(reader, threshold=threshold)
+        reader = replace(reader, threshold=threshold, cut=(column, cut))
         # Rows at the threshold stay negative, so positives start at the next score.
-        if (self.sample[column] == cut).any() and len(positives := self._scores_by_decision(recipe)[1]):
-            return replace(recipe, threshold=float(positives.min()))
-        return recipe
+        if (self.sample[column] == cut).any() and len(positives := self._scores_by_decision(reader)[1]):
+            return replace(reader, threshold=float(positives.min()))
+        return reader
 
-    def _with_probabilities(self, recipe: PredictionReader) -> PredictionReader:
-        labelling, table = self.labelling, self.parser.roles.name
-        by_code = {self.classes.code(label): self.parser.column(name) for label, name in self.output.proba.items()}
+    def _with_probabilities(self, reader: ClassReader) -> ClassReader:
+        labelling, table = self.labelling, self.source.name
+        by_code = {
+            self.labelling.classes.code(label): self.source.typed_name(name) for label, name in self.parts.proba.items()
+        }
         columns = tuple(by_code.get(code) for code in labelling.codes)
         totals = self.sample.select(filter(None, columns)).sum_horizontal().to_numpy()
         # Probabilities are often rounded to two decimals.
         complete = bool(np.abs(totals - 1).max(initial=0) <= min(0.005 * len(columns), 0.1) + 0.001)
-        if labelling.binary:
+        if labelling.task == "binary":
             model = ModelOutputs(self.name, scores=True, probabilities=complete or None in columns)
-            recipe = replace(recipe, model=model, score=columns[1] or columns[0], inverted=columns[1] is None)
-            if not model.probabilities and not recipe.predicted and self.parser.roles.options.threshold is None:
+            reader = replace(reader, model=model, score=columns[1] or columns[0], inverted=columns[1] is None)
+            if not model.probabilities and not reader.predicted and self.source.options.threshold is None:
                 raise InputError(
                     f"The two classes' probabilities in {table} do not add up to 1. Name one with --score."
                 )
@@ -197,79 +218,79 @@ class ScoreInterpreter:
             absent = listed(label for label, column in zip(labelling.names, columns, strict=True) if column is None)
             raise InputError(f"{table} has no probability column for {absent}. Name each with --proba LABEL=COLUMN.")
         else:
-            recipe = replace(recipe, model=ModelOutputs(self.name, scores=True, probabilities=complete), proba=columns)
-        if self._contradicts(recipe):
+            reader = replace(reader, model=ModelOutputs(self.name, scores=True, probabilities=complete), proba=columns)
+        if self._contradicts(reader):
             raise InputError(
-                f"The probabilities in {table} favour other classes than '{self.output.predicted}' does, so their "
+                f"The probabilities in {table} favour other classes than '{self.parts.predicted}' does, so their "
                 "columns seem to be bound to the wrong labels. Name each with --proba LABEL=COLUMN."
             )
-        return recipe
+        return reader
 
-    def _with_score(self, recipe: PredictionReader, bounded: bool) -> PredictionReader:
-        column, roles, labelling = str(self.output.score), self.parser.roles, self.labelling
-        if not labelling.binary:
+    def _with_score(self, reader: ClassReader, bounded: bool) -> ClassReader:
+        column, source, labelling = str(self.parts.score), self.source, self.labelling
+        if labelling.task != "binary":
             raise InputError(
-                f"One score ('{column}') serves two classes, and {roles.name} has {listed(labelling.names)}. "
+                f"One score ('{column}') serves two classes, and {source.name} has {listed(labelling.names)}. "
                 "Name a column for each with --proba LABEL=COLUMN, or the predicted class with --predicted."
             )
         model = ModelOutputs(self.name, scores=True, probabilities=bounded and not names.is_rank(column))
-        recipe = replace(recipe, model=model, score=self.parser.column(column))
-        if bounded and self._is_confidence(recipe, column):
-            return replace(recipe, confidence=True)
-        if self.output.detected and not recipe.predicted and self._may_be_confidence(recipe, column):
+        reader = replace(reader, model=model, score=self.source.typed_name(column))
+        if bounded and self._is_confidence(reader, column):
+            return replace(reader, confidence=True)
+        if self.parts.detected and not reader.predicted and self._may_be_confidence(reader, column):
             raise InputError(
-                f"'{column}' in {roles.name} may be the confidence in a predicted class. Name that class with "
+                f"'{column}' in {source.name} may be the confidence in a predicted class. Name that class with "
                 f"--predicted COLUMN or, if it is the positive class's score, say {format_flag('--score', column)}."
             )
         if labelling.positive is None:
             choices = " or ".join(format_flag("--positive", label) for label in labelling.names)
-            raise InputError(f"Which class does '{column}' in {roles.name} rank highest? Say {choices}.")
-        pair = conventional_pair(self.classes.keys[code] for code in labelling.codes)
-        if self._stored_for_negatives() and (not roles.chosen("score") or roles.options.score == roles.stored.score):
-            recipe = replace(recipe, inverted=True)
+            raise InputError(f"Which class does '{column}' in {source.name} rank highest? Say {choices}.")
+        pair = conventional_pair(self.labelling.classes.keys[code] for code in labelling.codes)
+        if self._stored_for_negatives() and (not source.chosen("score") or source.options.score == source.stored.score):
+            reader = replace(reader, inverted=True)
             # Without a stored positive class, the score may have been this one's all along.
-            is_doubtful = not roles.stored.positive and self._is_reversed(recipe)
-        elif pair and not roles.options.positive and self.classes.code(pair[1]) == labelling.codes[0]:
+            is_doubtful = not source.stored.positive and self._is_reversed(reader)
+        elif pair and not source.options.positive and self.labelling.classes.code(pair[1]) == labelling.codes[0]:
             # Another source chose the positive class.
-            return replace(recipe, inverted=True)
+            return replace(reader, inverted=True)
         else:
-            unusual = pair is not None and self.classes.code(pair[1]) != labelling.codes[1]
+            unusual = pair is not None and self.labelling.classes.code(pair[1]) != labelling.codes[1]
             # Beside 0 and 1, a name such as `prob_stayed` does not say which of them it means.
             names_a_class = names.is_probability(column) and not is_plain_probability(column)
-            is_guess = self.output.detected and not recipe.predicted
-            is_doubtful = is_guess and (unusual or (names_a_class and self._is_reversed(recipe)))
-        if is_doubtful or self._contradicts(recipe):
+            is_guess = self.parts.detected and not reader.predicted
+            is_doubtful = is_guess and (unusual or (names_a_class and self._is_reversed(reader)))
+        if is_doubtful or self._contradicts(reader):
             other, positive = (format_flag("--proba", f"{label}={column}") for label in labelling.names)
             raise InputError(
-                f"'{column}' in {roles.name} may be the score of either class, and the positive class is "
+                f"'{column}' in {source.name} may be the score of either class, and the positive class is "
                 f"'{labelling.positive}'. Say whose probability it is: {other} or {positive}."
             )
-        return recipe
+        return reader
 
-    def _may_be_confidence(self, recipe: PredictionReader, column: str) -> bool:
+    def _may_be_confidence(self, reader: ClassReader, column: str) -> bool:
         if names.squashed(column) in names.CONFIDENCE:
             return True
-        is_high = self.sample.height >= 20 and self.sample[str(recipe.score)].is_between(0.5, 1).all()
-        return is_high and (not names.is_about_results(column) or self._is_reversed(recipe))
+        is_high = self.sample.height >= 20 and self.sample[str(reader.score)].is_between(0.5, 1).all()
+        return is_high and (not names.is_about_results(column) or self._is_reversed(reader))
 
-    def _is_reversed(self, recipe: PredictionReader) -> bool:
-        scores = recipe(self.sample, self.labelling).score
+    def _is_reversed(self, reader: ClassReader) -> bool:
+        scores = reader(self.sample).score
         assert scores is not None
         positive = self.labelling.index.take(self.sample[ACTUAL].to_numpy()) == 1
         return bool(positive.any() and not positive.all() and scores[positive].mean() < scores[~positive].mean())
 
-    def _scores_by_decision(self, recipe: PredictionReader) -> tuple[Floats, Floats]:
-        made = recipe(self.sample, self.labelling)
+    def _scores_by_decision(self, reader: ClassReader) -> tuple[Floats, Floats]:
+        made = reader(self.sample)
         assert made.score is not None
         return made.score[made.predicted == 0], made.score[made.predicted == 1]
 
-    def _is_confidence(self, recipe: PredictionReader, column: str) -> bool:
+    def _is_confidence(self, reader: ClassReader, column: str) -> bool:
         """A confidence is high whichever class is predicted, where a score divides the two."""
-        if not recipe.predicted:
+        if not reader.predicted:
             return False
-        if self.parser.roles.layout == "PyCaret" and names.squashed(column) == "predictionscore":
+        if self.source.layout == "PyCaret" and names.squashed(column) == "predictionscore":
             return True
-        negatives, positives = self._scores_by_decision(recipe)
+        negatives, positives = self._scores_by_decision(reader)
         if not floors_add_up(negatives, positives):
             return False
         if names.squashed(column) in names.CONFIDENCE or not len(positives):
@@ -277,16 +298,16 @@ class ScoreInterpreter:
         if not len(negatives) or negatives.max() <= positives.min():
             return False
         # The other class's probability can be high throughout too, but its floors are not t and 1 - t.
-        return bool(negatives.min() + positives.min() < 1.1) or not self._contradicts(recipe)
+        return bool(negatives.min() + positives.min() < 1.1) or not self._contradicts(reader)
 
-    def _contradicts(self, recipe: PredictionReader) -> bool:
-        if not recipe.predicted or self.sample.height < 10:
+    def _contradicts(self, reader: ClassReader) -> bool:
+        if not reader.predicted or self.sample.height < 10:
             return False
-        if recipe.proba:
-            made = recipe(self.sample, self.labelling)
+        if reader.proba:
+            made = reader(self.sample)
             assert made.proba is not None
             return bool(
                 np.mean(made.proba[made.predicted, np.arange(self.sample.height)] == made.proba.max(axis=0)) < 0.3
             )
-        negatives, positives = self._scores_by_decision(recipe)
+        negatives, positives = self._scores_by_decision(reader)
         return bool(len(negatives) and len(positives) and np.quantile(positives, 0.9) < np.quantile(negatives, 0.1))

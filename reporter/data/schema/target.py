@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 
 from reporter.data import column_names as names
+from reporter.data.schema.draft import Draft
 from reporter.data.schema.heuristics import lies_between, separates, tracks
 from reporter.data.schema.probabilities import lone_scores
-from reporter.data.schema.schema import Roles
 
 
-def actual_candidates(roles: Roles, predictions: Sequence[str]) -> list[str]:
+def actual_candidates(draft: Draft, predictions: Sequence[str]) -> list[str]:
     """The plainest names, and any that pair with a prediction, as y_true_log does with y_pred_log."""
-    free = [name for name in roles.free() if name not in predictions]
+    free = [name for name in draft.free() if name not in predictions]
     marked = {name: about for name in free if (about := names.subject(name, names.ACTUAL_WORDS)) is not None}
     topics = {about for name in predictions if (about := names.subject(name, names.PREDICTED_WORDS))}
     paired = [name for name, about in marked.items() if about in topics]
@@ -21,54 +21,54 @@ def actual_candidates(roles: Roles, predictions: Sequence[str]) -> list[str]:
     plain = plain or [name for name in weak if names.words(name) in stems] or weak
     has_plain_prediction = any(not names.subject(name, names.PREDICTED_WORDS) for name in predictions)
     if paired and not has_plain_prediction:
-        return roles.different(paired)
-    return roles.different([*plain, *paired] or list(marked))
+        return draft.different(paired)
+    return draft.different([*plain, *paired] or list(marked))
 
 
-def with_rivals(roles: Roles, actuals: list[str], predictions: Sequence[str]) -> list[str]:
+def with_rivals(draft: Draft, actuals: list[str], predictions: Sequence[str]) -> list[str]:
     """A column with a target's name may be a feature, if the model follows another column."""
     if len(actuals) != 1:
         return actuals
-    actual, is_followed = actuals[0], _followed_by(roles, predictions)
-    named = [name for name in roles.free() if name != actual and name not in predictions and _is_named(name)]
-    is_doubtful = _is_doubtful(roles, actual, predictions)
+    actual, is_followed = actuals[0], _followed_by(draft, predictions)
+    named = [name for name in draft.free() if name != actual and name not in predictions and _is_named(name)]
+    is_doubtful = _is_doubtful(draft, actual, predictions)
     if not (named or is_doubtful):
         return actuals
     if is_followed(actual):
         others = named if is_doubtful else []
     else:
-        others = [*named, *(unnamed_columns(roles, predictions) if is_doubtful else ())]
-    return roles.different([actual, *filter(is_followed, others)])
+        others = [*named, *(unnamed_columns(draft, predictions) if is_doubtful else ())]
+    return draft.different([actual, *filter(is_followed, others)])
 
 
 def _is_named(name: str) -> bool:
     return names.subject(name, names.ACTUAL_WORDS) == () or names.squashed(name) in names.PLAIN_ACTUAL
 
 
-def _is_doubtful(roles: Roles, actual: str, predictions: Sequence[str]) -> bool:
+def _is_doubtful(draft: Draft, actual: str, predictions: Sequence[str]) -> bool:
     """Whether features are often called so."""
     if about := names.subject(actual, names.ACTUAL_WORDS):
         return all(names.subject(name, names.PREDICTED_WORDS) != about for name in predictions)
     if names.squashed(actual) == "y":
-        return any(names.squashed(name) == "x" for name in roles.free())
+        return any(names.squashed(name) == "x" for name in draft.free())
     return names.squashed(actual) in names.DOUBTFUL_ACTUAL
 
 
-def _followed_by(roles: Roles, predictions: Sequence[str]) -> Callable[[str], bool]:
-    sample = roles.sample
+def _followed_by(draft: Draft, predictions: Sequence[str]) -> Callable[[str], bool]:
+    sample = draft.sample
 
     def is_followed(name: str) -> bool:
         if any(tracks(sample[name], sample[each]) for each in predictions[:5]):
             return True
         scores = [each for each in predictions[:5] if lies_between(sample[each], 0, 1)]
         if not predictions:
-            scores = [each for output in roles.outputs for each in output.numbers()] or lone_scores(roles)
+            scores = [each for model in draft.models for each in model.numbers()] or lone_scores(draft)
         return any(separates(sample[name], sample[each]) for each in scores[:5])
 
     return is_followed
 
 
-def unnamed_columns(roles: Roles, besides: Sequence[str]) -> list[str]:
+def unnamed_columns(draft: Draft, besides: Sequence[str]) -> list[str]:
     """Columns to try by their values. Targets and predictions are mostly among the first or the last."""
-    free = [name for name in roles.free() if name not in besides and not names.is_about_results(name)]
+    free = [name for name in draft.free() if name not in besides and not names.is_about_results(name)]
     return list(dict.fromkeys(free[:10] + free[-40:]))

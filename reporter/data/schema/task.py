@@ -1,13 +1,14 @@
-"""Tells classes from quantities."""
+"""Decides the task: classes or quantities, and whether the quantities are forecasts."""
 
 import numpy as np
 import polars as pl
 
 from reporter.data.parse.numbers import loose_numbers, numeric_share
 from reporter.data.parse.values import Place, as_key, single, tidy
+from reporter.data.schema.draft import Draft
 from reporter.data.schema.frameworks import FORECASTING
 from reporter.data.schema.probabilities import lone_scores
-from reporter.data.schema.schema import Roles
+from reporter.data.schema.schema import TaskKind
 from reporter.dataset import Floats
 from reporter.errors import InputError
 
@@ -15,59 +16,65 @@ from reporter.errors import InputError
 _FEW = 10
 
 
-def expects_forecast(roles: Roles) -> bool:
-    options = roles.options
+def decide_task(draft: Draft, holder: Draft) -> TaskKind:
+    """The task that was given, else the one that the options and values show. `holder` has the actuals."""
+    if _is_classification(draft, holder):
+        return "classification"
+    return "forecast" if _expects_forecast(draft) else "regression"
+
+
+def _expects_forecast(draft: Draft) -> bool:
+    options = draft.options
     if options.task:
         return options.task == "forecast"
-    return bool(options.history or options.season) or "cutoff" in roles.columns or roles.layout in FORECASTING
+    return bool(options.history or options.season) or "cutoff" in draft.columns or draft.layout in FORECASTING
 
 
-def is_classification(roles: Roles, holder: Roles) -> bool:
-    """`holder` has the actuals."""
-    options, output = roles.options, roles.outputs[0]
+def _is_classification(draft: Draft, holder: Draft) -> bool:
+    options, model = draft.options, draft.models[0]
     if options.task:
         return options.task in ("binary", "multiclass")
-    if options.positive or options.threshold is not None or output.score or output.proba:
+    if options.positive or options.threshold is not None or model.score or model.proba:
         return True
     actual = _values(holder, holder.columns["actual"])
     if _are_labels(actual):
         return True
-    if expects_forecast(roles) or options.quantile or options.benchmark:
+    if _expects_forecast(draft) or options.quantile or options.benchmark:
         return False
     real = _numbers(actual)
     classes = np.unique(real[np.isfinite(real)])
-    if not _whole(classes):
+    if not _are_integers(classes):
         return False
-    if output.predicted is None:
-        return len(classes) <= len(roles.sample.columns)
-    predicted = _values(roles, output.predicted)
+    if model.predicted is None:
+        return len(classes) <= len(draft.sample.columns)
+    predicted = _values(draft, model.predicted)
     if _are_labels(predicted):
         return True
     guess = _numbers(predicted)
-    if not _whole(guess):
+    if not _are_integers(guess):
         is_fraction = bool(np.nanmin(guess) >= 0 and np.nanmax(guess) <= 1)
         return set(classes) in ({0, 1}, {-1, 1}) or (
             0 < len(classes) <= 2 and is_fraction and set(classes) <= {0, 1, 2}
         )
-    return _whole_numbers_are_classes(real, guess, roles, paired=holder is roles)
+    return _integers_are_classes(real, guess, draft, paired=holder is draft)
 
 
-def treat_fractions_as_scores(roles: Roles, actual_classes: int) -> None:
+def treat_fractions_as_scores(draft: Draft, actual_classes: int) -> None:
     """A binary classifier's `y_pred` is as often its probability as its decision."""
-    for output in roles.outputs:
-        if output.predicted and actual_classes <= 2:
-            values = _values(roles, output.predicted)
-            if _are_labels(values) or _whole(_numbers(values)):
+    for model in draft.models:
+        if model.predicted and actual_classes <= 2:
+            values = _values(draft, model.predicted)
+            if _are_labels(values) or _are_integers(_numbers(values)):
                 continue
-            if not (output.score or output.proba):
-                output.predicted, output.score, output.open = None, output.predicted, False
-                output.detected = not roles.chosen("predicted")
-            elif not roles.chosen("predicted"):
-                output.predicted = None
+            if not (model.score or model.proba):
+                model.predicted, model.score, model.open = None, model.predicted, False
+                model.detected = not draft.chosen("predicted")
+            elif not draft.chosen("predicted"):
+                model.predicted = None
 
 
-def _values(roles: Roles, column: str) -> pl.Series:
-    return single(roles.sample[column], Place(roles.name, column))
+def _values(draft: Draft, column: str) -> pl.Series:
+    return single(draft.sample[column], Place(draft.name, column))
 
 
 def _are_labels(values: pl.Series) -> bool:
@@ -87,11 +94,11 @@ def _numbers(values: pl.Series) -> Floats:
     return loose_numbers(values).to_numpy()
 
 
-def _whole(values: Floats) -> bool:
+def _are_integers(values: Floats) -> bool:
     return not np.any(values[np.isfinite(values)] % 1)
 
 
-def _whole_numbers_are_classes(real: Floats, guess: Floats, roles: Roles, *, paired: bool) -> bool:
+def _integers_are_classes(real: Floats, guess: Floats, draft: Draft, *, paired: bool) -> bool:
     every = np.concatenate([real, guess])
     labels = np.unique(every[np.isfinite(every)])
     if not len(labels):
@@ -99,7 +106,7 @@ def _whole_numbers_are_classes(real: Floats, guess: Floats, roles: Roles, *, pai
     are_codes = labels[0] in (-1, 0, 1) and labels[-1] - labels[0] < 1.2 * len(labels)
     if len(labels) <= _FEW:
         return bool(are_codes or len(real) >= 4 * len(labels))
-    if lone_scores(roles) and any(map(_is_about_classes, lone_scores(roles))):
+    if lone_scores(draft) and any(map(_is_about_classes, lone_scores(draft))):
         return True
     hits, nearness = _behaviour(real, guess) if paired else (0.0, 1.0)
     # A quantity's misses are near misses. A class's number says nothing about where its misses fall.
@@ -108,7 +115,7 @@ def _whole_numbers_are_classes(real: Floats, guess: Floats, roles: Roles, *, pai
     if (hits < 0.5 and nearness < 0.5) or (not are_codes and hits < 0.5) or len(labels) > 0.9 * len(real):
         return False
     raise InputError(
-        f"The actuals and predictions of {roles.name} are whole numbers, {len(labels):,} different ones, which could "
+        f"The actuals and predictions of {draft.name} are whole numbers, {len(labels):,} different ones, which could "
         "be classes or quantities. Say which: --task multiclass or --task regression."
     )
 

@@ -1,6 +1,6 @@
 """The columns that the search for weak groups may try."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,7 +41,7 @@ class Finder:
     options: Options
     marks: DecimalMarks
 
-    def find(self, columns: Sequence[str], known_results: set[str]) -> tuple[list[Binner], dict[str, Skipped]]:
+    def find(self, columns: Sequence[str], known_results: Collection[str]) -> tuple[list[Binner], dict[str, Skipped]]:
         dividers, skipped = [], dict[str, Skipped]()
         for column in columns:
             try:

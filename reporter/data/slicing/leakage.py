@@ -6,6 +6,7 @@ Their groups differ in error by construction. A real weak group must not be mist
 import numpy as np
 import polars as pl
 
+from reporter.data.schema.schema import TaskKind
 from reporter.dataset import Array, Batch, Floats
 
 _RANK_CORRELATION = 0.98
@@ -22,7 +23,8 @@ def _ranks(values: Floats) -> Floats:
 class LeakageCheck:
     """What a sample's rows came to, for the model reported on."""
 
-    def __init__(self, batch: Batch, subject: int, *, numeric: bool) -> None:
+    def __init__(self, batch: Batch, subject: int, task: TaskKind) -> None:
+        numeric = task != "classification"
         actual, made = batch.actual, batch.predictions[subject]
         self.actual = None if numeric else actual
         self.classes: list[Array] = []

@@ -1,0 +1,73 @@
+"""The record's account of how the tables were read."""
+
+from collections import Counter
+
+from reporter.data.build.batches import Batcher
+from reporter.data.build.sources import JoinedSources
+from reporter.data.build.validation import RowCounts
+from reporter.data.engine.table import Table, distinct_names
+from reporter.data.forecast.ordering import Order
+from reporter.data.forecast.scales import NAIVE
+from reporter.data.schema.casting import KEYS
+from reporter.data.schema.schema import JOINED_ROLES, Role, Schema
+from reporter.data.schema.scores import ClassReader, Labelling
+from reporter.options import Task
+from reporter.record.data_summary import DataSummary, LeftOut
+
+
+def summarise_data(
+    schema: Schema,
+    joined: JoinedSources,
+    order: Order,
+    counts: RowCounts,
+    batcher: Batcher,
+    labelling: Labelling | None,
+) -> DataSummary:
+    main, reader = schema.main, batcher.readers[schema.main_model]
+    left_out = counts.left_out + Counter[LeftOut]({"other-split": joined.other_split})
+    return DataSummary(
+        task=_reported_task(order, labelling),
+        task_detected=schema.task_detected,
+        rows=counts.rows,
+        rows_left_out=sum(left_out.values()),
+        left_out=dict(sorted(left_out.items())),
+        columns=_columns_by_option(schema, order.table),
+        layout=main.layout,
+        unused_actuals=joined.unused_actuals,
+        aligned_by=joined.aligned_by,
+        labels=labelling.names if labelling else [],
+        positive=labelling.positive if labelling else None,
+        threshold=reader.threshold if isinstance(reader, ClassReader) else None,
+        confidence=isinstance(reader, ClassReader) and reader.confidence,
+        interval_assumed=main.interval_assumed and schema.task != "classification",
+        series=counts.count_series(),
+        time_kind=order.time_kind,
+        season=(main.options.season or 1) if order.scale_from else None,
+        scale_from=order.scale_from,
+        benchmark=None if batcher.benchmark is None else "naive" if batcher.benchmark == NAIVE else "column",
+    )
+
+
+def _reported_task(order: Order, labelling: Labelling | None) -> Task:
+    if order.task != "classification":
+        return order.task
+    assert labelling is not None
+    return labelling.task
+
+
+def _columns_by_option(schema: Schema, table: Table) -> dict[str, list[str]]:
+    main, models = schema.main, schema.main.target.models
+    optional: tuple[Role, ...] = ("series", "time", "cutoff")
+    dropped = {key for key in optional if KEYS[key] not in table.columns}
+    holder = (schema.actuals or main).columns_by_role()
+    columns: dict[str, list[str]] = {
+        "actual": [holder["actual"]],
+        "predicted": distinct_names(model.predicted for model in models),
+        "score": distinct_names(model.score for model in models),
+        "proba": [name for model in models for name in model.proba.values()],
+        "quantile": [name for model in models for name in model.quantiles.values()],
+        **{role: [name] for role, name in main.columns_by_role().items() if role not in dropped},
+        **{role: [name] for role, name in holder.items() if role in JOINED_ROLES},
+        "slice": distinct_names(main.options.slice or ()),
+    }
+    return {option: names for option, names in columns.items() if names}
