@@ -15,7 +15,7 @@ import numpy as np
 from scipy.signal import lfilter
 from scipy.special import expit, logit, softmax
 
-from reporter.data import open_dataset
+from reporter.data.build.open import open_dataset
 from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.tasks import TASKS
 from reporter.options import Options

@@ -12,7 +12,7 @@ import psutil
 from pyspark.sql import SparkSession
 
 import reporter
-from reporter.data.engine import spark_worker as executor
+from reporter.data.engine import spark_worker
 
 GROUPS = ("element_at(array('north', 'south', 'east', 'west'), int(id % 4) + 1) as region", "int(rand(3) * 70) as age")
 TASKS = {
@@ -28,18 +28,18 @@ def processor_seconds() -> float:
 
 
 def measure(location: str) -> str:
-    sizes, merged = [], executor.merged
+    sizes, merged = [], spark_worker.merge_summaries
 
     def noting(summaries, merge):
         sizes.append(max(len(each.as_buffer()) for each in summaries["summary"]))
         return merged(summaries, merge)
 
-    executor.merged = noting
+    spark_worker.merge_summaries = noting
     started, used = time.perf_counter(), processor_seconds()
     try:
         reporter.evaluate(f"spark:{location}")
     finally:
-        executor.merged = merged
+        spark_worker.merge_summaries = merged
     memory = psutil.Process().memory_info().rss
     return (
         f"{time.perf_counter() - started:.0f} s, {processor_seconds() - used:.0f} processor s, {len(sizes)} passes, "

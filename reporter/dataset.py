@@ -1,4 +1,4 @@
-"""Rows with known roles: what `data` hands to `metrics`."""
+"""Validated rows in batches: what `data` hands to `metrics`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -18,11 +18,11 @@ Summary = TypeVar("Summary")
 class Prediction:
     """One model's output for a batch."""
 
-    # Floats, or indexes into Reading.labels. None only for a score that has no threshold.
+    # Floats, or indexes into DataSummary.labels. None only for a score that has no threshold.
     predicted: Array | None = None
-    # Binary tasks: ranks the class with index 1, and is its probability where Model.probabilities says so.
+    # Binary tasks: ranks the class with index 1, and is its probability where ModelOutputs.probabilities says so.
     score: Floats | None = None
-    # Multiclass tasks: shape (classes, rows), in the order of Reading.labels.
+    # Multiclass tasks: shape (classes, rows), in the order of DataSummary.labels.
     proba: Floats | None = None
     # Level in (0, 1) to values. An 80% prediction interval arrives as the levels 0.1 and 0.9.
     quantiles: dict[float, Floats] = field(default_factory=dict)
@@ -34,7 +34,7 @@ class Batch:
 
     # Distinct across batches: the row's position in the source, from 1.
     row: NDArray[np.int64]
-    # Floats, or indexes into Reading.labels.
+    # Floats, or indexes into DataSummary.labels.
     actual: Array
     # In the order of Dataset.models.
     predictions: list[Prediction]
@@ -49,7 +49,7 @@ class Batch:
     # Indexes into series_names, which may be this batch's own. With a scale, a batch has whole series, in time order.
     series: Array | None = None
     series_names: Sequence[str] = ()
-    # Seconds since 1970, the column's own numbers, or the position: see Reading.time_kind.
+    # Seconds since 1970, the column's own numbers, or the position: see DataSummary.time_kind.
     time: Floats | None = None
     cutoff: Floats | None = None
     # Steps after the cutoff or the history's end, from 1. None where neither is known.
@@ -72,7 +72,7 @@ class ModelOutputs:
 
 @dataclass(frozen=True)
 class Grouping:
-    """A column that divides the rows. Candidates are those the search for weak groups may try."""
+    """A column that groups the rows. Candidates are those the search for weak groups may try."""
 
     column: str
     # Distinct, in display order. Missing values have a label of their own.

@@ -11,7 +11,8 @@ import msgspec
 import numpy as np
 
 from reporter.config import Config
-from reporter.data import inherited, open_dataset
+from reporter.data.build.open import open_dataset
+from reporter.data.schema.choices import drop_stale_options
 from reporter.gates.config import read_gates
 from reporter.metrics.evaluate import evaluate_dataset
 from reporter.narrative import load_rulebook
@@ -48,7 +49,7 @@ def make_record(
         options = msgspec.structs.replace(options, slice=tuple(dict.fromkeys((*declared, *gates.columns))))
     dataset = open_dataset(sources, options, comparing=kind == "comparison", history=history, actuals=actuals)
     log.info("Evaluating %s rows", f"{dataset.reading.rows:,}")
-    options = options.over(inherited(options, subject.stored))
+    options = options.over(drop_stale_options(options, subject.stored))
     evaluation = evaluate_dataset(dataset, options, comparing=kind == "comparison", gated=gates.metrics)
 
     origins = [source.origin for source in sources]

@@ -1,6 +1,6 @@
-"""The format of logged predictions: Parquet, with the columns' roles in the file's own metadata.
+"""The format of logged predictions: Parquet, with the options that name its columns in the file's own metadata.
 
-One file holds both, so that new rows can never meet old roles.
+One file holds both, so that new rows can never meet old options.
 """
 
 import hashlib
@@ -28,16 +28,16 @@ class _Header(msgspec.Struct):
     format: int
 
 
-def write_table(frame: pl.DataFrame, path: Path, roles: FileMetadata | None = None) -> str:
-    """Returns the file's SHA-256, which is the same for the same rows and roles."""
-    metadata = {_KEY: msgspec.json.encode(roles).decode()} if roles else None
-    frame.rechunk().write_parquet(path, metadata=metadata)
+def write_table(frame: pl.DataFrame, path: Path, metadata: FileMetadata | None = None) -> str:
+    """The written file's SHA-256, which is the same for the same rows and metadata."""
+    pairs = {_KEY: msgspec.json.encode(metadata).decode()} if metadata else None
+    frame.rechunk().write_parquet(path, metadata=pairs)
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def read_roles(path: Path) -> FileMetadata:
-    """Empty for any file that `log_predictions` did not write."""
+def read_metadata(path: Path) -> FileMetadata:
+    """The file's metadata, which is empty for any file that `log_predictions` did not write."""
     if path.suffix != ".parquet" or not path.is_file():
         return FileMetadata()
     try:
@@ -50,10 +50,10 @@ def read_roles(path: Path) -> FileMetadata:
     try:
         if (found := msgspec.json.decode(text, type=_Header).format) > FORMAT:
             raise InputError(f"{path.name} has format {found}, and this release reads up to {FORMAT}. Upgrade it.")
-        roles = msgspec.json.decode(text, type=FileMetadata)
+        metadata = msgspec.json.decode(text, type=FileMetadata)
     except msgspec.DecodeError as error:
         raise InputError(f"The column roles in {path.name} are damaged: {error}. Log the predictions again.") from None
-    return msgspec.structs.replace(roles, options=storable(roles.options))
+    return msgspec.structs.replace(metadata, options=storable(metadata.options))
 
 
 def storable(options: Options) -> Options:

@@ -34,7 +34,7 @@ def is_in_mlflow(source: Any) -> bool:
 def local_source(table: Any) -> Source:
     if not isinstance(table, str | os.PathLike):
         return Source(table, Origin(name="model"))
-    from reporter.predictions_file import read_roles
+    from reporter.predictions_file import read_metadata
 
     if isinstance(table, str) and table.startswith("spark:"):
         from reporter.redact import without_credentials
@@ -42,6 +42,6 @@ def local_source(table: Any) -> Source:
         name = without_credentials(table).removeprefix("spark:").rstrip("/").rpartition("/")[2]
         return Source(table, Origin(name=name), file=name)
     path = Path(table).expanduser()
-    name, roles = path.resolve().name, read_roles(path)
-    companions = {"history": path.with_name(roles.history)} if roles.history else {}
-    return Source(path, Origin(name=name), name, roles.options, companions)
+    name, metadata = path.resolve().name, read_metadata(path)
+    companions = {"history": path.with_name(metadata.history)} if metadata.history else {}
+    return Source(path, Origin(name=name), name, metadata.options, companions)

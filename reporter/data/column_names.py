@@ -60,7 +60,7 @@ def _unjoined(word: str) -> tuple[str, ...]:
     return tuple(filter(None, joined.groups())) if joined else (word,)
 
 
-def squashed(name: str) -> str:
+def squash(name: str) -> str:
     return "".join(words(name))
 
 
@@ -103,10 +103,10 @@ def is_about_results(name: str) -> bool:
 def header_likeness(cells: Iterable[str], options: Options) -> int:
     """How many different cells are names that a header would have."""
     chosen = [options.actual, options.id, options.time, *(options.predicted or ()), *(options.score or ())]
-    known = {*map(squashed, filter(None, chosen)), *PLAIN_ACTUAL, *SCORE, *ID, *SERIES, *TIME}
+    known = {*map(squash, filter(None, chosen)), *PLAIN_ACTUAL, *SCORE, *ID, *SERIES, *TIME}
     marks = ACTUAL_WORDS | PREDICTED_WORDS | PROBABILITY_WORDS
-    short = {cell.strip() for cell in cells if len(cell) < 60 and squashed(cell) not in ("true", "real")}
-    return sum(squashed(cell) in known or not marks.isdisjoint(words(cell)) for cell in short)
+    short = {cell.strip() for cell in cells if len(cell) < 60 and squash(cell) not in ("true", "real")}
+    return sum(squash(cell) in known or not marks.isdisjoint(words(cell)) for cell in short)
 
 
 def calendar_unit(name: str) -> str:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from mlflow.entities import FileInfo
 
-from reporter.data import TABLE_SUFFIXES, looks_like_predictions
+from reporter.data.build.probe import looks_like_predictions
+from reporter.data.io.files import TABLE_SUFFIXES
 from reporter.errors import InputError
 from reporter.options import Options
 from reporter.tracking import tags

@@ -11,7 +11,7 @@ from mlflow.entities import Run
 
 from reporter.errors import InputError, suggest
 from reporter.options import Options, flag
-from reporter.predictions_file import read_roles
+from reporter.predictions_file import read_metadata
 from reporter.source import Source
 from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
@@ -80,10 +80,11 @@ def _named(client: MlflowClient, target: Target, path: str, options: Options, in
 
 def _source(artifacts: Artifacts, target: Target, path: str, copy: Path) -> Source:
     log.info("Reading %s of %s", path, target.origin.name)
-    roles, companions = read_roles(copy), {}
-    if roles.history:
-        companions["history"] = artifacts.download(posixpath.join(posixpath.dirname(path), roles.history), copy.parent)
-    return TrackedSource(copy, target.origin, path, roles.options, companions, target=target)
+    metadata, companions = read_metadata(copy), {}
+    if metadata.history:
+        history = posixpath.join(posixpath.dirname(path), metadata.history)
+        companions["history"] = artifacts.download(history, copy.parent)
+    return TrackedSource(copy, target.origin, path, metadata.options, companions, target=target)
 
 
 def _check_whose(client: MlflowClient, target: Target, source: Source) -> None:

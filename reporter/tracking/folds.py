@@ -9,7 +9,7 @@ import polars as pl
 from mlflow import MlflowClient
 from mlflow.entities import Run
 
-from reporter.data import read_frame
+from reporter.data.build.probe import read_frame
 from reporter.errors import InputError
 from reporter.options import Options
 from reporter.predictions_file import write_table

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import mlflow
 
 from reporter.config import load_config
-from reporter.data.build.from_arrays import Assembled
+from reporter.data.build.from_arrays import PreparedTable
 from reporter.errors import InputError
 from reporter.options import Options
 from reporter.predictions_file import FileMetadata, write_table
@@ -32,11 +32,11 @@ def destination(run_id: str | None, tracking_uri: Any, config: Any = None) -> De
     return Destination(run_id or current_run_id(), tracking_uri or mlflow.get_tracking_uri(), bool(run_id or active))
 
 
-def store(where: Destination, assembled: Assembled) -> None:
+def store(where: Destination, prepared: PreparedTable) -> None:
     with connect(Options(tracking_uri=where.tracking_uri)) as client, TemporaryDirectory(prefix="reporter-") as scratch:
         run = get_run(client, where.run_id)
         require_active(run)
-        files, digest = write_predictions(assembled, Path(scratch))
+        files, digest = write_predictions(prepared, Path(scratch))
         if not where.may_replace and run.data.tags.get(tags.PREDICTIONS, digest) != digest:
             raise InputError(
                 f"No run is active, and the last one, {where.run_id}, has other predictions. "
@@ -53,11 +53,11 @@ def tag_failure(where: Destination, why: str) -> None:
         client.set_tag(where.run_id, tags.ERROR, why, synchronous=True)
 
 
-def write_predictions(assembled: Assembled, folder: Path) -> tuple[list[Path], str]:
+def write_predictions(prepared: PreparedTable, folder: Path) -> tuple[list[Path], str]:
     """The files, with the predictions last since they name the history, and the predictions' digest."""
-    files, roles = [], FileMetadata(options=assembled.options)
-    if assembled.history is not None:
-        roles.history = f"history-{write_table(assembled.history, folder / 'history.parquet')[:16]}.parquet"
-        files.append((folder / "history.parquet").replace(folder / roles.history))
+    files, metadata = [], FileMetadata(options=prepared.options)
+    if prepared.history is not None:
+        metadata.history = f"history-{write_table(prepared.history, folder / 'history.parquet')[:16]}.parquet"
+        files.append((folder / "history.parquet").replace(folder / metadata.history))
     files.append(folder / Path(tags.PREDICTIONS_FILE).name)
-    return files, write_table(assembled.frame, files[-1], roles)
+    return files, write_table(prepared.frame, files[-1], metadata)

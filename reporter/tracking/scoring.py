@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from mlflow import MlflowClient
 
-from reporter.data import read_frame
-from reporter.data.build.from_arrays import assemble
+from reporter.data.build.from_arrays import prepare_table
+from reporter.data.build.probe import read_frame
 from reporter.errors import InputError
 from reporter.options import Options
 from reporter.predictions_file import FileMetadata, write_table
@@ -42,7 +42,7 @@ def score(client: MlflowClient, target: Target, data: Source, options: Options, 
             f"The model of {target} could not score {data.file or 'the table'}: {reason(error)[:400]}\n"
             "Check that the table has the model's columns, and that the model's libraries are installed."
         ) from None
-    scored = assemble(frame, outputs | {"actual": actual})
+    scored = prepare_table(frame, outputs | {"actual": actual})
     table = into / "scored.parquet"
     digest = write_table(scored.frame, table, FileMetadata(options=scored.options))
     table = table.rename(into / f"scored-{digest[:16]}.parquet")

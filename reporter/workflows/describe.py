@@ -1,51 +1,51 @@
 """What `reporter inspect` prints."""
 
-from reporter.data.parse.values import listed
+from reporter.data.parse.values import format_list
 from reporter.dataset import Dataset, ModelOutputs
 from reporter.record.data_summary import DataSummary
 
 
 def describe(dataset: Dataset) -> str:
     """How the table was read, one fact on each line."""
-    reading = dataset.reading
+    summary = dataset.reading
     searched = [each.column for each in dataset.groupings if each.kind == "candidate"]
     facts = {
-        "File": reading.file,
-        "Layout": reading.layout,
-        "Task": f"{reading.task} ({'detected' if reading.task_detected else 'as given'})",
-        "Rows": f"{reading.rows:,}",
-        "Left out": ", ".join(f"{count:,} {reason.replace('-', ' ')}" for reason, count in reading.left_out.items()),
-        "Training rows": reading.training_rows and f"{reading.training_rows:,}",
-        "Unused actuals": reading.unused_actuals and f"{reading.unused_actuals:,}",
-        **{f"--{role}": listed(columns, 12) for role, columns in reading.columns.items()},
-        "Classes": listed(reading.labels, 12),
-        "Positive class": _positive(reading),
-        "Scores": _scores(reading, dataset.models[-1]),
+        "File": summary.file,
+        "Layout": summary.layout,
+        "Task": f"{summary.task} ({'detected' if summary.task_detected else 'as given'})",
+        "Rows": f"{summary.rows:,}",
+        "Left out": ", ".join(f"{count:,} {reason.replace('-', ' ')}" for reason, count in summary.left_out.items()),
+        "Training rows": summary.training_rows and f"{summary.training_rows:,}",
+        "Unused actuals": summary.unused_actuals and f"{summary.unused_actuals:,}",
+        **{f"--{option}": format_list(columns, 12) for option, columns in summary.columns.items()},
+        "Classes": format_list(summary.labels, 12),
+        "Positive class": _positive(summary),
+        "Scores": _scores(summary, dataset.models[-1]),
         "Decisions": None
-        if reading.threshold is None
-        else f"positive where the score is at least {reading.threshold:g}",
-        "Interval": reading.interval_assumed and "80%, Prophet's default; say --quantile if it was another",
-        "Series": reading.series and f"{reading.series:,}",
+        if summary.threshold is None
+        else f"positive where the score is at least {summary.threshold:g}",
+        "Interval": summary.interval_assumed and "80%, Prophet's default; say --quantile if it was another",
+        "Series": summary.series and f"{summary.series:,}",
         "Order": "as in the file"
-        if reading.time_kind == "position"
-        else reading.time_kind and f"by {reading.time_kind}",
-        "MASE's scale": reading.scale_from and f"from the {reading.scale_from}, with season {reading.season}",
-        "Benchmark": reading.benchmark == "naive" and "the naive forecast",
-        "Models": len(dataset.models) > 1 and listed((model.name for model in dataset.models), 50),
-        "Aligned by": reading.aligned_by,
-        "Searched": listed(searched, 12),
-        "Not searched": ", ".join(f"{name!r} ({why})" for name, why in list(reading.skipped_columns.items())[:12]),
+        if summary.time_kind == "position"
+        else summary.time_kind and f"by {summary.time_kind}",
+        "MASE's scale": summary.scale_from and f"from the {summary.scale_from}, with season {summary.season}",
+        "Benchmark": summary.benchmark == "naive" and "the naive forecast",
+        "Models": len(dataset.models) > 1 and format_list((model.name for model in dataset.models), 50),
+        "Aligned by": summary.aligned_by,
+        "Searched": format_list(searched, 12),
+        "Not searched": ", ".join(f"{name!r} ({why})" for name, why in list(summary.skipped_columns.items())[:12]),
     }
     return "\n".join(f"{name:<16}{fact}" for name, fact in facts.items() if fact)
 
 
-def _positive(reading: DataSummary) -> str | None:
-    if reading.task != "binary":
+def _positive(summary: DataSummary) -> str | None:
+    if summary.task != "binary":
         return None
-    return "none: both classes are reported alike" if reading.positive is None else repr(reading.positive)
+    return "none: both classes are reported alike" if summary.positive is None else repr(summary.positive)
 
 
-def _scores(reading: DataSummary, model: ModelOutputs) -> str | None:
-    if reading.confidence:
+def _scores(summary: DataSummary, model: ModelOutputs) -> str | None:
+    if summary.confidence:
         return "the confidence in the predicted class, turned into each class's probability"
     return "probabilities" if model.probabilities else "ranks, not probabilities" if model.scores else None

@@ -3,7 +3,7 @@
 from typing import Any, Unpack
 
 from reporter._fork import fork_safe
-from reporter.data.build.from_arrays import TAKE_VALUES, assemble
+from reporter.data.build.from_arrays import TAKE_VALUES, prepare_table
 from reporter.errors import InputError
 from reporter.keywords import PredictionKeywords
 from reporter.options import NOT_STORED
@@ -57,4 +57,4 @@ def log_predictions(
 
 @fork_safe
 def _assemble_and_store(run: Destination, first: Any, given: dict[str, Any]) -> None:
-    store(run, assemble(first, given))
+    store(run, prepare_table(first, given))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from reporter._fork import fork_safe
-from reporter.data.build.from_arrays import TAKE_VALUES, assemble
+from reporter.data.build.from_arrays import TAKE_VALUES, prepare_table
 from reporter.errors import InputError, ServiceError
 from reporter.keywords import LogReportKeywords
 from reporter.options import NOT_STORED, Options
@@ -69,20 +69,20 @@ def _log_data(run: Destination, first: Any, options: dict[str, Any]) -> dict[str
     """Returns the options for the report. A faulty one is left for it to name, so as not to cost the predictions."""
     stored = {name: value for name, value in options.items() if name in TAKE_VALUES or _is_storable(name, value)}
     try:
-        assembled = assemble(first, stored)
+        prepared = prepare_table(first, stored)
     except InputError:
         with suppress(InputError):
-            store(run, assemble(first, stored | dict.fromkeys(("features", "slice", "history"))))
+            store(run, prepare_table(first, stored | dict.fromkeys(("features", "slice", "history"))))
         raise
     try:
-        store(run, assembled)
+        store(run, prepared)
     except ServiceError as error:
         folder = Path(options.get("out") or Path("reports", run.run_id)).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
-        error.args = (f"{error}\nThe predictions are kept in {write_predictions(assembled, folder)[0][-1].resolve()}",)
+        error.args = (f"{error}\nThe predictions are kept in {write_predictions(prepared, folder)[0][-1].resolve()}",)
         raise
     # What came with this call outranks the settings file, which what is stored would not.
-    called = {name: value for name, value in assembled.options.given().items() if value not in ("", ("",), {})}
+    called = {name: value for name, value in prepared.options.given().items() if value not in ("", ("",), {})}
     return called | {name: value for name, value in options.items() if name not in stored}
 
 

@@ -163,7 +163,7 @@ def inspect(source: Any, /, **options: Unpack[Keywords]) -> str:
     >>> "binary" in reporter.inspect({"y_true": [0, 1, 1], "probability": [0.2, 0.9, 0.6]})
     True
     """
-    from reporter.data import open_dataset
+    from reporter.data.build.open import open_dataset
     from reporter.workflows.describe import describe
 
     with Job(options) as job:

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from reporter.data import open_dataset
+from reporter.data.build.open import open_dataset
 from reporter.data.engine import local, table
 from reporter.errors import InputError
 from reporter.options import Options

@@ -12,8 +12,8 @@ from runs import mae, regression
 from sklearn import metrics
 
 import reporter
-from reporter.data.build.from_arrays import assemble
-from reporter.predictions_file import FileMetadata, read_roles, write_table
+from reporter.data.build.from_arrays import prepare_table
+from reporter.predictions_file import FileMetadata, read_metadata, write_table
 
 RANDOM = np.random.default_rng(0)
 CLASSES = np.array(["ant", "bee", "cat"])
@@ -39,9 +39,9 @@ def test_values_are_stored_exactly(store):
 
 @given(st.lists(st.floats(), min_size=1), st.sampled_from([list, tuple, np.array, pd.Series, pl.Series, pd.DataFrame]))
 def test_any_container_gives_the_same_column(values, container):
-    assembled = assemble(container(values), {"predicted": np.array(values).reshape(-1, 1)})
-    for column in (assembled.options.actual, *assembled.options.predicted):
-        np.testing.assert_array_equal(assembled.frame[column], values)
+    prepared = prepare_table(container(values), {"predicted": np.array(values).reshape(-1, 1)})
+    for column in (prepared.options.actual, *prepared.options.predicted):
+        np.testing.assert_array_equal(prepared.frame[column], values)
 
 
 @pytest.mark.parametrize(
@@ -135,11 +135,11 @@ def test_bad_input_is_refused_and_writes_nothing(store, data, options, message):
 
 
 def test_the_first_format_opens_and_cannot_say_where_to_write():
-    roles = (
+    metadata = (
         '{"format":1,"options":{"actual":"y_pred","predicted":["y_true"],"out":"x","predict_on":"y"},"history":null}'
     )
-    regression().write_parquet("p.parquet", metadata={"mlflow-reporter": roles})
-    assert read_roles(Path("p.parquet")).options.given() == {"actual": "y_pred", "predicted": ("y_true",)}
+    regression().write_parquet("p.parquet", metadata={"mlflow-reporter": metadata})
+    assert read_metadata(Path("p.parquet")).options.given() == {"actual": "y_pred", "predicted": ("y_true",)}
     assert reporter.evaluate("p.parquet").record.data.columns["actual"] == ["y_pred"]
 
 
@@ -152,5 +152,5 @@ def test_a_later_format_asks_for_an_upgrade():
 def test_sparse_features_do_not_stop_the_report():
     from scipy import sparse
 
-    assembled = assemble([1.5, 2.5, 4.0], {"predicted": [1.0, 2.0, 4.5], "features": sparse.eye(3, format="csr")})
-    assert assembled.frame.columns == ["actual", "predicted"]
+    prepared = prepare_table([1.5, 2.5, 4.0], {"predicted": [1.0, 2.0, 4.5], "features": sparse.eye(3, format="csr")})
+    assert prepared.frame.columns == ["actual", "predicted"]

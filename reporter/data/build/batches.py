@@ -11,7 +11,7 @@ from reporter.data.engine.series import series_codes
 from reporter.data.engine.table import ACTUAL, CUTOFF, ROW, SERIES, TIME, WEIGHT, Table, distinct_names, internal_column
 from reporter.data.forecast.scales import ABSOLUTE_SCALE, HORIZON, SQUARED_SCALE
 from reporter.data.schema.scores import PredictionReader
-from reporter.data.slicing.binning import Binner, coding
+from reporter.data.slicing.binning import Binner, make_group_coder
 from reporter.dataset import Array, Batch, Grouping, ModelOutputs, Summary
 from reporter.record.data_summary import DataSummary
 
@@ -88,7 +88,7 @@ class TableDataset:
     batcher: Batcher
     reading: DataSummary
     groupings: list[Grouping] = field(default_factory=list)
-    dividers: dict[str, Binner] = field(default_factory=dict)
+    binners: dict[str, Binner] = field(default_factory=dict)
     training: "TableDataset | None" = None
 
     @property
@@ -116,7 +116,7 @@ class TableDataset:
 
     def _code(self, groups: Sequence[str]) -> None:
         coded = set(self.table.columns)
-        new = [(_codes_of(name), self.dividers[name]) for name in dict.fromkeys(groups) if _codes_of(name) not in coded]
+        new = [(_codes_of(name), self.binners[name]) for name in dict.fromkeys(groups) if _codes_of(name) not in coded]
         if new:
-            inputs, made = distinct_names([ROW, *(divider.column for _, divider in new)]), [name for name, _ in new]
-            self.table = self.table.derive(inputs, made, coding(new)).kept(made)
+            inputs, made = distinct_names([ROW, *(binner.column for _, binner in new)]), [name for name, _ in new]
+            self.table = self.table.derive(inputs, made, make_group_coder(new)).cache(made)

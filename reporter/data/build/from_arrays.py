@@ -1,4 +1,4 @@
-"""Makes one table, and the roles of its columns, from what a training script has at hand."""
+"""Makes one table, and the options that name its columns, from what a training script has at hand."""
 
 import os
 from collections.abc import Mapping
@@ -10,34 +10,38 @@ import polars as pl
 
 from reporter.data.build.probe import read_frame
 from reporter.data.io.frames import from_columns, to_frame
+from reporter.data.schema.schema import ROLES
 from reporter.errors import InputError
 from reporter.options import Options
 
 # Each takes a column's name, or the values themselves.
-_ROLES = ("actual", "predicted", "score", "weight", "id", "series", "time", "cutoff", "benchmark", "split", "fold")
-TAKE_VALUES = frozenset({*_ROLES, "proba", "labels", "quantile", "slice", "features", "history"})
+_ONE_COLUMN = ("actual", "predicted", "score", *(role for role in ROLES if role != "actual"))
+TAKE_VALUES = frozenset({*_ONE_COLUMN, "proba", "labels", "quantile", "slice", "features", "history"})
 _DETECTED = ("score", "id", "series", "time", "cutoff", "split", "fold")
 _OUTPUTS = ("predicted", "score", "proba")
 _NAME = "the predictions"
 
 
 @dataclass(frozen=True)
-class Assembled:
+class PreparedTable:
     frame: pl.DataFrame
     options: Options
     history: pl.DataFrame | None
 
 
-def assemble(first: Any, given: Mapping[str, Any]) -> Assembled:
-    """`first` is a table or the actuals. `given` holds options, of which those about columns may hold values."""
+def prepare_table(first: Any, given: Mapping[str, Any]) -> PreparedTable:
+    """The table to log.
+
+    `first` is a table or the actuals. `given` holds options, of which those about columns may hold values.
+    """
     given = {name: value for name, value in given.items() if value is not None}
     table = _take_table(first, given)
     history, labels = given.pop("history", None), given.pop("labels", None)
     _check_order([table, *given.values()])
     builder = _Builder(None if table is None else _frame(table, given), given)
-    from_values = {name for name in (*_ROLES, "proba") if name in given and not builder.are_names(given[name])}
+    from_values = {name for name in (*_ONE_COLUMN, "proba") if name in given and not builder.are_names(given[name])}
     _sort_out_probabilities(given, from_values)
-    for role in _ROLES:
+    for role in _ONE_COLUMN:
         builder.take(role)
     builder.take_probabilities(labels)
     builder.take_each("quantile", "quantile_")
@@ -47,7 +51,7 @@ def assemble(first: Any, given: Mapping[str, Any]) -> Assembled:
         undetected = _DETECTED if "actual" in from_values else ("score",) if from_values.intersection(_OUTPUTS) else ()
         given = dict.fromkeys(undetected, "") | given
     frame, options = builder.frame(), Options.of(given)
-    return Assembled(frame, options, None if history is None else _history(history, options))
+    return PreparedTable(frame, options, None if history is None else _history(history, options))
 
 
 def _take_table(first: Any, given: dict[str, Any]) -> Any:

@@ -19,7 +19,7 @@ from reporter.data.engine.table import (
     Table,
     count_missing,
     internal_column,
-    is_own,
+    is_internal,
 )
 from reporter.data.schema.casting import KEYS
 from reporter.data.schema.schema import Role, TaskKind
@@ -28,42 +28,42 @@ from reporter.errors import InputError
 _POSITION, _THEIR_ROW = internal_column("position"), internal_column("their row")
 
 
-def with_actuals(table: Table, actuals: Table, key_roles: Sequence[Role]) -> tuple[Table, int]:
+def join_actuals(table: Table, actuals: Table, join_keys: Sequence[Role]) -> tuple[Table, int]:
     """The joined table, and the number of actuals that no prediction matched."""
-    keys = [KEYS[role] for role in key_roles]
+    keys = [KEYS[role] for role in join_keys]
     again = [key for key in (CUTOFF, FOLD) if key in table.columns]
     for side, its_keys in ((actuals, keys), (table, keys + again)):
-        if rows := side.repeated(its_keys):
+        if rows := side.find_duplicate(its_keys):
             raise InputError(
-                f"Rows {rows[0]:,} and {rows[1]:,} of {side.name} have the same {' and '.join(key_roles)}, so the "
+                f"Rows {rows[0]:,} and {rows[1]:,} of {side.name} have the same {' and '.join(join_keys)}, so the "
                 "join is ambiguous. Remove the duplicate keys, or choose others with --id, or --series and --time."
             )
-    wanted = (name for name in actuals.columns if not is_own(name) or name in (WEIGHT, BENCHMARK))
+    wanted = (name for name in actuals.columns if not is_internal(name) or name in (WEIGHT, BENCHMARK))
     extras = {name: name for name in wanted if name not in table.columns}
     joined = table.join(actuals, keys, {ACTUAL: ACTUAL, ROW: MATCHED, **extras}, "left")
     used = joined.count_distinct(MATCHED)
     if not used:
         raise InputError(
-            f"No {' and '.join(key_roles)} of {table.name} occurs in {actuals.name}. "
+            f"No {' and '.join(join_keys)} of {table.name} occurs in {actuals.name}. "
             "Check that both are about the same rows, and write their keys alike."
         )
     return joined, actuals.height - used
 
 
-def aligned(table: Table, other: Table, columns: Sequence[str], task: TaskKind) -> tuple[Table, bool]:
+def align_models(table: Table, other: Table, columns: Sequence[str], task: TaskKind) -> tuple[Table, bool]:
     """The table with another source's models, and whether rows were matched by key. Other test sets are refused."""
     shared = [key for key in (ID, SERIES, TIME, CUTOFF, FOLD) if key in table.columns and key in other.columns]
     keys = _usable_key(table, other, shared)
     if keys is None and ACTUAL not in other.columns:
         raise InputError(f"{table.name} and {other.name} have no key in common. Give both a column for --id.")
     if table.height != other.height:
-        raise _different(table, other, f"They have {table.height:,} and {other.height:,} rows")
+        raise _different_sets_error(table, other, f"They have {table.height:,} and {other.height:,} rows")
     checked = [name for name in (ACTUAL, *(() if keys else shared)) if name in other.columns and name != FOLD]
     taken = {**{name: name for name in columns}, **{name: internal_column(name) for name in checked}, ROW: _THEIR_ROW}
-    left, right = (table, other) if keys else (table.renumbered(_POSITION), other.renumbered(_POSITION))
+    left, right = (table, other) if keys else (table.with_row_numbers(_POSITION), other.with_row_numbers(_POSITION))
     joined = left.join(right, keys or [_POSITION], taken, "inner")
     if joined.height != table.height:
-        raise _different(table, other, f"Only {joined.height:,} of their {table.height:,} keys are in both")
+        raise _different_sets_error(table, other, f"Only {joined.height:,} of their {table.height:,} keys are in both")
     differing = joined.map_reduce(
         [ROW, _THEIR_ROW, *checked, *map(internal_column, checked)],
         lambda chunk: _disagreements(chunk, checked, task),
@@ -75,7 +75,7 @@ def aligned(table: Table, other: Table, columns: Sequence[str], task: TaskKind) 
         cause = (
             f"Their {what} differ in {differing[0]:,} rows, first in row {mine:,} of one and {theirs:,} of the other"
         )
-        raise _different(table, other, cause)
+        raise _different_sets_error(table, other, cause)
     return joined.without([_POSITION, _THEIR_ROW, *map(internal_column, checked)]), keys is not None
 
 
@@ -84,7 +84,7 @@ def _usable_key(table: Table, other: Table, shared: list[str]) -> list[str] | No
     choices = [[ID], in_time if TIME in shared else [], shared if {ID, TIME} & set(shared) else []]
     for keys in choices:
         usable = keys and set(keys) <= set(shared)
-        if usable and not any(count_missing(side, keys) or side.repeated(keys) for side in (table, other)):
+        if usable and not any(count_missing(side, keys) or side.find_duplicate(keys) for side in (table, other)):
             return keys
     return None
 
@@ -106,7 +106,7 @@ def _finite(values: pl.Series) -> np.ndarray:
     return np.nan_to_num(values.to_numpy(), nan=np.nan, posinf=np.nan, neginf=np.nan)
 
 
-def _different(table: Table, other: Table, cause: str) -> InputError:
+def _different_sets_error(table: Table, other: Table, cause: str) -> InputError:
     return InputError(
         f"{table.name} and {other.name} are different test sets. {cause}. "
         "Score the models on the same rows; if only the order differs, give both a column for --id."

@@ -12,7 +12,7 @@ from reporter.data.build.probe import select_predictions_file
 from reporter.data.build.slices import add_groupings
 from reporter.data.build.sources import JoinedSources, join_sources, open_source
 from reporter.data.build.summary import summarise_data
-from reporter.data.build.validation import Requirements, RowCounts, take_survey
+from reporter.data.build.validation import Requirements, RowCounts, count_rows
 from reporter.data.engine.table import ACTUAL, BENCHMARK, CUTOFF, MATCHED, SERIES, TIME, WEIGHT, Table, distinct_names
 from reporter.data.forecast.ordering import Order, cast_history, put_in_order
 from reporter.data.forecast.scales import NAIVE
@@ -119,7 +119,7 @@ def _validate(schema: Schema, table: Table, models: Sequence[Model]) -> tuple[Re
     if schema.task == "classification":
         labels = [ACTUAL, *(each.source.typed_name(each.parts.predicted) for each in models if each.parts.predicted)]
         scores = [each.source.typed_name(each.parts.score) for each in models if each.parts.score]
-    return requirements, take_survey(table, requirements, labels, scores)
+    return requirements, count_rows(table, requirements, labels, scores)
 
 
 def _interpret_classes(

@@ -1,4 +1,4 @@
-"""Looks at a table as a whole, outside any evaluation."""
+"""Reads a table, or looks for predictions in it, outside any evaluation."""
 
 import operator
 from dataclasses import replace
@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from reporter.data.engine.table import ROW
-from reporter.data.io.files import open_table, separate_tables, several_tables
+from reporter.data.io.files import open_table, separate_tables, several_tables_error
 from reporter.data.parse.numbers import DecimalMarks, loose_numbers
 from reporter.data.parse.values import is_text, tidy
 from reporter.data.schema.infer import has_predictions
@@ -37,15 +37,15 @@ def _typed(values: pl.Series, marks: DecimalMarks) -> pl.Series:
         return values
     if text.str.to_lowercase().is_in(["true", "false"]).all():
         return text.str.to_lowercase() == "true"
-    if (whole := text.cast(pl.Int64, strict=False)).count() == text.count():
-        return whole
+    if (integers := text.cast(pl.Int64, strict=False)).count() == text.count():
+        return integers
     if loose_numbers(text).count() < text.count():
         return values
     return marks.reader(values.name)(values, pl.int_range(1, len(values) + 1, eager=True)).alias(values.name)
 
 
 def looks_like_predictions(table: Any, options: Options) -> bool:
-    """Also true of a table with several readings, so that its user is asked to choose."""
+    """Whether the table holds predictions. One with several readings does, so that its user is asked to choose."""
     try:
         opened = open_table(table, options)
     except InputError:
@@ -54,11 +54,11 @@ def looks_like_predictions(table: Any, options: Options) -> bool:
 
 
 def select_predictions_file(source: Source, options: Options) -> Source:
-    """A folder of different tables stands for the one among them that holds predictions."""
+    """The source or, for a folder of different tables, the one among them that holds predictions."""
     if not (files := separate_tables(source.table)):
         return source
     folder = Path(source.table).expanduser()
     likely = [file for file in files if looks_like_predictions(file, options)] if len(files) <= _MOST_TRIED else []
     if len(likely) != 1:
-        raise several_tables(folder, likely or files)
+        raise several_tables_error(folder, likely or files)
     return replace(source, table=likely[0], file=f"{source.file}/{likely[0].relative_to(folder).as_posix()}")

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from reporter.data.build.joins import aligned, with_actuals
+from reporter.data.build.joins import align_models, join_actuals
 from reporter.data.engine.table import PART, Table, distinct_names
-from reporter.data.io.files import Opened, open_table
+from reporter.data.io.files import OpenedTable, open_table
 from reporter.data.parse.splits import TEST, TRAINING, with_joined_split
 from reporter.data.schema.casting import TypedTable, cast_table
 from reporter.data.schema.schema import Role, Schema, TableSchema
@@ -25,7 +25,7 @@ class JoinedSources:
     aligned_by: Literal["key", "position"] | None = None
 
 
-def open_source(source: Source, options: Options, several: bool = False) -> Opened:
+def open_source(source: Source, options: Options, several: bool = False) -> OpenedTable:
     """The source's table. In messages, one of several tables goes by its model's name too."""
     name = source.file or "the table"
     if several and source.file != source.origin.name:
@@ -40,10 +40,10 @@ def join_sources(schema: Schema) -> JoinedSources:
         keys += ("id", "fold")
     typed = {source: cast_table(source, schema.task, keys, is_main=source is schema.main) for source in schema.sources}
     main = typed.pop(schema.main)
-    joined = JoinedSources(main.table.kept(main.made), main.has_dates)
+    joined = JoinedSources(main.table.cache(main.made), main.has_dates)
     if schema.actuals:
         actuals = cast_table(schema.actuals, schema.task, schema.join_keys, is_main=True)
-        table, unused = with_actuals(joined.table, actuals.table, schema.join_keys)
+        table, unused = join_actuals(joined.table, actuals.table, schema.join_keys)
         joined = replace(joined, table=table, unused_actuals=unused)
         if split := schema.actuals.keys.get("split"):
             # The other sources have rows of every part too.
@@ -62,12 +62,12 @@ def _split_rows(joined: JoinedSources) -> JoinedSources:
 
 def _join_other_models(joined: JoinedSources, schema: Schema, others: dict[TableSchema, TypedTable]) -> JoinedSources:
     for source, typed in others.items():
-        other = typed.table.kept(typed.made)
+        other = typed.table.cache(typed.made)
         other = other.where(PART, TEST) if PART in other.columns else other
         columns = distinct_names(
             name for model in schema.models if model.source is source for name in model.typed_columns()
         )
-        table, by_key = aligned(joined.table, other, columns, schema.task)
+        table, by_key = align_models(joined.table, other, columns, schema.task)
         joined = replace(
             joined, table=table, aligned_by="key" if by_key and joined.aligned_by != "position" else "position"
         )

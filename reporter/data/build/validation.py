@@ -89,18 +89,18 @@ def _check_series(count: int) -> None:
     limits.check_limit(count, limits.SERIES, "series", "Report on a part of them, or on larger groups.")
 
 
-def take_survey(table: Table, requirements: Requirements, labels: list[str], scores: list[str]) -> RowCounts:
+def count_rows(table: Table, requirements: Requirements, labels: list[str], scores: list[str]) -> RowCounts:
     def work(chunk: pl.DataFrame) -> RowCounts:
         rows, left_out = requirements.usable(chunk)
-        survey = RowCounts(rows.height, left_out)
+        counts = RowCounts(rows.height, left_out)
         for name in labels:
-            survey.classes.update(np.flatnonzero(np.bincount(rows[name].to_numpy())).tolist())
-        survey.unbounded = {name for name in scores if not rows[name].is_between(0, 1).all()}
+            counts.classes.update(np.flatnonzero(np.bincount(rows[name].to_numpy())).tolist())
+        counts.unbounded = {name for name in scores if not rows[name].is_between(0, 1).all()}
         if SERIES in requirements.keys:
             names = rows[SERIES].unique().cast(pl.String)
             longest = names.str.len_chars().to_numpy().max(initial=0)
             limits.check_limit(longest, limits.TEXT, "characters in a series' name", "Choose another --series.")
-            survey.series = Distinct(names.hash())
-        return survey
+            counts.series = Distinct(names.hash())
+        return counts
 
     return table.map_reduce(requirements.columns, work, RowCounts.merge)

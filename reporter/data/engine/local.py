@@ -14,7 +14,7 @@ from typing import Literal, TypeVar
 import numpy as np
 import polars as pl
 
-from reporter.data.engine.series import grouped, series_codes
+from reporter.data.engine.series import series_codes, sort_by_codes
 from reporter.data.engine.spill import Store
 from reporter.data.engine.table import (
     ROW,
@@ -39,7 +39,7 @@ Item = TypeVar("Item")
 Read = Callable[[Sequence[str], int, int], pl.DataFrame]
 
 
-def in_order(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def map_in_order(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`map` on a few threads, which never run far ahead of the consumer."""
     if len(items) == 1:
         yield work(items[0])
@@ -62,13 +62,13 @@ class LocalTable(Table):
     # Where a chunk may start, if not anywhere.
     starts: np.ndarray | None = None
 
-    def whole(self, columns: Sequence[str]) -> pl.DataFrame:
+    def collect(self, columns: Sequence[str]) -> pl.DataFrame:
         return pl.concat(self._chunks(columns, lambda chunk: chunk))
 
     def sample(self, columns: Sequence[str]) -> pl.DataFrame:
         size = sample_size(len(columns))
         if self.height <= size:
-            return self.whole(columns)
+            return self.collect(columns)
         spans, random = self._spans(len(columns)), np.random.default_rng(0)
         spans = [spans[at] for at in np.unique(np.linspace(0, len(spans) - 1, SAMPLED_CHUNKS).round().astype(int))]
         share = min(1, size / sum(stop - start for start, stop in spans))
@@ -80,7 +80,7 @@ class LocalTable(Table):
         def drawn(draw: tuple[int, int, np.ndarray]) -> pl.DataFrame:
             return self.read(columns, draw[0], draw[1]).select(pl.all().gather(draw[2]))
 
-        return pl.concat(in_order(drawn, draws), rechunk=True)
+        return pl.concat(map_in_order(drawn, draws), rechunk=True)
 
     def map_reduce(self, columns: Sequence[str], work: Work[Result], merge: Merge[Result]) -> Result:
         return reduce(merge, self._chunks(columns, work))
@@ -97,12 +97,12 @@ class LocalTable(Table):
 
         return replace(self, columns=(*self.columns, *outputs), read=read)
 
-    def kept(self, columns: Sequence[str]) -> "LocalTable":
+    def cache(self, columns: Sequence[str]) -> "LocalTable":
         if not columns or self.height * len(columns) > 1.5 * MEMORY_CELLS:
             return self
-        return self._beside(self.whole(columns))
+        return self._with_columns(self.collect(columns))
 
-    def _beside(self, frame: pl.DataFrame) -> "LocalTable":
+    def _with_columns(self, frame: pl.DataFrame) -> "LocalTable":
         """With these columns, which replace any of the same name."""
         held, parent = frame.to_dict(), self.read
 
@@ -116,17 +116,17 @@ class LocalTable(Table):
         return replace(self, columns=tuple(dict.fromkeys([*self.columns, *held])), read=read)
 
     def count_distinct(self, column: str) -> int:
-        return self.whole([column])[column].drop_nulls().n_unique()
+        return self.collect([column])[column].drop_nulls().n_unique()
 
     def where(self, column: str, value: int) -> "LocalTable":
-        return stored(self.name, self._chunks(self.columns, lambda chunk: chunk.filter(chunk[column] == value)))
+        return from_chunks(self.name, self._chunks(self.columns, lambda chunk: chunk.filter(chunk[column] == value)))
 
     def join(self, other: Table, on: Sequence[str], columns: dict[str, str], how: Literal["left", "inner"]) -> Table:
-        right = self._local(other).whole(list(dict.fromkeys([*on, *columns])))
-        keys, their_keys, at = self.whole(on), right.select(on), internal_column("partner")
+        right = self._local(other).collect(list(dict.fromkeys([*on, *columns])))
+        keys, their_keys, at = self.collect(on), right.select(on), internal_column("partner")
         right = pick(right, list(columns)).rename(columns)
         if keys.equals(their_keys, null_equal=False):
-            return self._beside(right)
+            return self._with_columns(right)
         partners = keys.join(their_keys.with_row_index(at), on=on, how="left", maintain_order="left")[at]
         right = right.rechunk()
 
@@ -135,13 +135,13 @@ class LocalTable(Table):
             chunk = self.read(self.columns, *span).hstack(right.select(pl.all().gather(found)))
             return chunk.filter(found.is_not_null()) if how == "inner" else chunk
 
-        return stored(self.name, in_order(joined, self._spans(len(self.columns) + len(columns))))
+        return from_chunks(self.name, map_in_order(joined, self._spans(len(self.columns) + len(columns))))
 
-    def renumbered(self, column: str) -> "LocalTable":
+    def with_row_numbers(self, column: str) -> "LocalTable":
         return replace(self, columns=(*self.columns, column), read=_counting(self.read, column, ROW))
 
-    def repeated(self, keys: Sequence[str]) -> list[int]:
-        rows = self.whole([ROW, *keys]).drop_nulls()
+    def find_duplicate(self, keys: Sequence[str]) -> list[int]:
+        rows = self.collect([ROW, *keys]).drop_nulls()
         if rows.select(keys).hash_rows().n_unique() == rows.height:
             return []
         twins = rows.filter(rows.select(keys).is_duplicated())
@@ -156,7 +156,7 @@ class LocalTable(Table):
                 lengths.append([chunk.height] if single else _run_lengths(chunk[SERIES]))
                 yield chunk
 
-        table = stored(self.name, worked())
+        table = from_chunks(self.name, worked())
         return replace(table, starts=np.cumsum(np.concatenate([[0], *lengths]), dtype=np.int64))
 
     def _local(self, other: Table) -> "LocalTable":
@@ -164,7 +164,7 @@ class LocalTable(Table):
             raise InputError(f"{other.name} is in Spark, and {self.name} is not. Give both through Spark.")
         return other
 
-    def _shares(self, count: int) -> Iterator["LocalTable"]:
+    def _partition_by_series(self, count: int) -> Iterator["LocalTable"]:
         """The table in parts that each hold whole series, by way of the disk."""
         share = internal_column("share")
 
@@ -183,7 +183,7 @@ class LocalTable(Table):
                 yield from_frame(self.name, pl.concat([empty, *(pl.read_ipc(path.read_bytes()) for path in paths)]))
 
     def _chunks(self, columns: Sequence[str], work: Work[Result]) -> Iterator[Result]:
-        return in_order(lambda span: work(self.read(columns, *span)), self._spans(len(columns)))
+        return map_in_order(lambda span: work(self.read(columns, *span)), self._spans(len(columns)))
 
     def _spans(self, width: int) -> list[tuple[int, int]]:
         count = -(-self.height // chunk_rows(width))
@@ -217,7 +217,7 @@ def from_scan(name: str, scan: pl.LazyFrame) -> LocalTable:
     return _numbered(name, columns, height, read)
 
 
-def stored(name: str, chunks: Iterable[pl.DataFrame]) -> LocalTable:
+def from_chunks(name: str, chunks: Iterable[pl.DataFrame]) -> LocalTable:
     """A table of at least one chunk. What outgrows memory waits on disk."""
     store = Store(chunks, MEMORY_CELLS)
     if not store.files:
@@ -263,19 +263,19 @@ def _in_runs(table: LocalTable, leading: pl.Series, may_sort: bool) -> _Runs | N
         if chunk["value"].n_unique() < chunk.height:
             break
     else:
-        names, codes = _numbered_after(leading, pl.concat(runs)["value"])
+        names, codes = _code_after(leading, pl.concat(runs)["value"])
         if (np.diff(codes) >= 0).all():
             ends = np.cumsum(np.append(0, pl.concat(runs)["len"].to_numpy()), dtype=np.int64)
             return _Runs(table, names, ends[np.searchsorted(codes, np.arange(len(names) + 1))])
     if not may_sort and table.height * len(table.columns) > MEMORY_CELLS:
         return None
-    frame = table.whole(table.columns)
-    names, codes = _numbered_after(leading, frame[SERIES])
-    frame, starts = grouped(frame, codes, len(names))
+    frame = table.collect(table.columns)
+    names, codes = _code_after(leading, frame[SERIES])
+    frame, starts = sort_by_codes(frame, codes, len(names))
     return _Runs(from_frame(table.name, frame), names, starts)
 
 
-def _numbered_after(leading: pl.Series, series: pl.Series) -> tuple[pl.Series, np.ndarray]:
+def _code_after(leading: pl.Series, series: pl.Series) -> tuple[pl.Series, np.ndarray]:
     names = pl.concat([leading, series.unique(maintain_order=True).alias(SERIES)]).unique(maintain_order=True)
     return names, series_codes(names.to_frame(), series.to_frame(SERIES))[1]
 
@@ -285,20 +285,20 @@ def _series_chunks(
 ) -> Iterator[pl.DataFrame]:
     """Tables that list their series one after another are read in stretches, and never held."""
     if SERIES not in table.columns:
-        yield work(table.whole(table.columns), history.whole(history.columns) if history else None)
+        yield work(table.collect(table.columns), history.collect(history.columns) if history else None)
         return
-    table, history = table.kept([SERIES]), history.kept([SERIES]) if history else None
+    table, history = table.cache([SERIES]), history.cache([SERIES]) if history else None
     nothing = pl.Series(SERIES, dtype=pl.Categorical)
     past = _in_runs(history, nothing, may_sort) if history else None
     rows = None if history and not past else _in_runs(table, past.names if past else nothing, may_sort)
     if rows is None:
         cells = sum(each.height * len(each.columns) for each in (table, history) if each)
         count = 1 + 2 * cells // MEMORY_CELLS
-        pasts = history._shares(count) if history else [None] * count
-        for share, its_past in zip(table._shares(count), pasts, strict=True):
+        pasts = history._partition_by_series(count) if history else [None] * count
+        for share, its_past in zip(table._partition_by_series(count), pasts, strict=True):
             yield from _series_chunks(share, its_past, work, may_sort=True) if share.height else ()
         return
     load = rows.starts + (np.pad(past.starts, (0, len(rows.names) - len(past.names)), "edge") if past else 0)
     cuts = np.unique(np.searchsorted(load, [*range(0, load[-1], 2 * chunk_rows(1)), load[-1]])).tolist()
     spans = [(first, end) for first, end in pairwise(cuts) if rows.starts[first] < rows.starts[end]]
-    yield from in_order(lambda span: work(rows.read(*span), past.read(*span) if past else None), spans)
+    yield from map_in_order(lambda span: work(rows.read(*span), past.read(*span) if past else None), spans)

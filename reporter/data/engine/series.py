@@ -22,7 +22,7 @@ def series_codes(rows: pl.DataFrame, history: pl.DataFrame | None = None) -> tup
     return code.take(present), code.take(past), len(order)
 
 
-def grouped(frame: pl.DataFrame, codes: Array, count: int) -> tuple[pl.DataFrame, Array]:
+def sort_by_codes(frame: pl.DataFrame, codes: Array, count: int) -> tuple[pl.DataFrame, Array]:
     """The frame in the order of its codes, and where each code starts and the last one ends."""
     if (codes[1:] < codes[:-1]).any():
         # NumPy sorts narrow integers in linear time.

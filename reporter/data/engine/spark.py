@@ -19,7 +19,7 @@ from pyspark.sql import DataFrame, SparkSession, types
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
-from reporter.data.engine import spark_worker as executor
+from reporter.data.engine import spark_worker
 from reporter.data.engine.header_names import tidy_names
 from reporter.data.engine.local import LocalTable
 from reporter.data.engine.spark_worker import IS_HISTORY, Plan, Step
@@ -49,7 +49,7 @@ def _plain_errors() -> Iterator[None]:
     try:
         yield
     except PySparkException as error:
-        if found := re.search(f"{executor.REFUSAL}([0-9A-F]+)", str(error)):
+        if found := re.search(f"{spark_worker.REFUSAL}([0-9A-F]+)", str(error)):
             kind, _, message = base64.b16decode(found[1]).decode().partition(" ")
             raise (RepeatedTimeError if kind == RepeatedTimeError.__name__ else InputError)(message) from None
         lines = str(error).strip().splitlines() or [type(error).__name__]
@@ -87,7 +87,7 @@ class _Stored:
     def column(self, name: str) -> Any:
         return self.frame[f"c{self.names.index(name)}"]
 
-    def numbered(self, name: str) -> "_Stored":
+    def with_row_numbers(self, name: str) -> "_Stored":
         """With each row's position, from 1."""
         # As one text, since each literal is a call to the JVM.
         offsets = sql.from_json(sql.lit(str([0, *accumulate(self.sizes)])), "array<long>")
@@ -100,7 +100,7 @@ class _Stored:
     def sample(self) -> pl.DataFrame:
         drawn = sql.pmod(sql.xxhash64(self.column(ROW)), sql.lit(sum(self.sizes))) < sample_size(len(self.names))
         with _plain_errors():
-            return executor.from_arrow(self.frame.where(drawn).toArrow(), self.names).sort(ROW)
+            return spark_worker.from_arrow(self.frame.where(drawn).toArrow(), self.names).sort(ROW)
 
 
 def _release(frame: DataFrame) -> None:
@@ -122,14 +122,16 @@ class SparkTable(Table):
     def map_reduce(self, columns: Sequence[str], work: Work[Result], merge: Merge[Result]) -> Result:
         plan, places = self._plan(columns), len(self.stored.sizes)
         summaries = self.stored.select(plan.held).mapInArrow(
-            executor.folding(plan, work, merge), executor.SUMMARY_SCHEMA
+            spark_worker.make_reduce_task(plan, work, merge), spark_worker.SUMMARY_SCHEMA
         )
         while places > FAN_IN:
             groups = summaries.withColumn("together", sql.floor(summaries["place"] / FAN_IN)).groupBy("together")
-            summaries = groups.applyInArrow(executor.merging(merge, FAN_IN), executor.SUMMARY_SCHEMA)
+            summaries = groups.applyInArrow(spark_worker.make_merge_task(merge, FAN_IN), spark_worker.SUMMARY_SCHEMA)
             places = -(-places // FAN_IN)
         with _plain_errors():
-            return executor.merged(summaries.toArrow(), merge) if self.height else work(self.sample(columns))
+            return (
+                spark_worker.merge_summaries(summaries.toArrow(), merge) if self.height else work(self.sample(columns))
+            )
 
     def derive(self, inputs: Sequence[str], outputs: Sequence[str], work: Work[pl.DataFrame]) -> "SparkTable":
         return replace(self, columns=(*self.columns, *outputs), steps=(*self.steps, Step(inputs, outputs, work)))
@@ -146,12 +148,12 @@ class SparkTable(Table):
         kept = joined.select(*left.columns, *(f"r{theirs.index(name)}" for name in columns))
         return self._new(kept, [*self.columns, *columns.values()])
 
-    def renumbered(self, column: str) -> "SparkTable":
+    def with_row_numbers(self, column: str) -> "SparkTable":
         frame = self._frame(self.columns)
         ordered = self._new(frame.orderBy(frame[self.columns.index(ROW)]), self.columns)
-        return replace(ordered, columns=(*self.columns, column), stored=ordered.stored.numbered(column))
+        return replace(ordered, columns=(*self.columns, column), stored=ordered.stored.with_row_numbers(column))
 
-    def repeated(self, keys: Sequence[str]) -> list[int]:
+    def find_duplicate(self, keys: Sequence[str]) -> list[int]:
         frame = self._frame([ROW, *keys]).dropna()
         twins = frame.groupBy(*frame.columns[1:]).agg(sql.min("c0").alias("one"), sql.max("c0").alias("other"))
         with _plain_errors():
@@ -180,7 +182,7 @@ class SparkTable(Table):
         else:
             both = both.repartition(1)
         example = work(self.sample(columns).clear(), None)
-        plan, separated = Plan(names, (), names, whole_series=True), executor.on_series(work, columns, past_columns)
+        plan, separated = Plan(names, (), names, whole_series=True), spark_worker.on_series(work, columns, past_columns)
         return replace(self._new(_mapped(both, plan, separated, example), example.columns), whole_series=True)
 
     def _plan(self, columns: Sequence[str]) -> Plan:
@@ -203,7 +205,7 @@ class SparkTable(Table):
         if isinstance(other, SparkTable):
             return other._frame(columns)
         assert isinstance(other, LocalTable)
-        return self.stored.frame.sparkSession.createDataFrame(executor.to_arrow(other.whole(columns)))
+        return self.stored.frame.sparkSession.createDataFrame(spark_worker.to_arrow(other.collect(columns)))
 
     def _new(self, frame: DataFrame, names: Sequence[str]) -> "SparkTable":
         stored = _Stored.of(frame, names, persist=True, parent=self.stored)
@@ -211,8 +213,8 @@ class SparkTable(Table):
 
 
 def _mapped(frame: DataFrame, plan: Plan, work: Work[pl.DataFrame | None], example: pl.DataFrame) -> DataFrame:
-    schema = from_arrow_schema(executor.to_arrow(example.clear()).schema, prefer_timestamp_ntz=True)
-    return frame.mapInArrow(executor.mapping(plan, work, to_arrow_schema(schema)), schema)
+    schema = from_arrow_schema(spark_worker.to_arrow(example.clear()).schema, prefer_timestamp_ntz=True)
+    return frame.mapInArrow(spark_worker.make_map_task(plan, work, to_arrow_schema(schema)), schema)
 
 
 def open_spark(source: Any, name: str) -> tuple[SparkTable, Callable[[], str]]:
@@ -224,7 +226,7 @@ def open_spark(source: Any, name: str) -> tuple[SparkTable, Callable[[], str]]:
     frame = frame.select(*(_plain(frame[at], fields[at].dataType) for at in names))
     # A frame may be the end of a long or random computation, and is passed over several times.
     stored = _Stored.of(frame, list(names.values()), persist=not is_named)
-    table = SparkTable(name, (ROW, *stored.names), sum(stored.sizes), stored.numbered(ROW))
+    table = SparkTable(name, (ROW, *stored.names), sum(stored.sizes), stored.with_row_numbers(ROW))
     return table, partial(_digest, stored)
 
 
@@ -237,11 +239,11 @@ def _plain(column: Any, kind: types.DataType) -> Any:
 
 
 def _read(location: str) -> DataFrame:
-    is_own = SparkSession.getActiveSession() is None
-    if is_own and not {"SPARK_HOME", "SPARK_REMOTE"} & os.environ.keys():
+    starts_session = SparkSession.getActiveSession() is None
+    if starts_session and not {"SPARK_HOME", "SPARK_REMOTE"} & os.environ.keys():
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     session = SparkSession.builder.getOrCreate()
-    if is_own and "SPARK_REMOTE" not in os.environ:
+    if starts_session and "SPARK_REMOTE" not in os.environ:
         session.sparkContext.setLogLevel("OFF")
     return session.read.parquet(location) if "/" in location and "`" not in location else session.table(location)
 

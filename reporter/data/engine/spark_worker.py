@@ -91,7 +91,7 @@ def _refusals_marked() -> Iterator[None]:
 Task = Callable[[Iterable[pa.RecordBatch]], Iterator[pa.RecordBatch]]
 
 
-def mapping(plan: Plan, work: Work[pl.DataFrame | None], schema: pa.Schema) -> Task:
+def make_map_task(plan: Plan, work: Work[pl.DataFrame | None], schema: pa.Schema) -> Task:
     def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         with _refusals_marked():
             for chunk in plan.chunks(batches):
@@ -112,30 +112,30 @@ def on_series(work: SeriesWork, columns: Sequence[str], past_columns: Sequence[s
     return separated
 
 
-def folding(plan: Plan, work: Work[Any], merge: Merge[Any]) -> Task:
+def make_reduce_task(plan: Plan, work: Work[Any], merge: Merge[Any]) -> Task:
     def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         with _refusals_marked():
             results = map(work, plan.chunks(batches))
             for first in results:
                 context = TaskContext.get()
-                yield _packed(context.partitionId() if context else 0, reduce(merge, results, first))
+                yield _pack(context.partitionId() if context else 0, reduce(merge, results, first))
 
     return task
 
 
-def merging(merge: Merge[Any], fan_in: int) -> Callable[[pa.Table], pa.Table]:
+def make_merge_task(merge: Merge[Any], fan_in: int) -> Callable[[pa.Table], pa.Table]:
     def task(summaries: pa.Table) -> pa.Table:
         with _refusals_marked():
             place = summaries["place"][0].as_py() // fan_in
-            return pa.Table.from_batches([_packed(place, merged(summaries, merge))])
+            return pa.Table.from_batches([_pack(place, merge_summaries(summaries, merge))])
 
     return task
 
 
-def merged(summaries: pa.Table, merge: Merge[Any]) -> Any:
+def merge_summaries(summaries: pa.Table, merge: Merge[Any]) -> Any:
     # These pickles were made by this job's own tasks.
     return reduce(merge, (pickle.loads(each.as_buffer()) for each in summaries.sort_by("place")["summary"]))
 
 
-def _packed(place: int, summary: Any) -> pa.RecordBatch:
+def _pack(place: int, summary: Any) -> pa.RecordBatch:
     return pa.record_batch({"place": [place], "summary": pa.array([pickle.dumps(summary)], pa.binary())})

@@ -23,7 +23,7 @@ def internal_column(name: str) -> str:
     return f"⟦{name}⟧"
 
 
-def is_own(name: str) -> bool:
+def is_internal(name: str) -> bool:
     return name.startswith("⟦")
 
 
@@ -61,11 +61,11 @@ class Table(ABC):
 
     @abstractmethod
     def map_reduce(self, columns: Sequence[str], work: Work[Result], merge: Merge[Result]) -> Result:
-        """Work on every chunk, and merge the results in order."""
+        """The results of `work` on every chunk, merged in order."""
 
     @abstractmethod
     def derive(self, inputs: Sequence[str], outputs: Sequence[str], work: Work[pl.DataFrame]) -> "Table":
-        """With further columns, which `work` makes row by row from the inputs."""
+        """The table with further columns, which `work` makes row by row from the inputs."""
 
     @abstractmethod
     def where(self, column: str, value: int) -> "Table": ...
@@ -74,14 +74,14 @@ class Table(ABC):
     def join(
         self, other: "Table", on: Sequence[str], columns: dict[str, str], how: Literal["left", "inner"]
     ) -> "Table":
-        """With the other table's columns, under new names. Missing keys match nothing."""
+        """The table with the other's columns, under new names. Missing keys match nothing."""
 
     @abstractmethod
-    def renumbered(self, column: str) -> "Table":
-        """With a column that counts the rows in the order of their source."""
+    def with_row_numbers(self, column: str) -> "Table":
+        """The table with a column that counts the rows in the order of their source."""
 
     @abstractmethod
-    def repeated(self, keys: Sequence[str]) -> list[int]:
+    def find_duplicate(self, keys: Sequence[str]) -> list[int]:
         """Two rows that have the same complete key, or none."""
 
     @abstractmethod
@@ -94,7 +94,7 @@ class Table(ABC):
     def without(self, columns: Collection[str]) -> "Table":
         return replace(self, columns=tuple(name for name in self.columns if name not in columns))
 
-    def kept(self, columns: Sequence[str]) -> "Table":
+    def cache(self, columns: Sequence[str]) -> "Table":
         """The same table, with these columns quicker to read again where that costs little."""
         return self
 
@@ -116,7 +116,7 @@ class Distinct:
 
 
 def distinct_values(table: Table, column: str, limit: int, read: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """All of them in order, or more than `limit`."""
+    """A column's distinct values in order, or more than `limit`."""
 
     def merge(left: Distinct, right: Distinct) -> Distinct:
         return left if len(left.parts[0]) > limit else left.merge(right)

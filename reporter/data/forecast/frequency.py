@@ -21,8 +21,8 @@ def number_steps(codes: Array, times: Floats, starts: Array, *, dates: bool) -> 
         return None, gaps[starts[1:] - 1]
     code, gap, stride, jump = pl.col("code"), pl.col("gap"), pl.col("stride"), pl.col("jump")
     ratio = gap / stride
-    whole = ((ratio - ratio.round()).abs() <= TOLERANCE + 0.03 * (ratio - 1)) & (ratio > 0.5)
-    regular = (whole.all() & ((ratio.round() == 1).mean() >= 0.5)).over(code)
+    is_multiple = ((ratio - ratio.round()).abs() <= TOLERANCE + 0.03 * (ratio - 1)) & (ratio > 0.5)
+    regular = (is_multiple.all() & ((ratio.round() == 1).mean() >= 0.5)).over(code)
     frame = (
         pl.DataFrame({"code": codes, "gap": pl.Series(gaps, nan_to_null=True)})
         .with_columns(stride=gap.quantile(0.5, "lower").over(code))

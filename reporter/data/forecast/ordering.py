@@ -11,7 +11,7 @@ from reporter.data.engine.table import ACTUAL, CUTOFF, ROW, SERIES, TIME, Table,
 from reporter.data.forecast.frequency import regular_gaps
 from reporter.data.forecast.scales import HAS_PAST, OUTPUTS, ForecastAnnotator
 from reporter.data.parse.dates import DAY
-from reporter.data.parse.labels import folded
+from reporter.data.parse.labels import normalise_label
 from reporter.data.parse.values import format_flag, is_text, quote_value
 from reporter.data.schema.casting import KEYS, cast_table
 from reporter.data.schema.schema import Role, Schema, TableSchema, TaskKind
@@ -68,7 +68,13 @@ def put_in_order(
         _refuse_unnamed_series(table, main)
     ordered = expected or bool(history) or (task == "regression" and _may_be_ordered(table))
     is_forecast = expected or (ordered and schema.task_detected and _looks_like_forecast(table, main))
-    if is_forecast and not history and training and TIME in table.columns and not training.repeated(_keys(training)):
+    if (
+        is_forecast
+        and not history
+        and training
+        and TIME in table.columns
+        and not training.find_duplicate(_keys(training))
+    ):
         history = _actuals_and_keys(training)
     if ordered and (is_forecast or history or _drop_optional_keys(table, main) is table):
         try:
@@ -158,7 +164,7 @@ def _refuse_misspelt_series(table: Table) -> None:
         return
     seen: dict[str, pl.DataFrame] = {}
     for part in rows.partition_by(SERIES):
-        first = seen.setdefault(folded(part[SERIES][0]), part)
+        first = seen.setdefault(normalise_label(part[SERIES][0]), part)
         if first is not part and set(first[TIME]).isdisjoint(part[TIME]):
             one, other = quote_value(first[SERIES][0]), quote_value(part[SERIES][0])
             raise InputError(

@@ -1,4 +1,4 @@
-"""CSV and TSV. Every cell is read as text, and gets its type once its column has a role."""
+"""CSV and TSV. Every cell is read as text, and gets its type once the schema is known."""
 
 import csv
 import gzip
@@ -12,8 +12,8 @@ from pathlib import Path
 import polars as pl
 import webencodings
 
-from reporter.data.io.header import HEAD_ROWS, body, header_row
-from reporter.data.parse.columns import named
+from reporter.data.io.header import HEAD_ROWS, data_rows, header_row
+from reporter.data.parse.columns import rename_columns
 from reporter.errors import InputError
 from reporter.options import Options
 
@@ -35,7 +35,7 @@ def text_blocks(path: Path, options: Options) -> Iterator[str]:
 
 def read_delimited(path: Path, options: Options) -> tuple[Iterator[pl.DataFrame], str]:
     """The file's chunks, and its separator."""
-    blocks = _whole_lines(text_blocks(path, options))
+    blocks = _complete_rows(text_blocks(path, options))
     first = next(blocks, "")
     if hint := re.match(r'"?sep=(.)"?\r?\n', first):
         first = first[hint.end() :]
@@ -47,10 +47,10 @@ def read_delimited(path: Path, options: Options) -> tuple[Iterator[pl.DataFrame]
     header, end = rows[header_row([row for row, _ in rows], options)]
     header = [cell.strip() for cell in header]
     chunks = _cells(chain([first[end:]], blocks), separator, len(header), path.name)
-    return (named(chunk, header) for chunk in body(chunks, header)), separator
+    return (rename_columns(chunk, header) for chunk in data_rows(chunks, header)), separator
 
 
-def _whole_lines(blocks: Iterable[str]) -> Iterator[str]:
+def _complete_rows(blocks: Iterable[str]) -> Iterator[str]:
     """The text again, cut only between rows."""
     rest = ""
     for block in blocks:

@@ -7,8 +7,8 @@ import fastexcel
 import polars as pl
 
 from reporter.data.column_names import header_likeness
-from reporter.data.io.header import HEAD_ROWS, body, header_row
-from reporter.data.parse.columns import named
+from reporter.data.io.header import HEAD_ROWS, data_rows, header_row
+from reporter.data.parse.columns import rename_columns
 from reporter.errors import InputError, suggest
 from reporter.options import Options
 
@@ -29,8 +29,8 @@ def read_workbook(path: Path, options: Options) -> pl.DataFrame:
     top = header_row(text.head(HEAD_ROWS).rows(), options)
     header = [(cell or "").strip() for cell in text.row(top)]
     cells = pl.DataFrame([_exact(*readings) for readings in zip(text, numbers, truths, strict=True)])
-    rows = next(body([cells[top + 1 :]], header))
-    return named(pl.DataFrame([_typed(column) for column in rows]), header)
+    rows = next(data_rows([cells[top + 1 :]], header))
+    return rename_columns(pl.DataFrame([_typed(column) for column in rows]), header)
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, name: str, options: Options) -> str:

@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from reporter.data.engine.header_names import tidy_names
-from reporter.data.engine.local import from_frame, from_scan, stored
+from reporter.data.engine.local import from_chunks, from_frame, from_scan
 from reporter.data.engine.table import ROW, Table
 from reporter.data.io.csv import read_delimited
 from reporter.data.io.frames import array_columns, frame_digest, from_columns, of_one_length, to_frame
@@ -43,7 +43,7 @@ _BROKEN = (pl.exceptions.PolarsError, zipfile.BadZipFile, zlib.error, EOFError, 
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenedTable:
     table: Table
     sample: pl.DataFrame
     digest: Callable[[], str]
@@ -53,8 +53,8 @@ class Opened:
     untyped: bool = False
 
 
-def open_table(source: Any, options: Options, name: str | None = None, *, spread: bool = True) -> Opened:
-    """`spread` turns vectors of probabilities into columns."""
+def open_table(source: Any, options: Options, name: str | None = None, *, spread: bool = True) -> OpenedTable:
+    """The table with a sample of its rows. `spread` turns vectors of probabilities into columns."""
     table: Table
     semicolons = untyped = False
     if _is_for_spark(source):
@@ -66,7 +66,7 @@ def open_table(source: Any, options: Options, name: str | None = None, *, spread
     elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         if files := separate_tables(path):
-            raise several_tables(path, files)
+            raise several_tables_error(path, files)
         files = _files(path)
         table, semicolons = _read(files, name or path.name, options, path)
         digest, untyped = partial(_files_digest, files, path), _suffix(files[0]) in (*_DELIMITED, "")
@@ -77,7 +77,7 @@ def open_table(source: Any, options: Options, name: str | None = None, *, spread
         raise InputError(f"There are no rows in {table.name}. Give a table with a header and at least one row.")
     sample = table.sample(table.columns)
     wider = with_probability_columns(table, sample) if spread else table
-    return Opened(wider, sample if wider is table else wider.sample(wider.columns), digest, semicolons, untyped)
+    return OpenedTable(wider, sample if wider is table else wider.sample(wider.columns), digest, semicolons, untyped)
 
 
 def _is_for_spark(source: Any) -> bool:
@@ -123,7 +123,7 @@ def separate_tables(source: Any) -> list[Path]:
     return [] if len(found) == 1 or are_parts or suffixes == {".npy"} else found
 
 
-def several_tables(folder: Path, files: Sequence[Path]) -> InputError:
+def several_tables_error(folder: Path, files: Sequence[Path]) -> InputError:
     listed = ", ".join(file.relative_to(folder).as_posix() for file in files[:10])
     return InputError(f"The folder {folder.resolve().name} holds several tables: {listed}. Give the path of one.")
 
@@ -155,7 +155,7 @@ def _read(files: Sequence[Path], name: str, options: Options, root: Path) -> tup
             return from_frame(name, from_columns(_arrays(files), name)), False
         if len(files) > 1 and suffix not in _DELIMITED:
             return from_frame(name, pl.concat(chunks(), how="vertical_relaxed")), False
-        return stored(name, chunks()), ";" in separators
+        return from_chunks(name, chunks()), ";" in separators
     except InputError:
         raise
     except _BROKEN as error:

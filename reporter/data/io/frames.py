@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from reporter.data.column_names import is_about_results
-from reporter.data.parse.columns import named
+from reporter.data.parse.columns import rename_columns
 from reporter.errors import InputError
 
 _MIXED = (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError)
@@ -30,7 +30,7 @@ def to_frame(table: Any, name: str) -> pl.DataFrame:
         return from_columns([("y", table)], name)
     if isinstance(table, pl.DataFrame) or hasattr(table, "__arrow_c_stream__"):
         frame = pl.DataFrame(table)
-        return named(frame, frame.columns)
+        return rename_columns(frame, frame.columns)
     raise InputError(
         f"A value of type {type(table).__name__} is not a table. "
         "Give a path, a pandas, Polars, Arrow or Spark frame, or a mapping of columns."
@@ -46,7 +46,7 @@ def array_columns(array: np.ndarray, title: str) -> list[tuple[str, Any]]:
 
 
 def of_one_length(arrays: dict[str, Any]) -> list[tuple[str, Any]]:
-    """Without what was saved beside the predictions and is no column of theirs, such as the classes' names."""
+    """The arrays that are columns, without what else was saved beside them, such as the classes' names."""
     length = next((len(values) for name, values in arrays.items() if is_about_results(name)), None)
     return [
         (name, values) for name, values in arrays.items() if length in (None, len(values)) or is_about_results(name)
@@ -59,7 +59,7 @@ def from_columns(columns: Iterable[tuple[Any, Any]], name: str) -> pl.DataFrame:
         lengths = ", ".join(f"'{title}' has {len(values):,}" for title, values in titled[:6])
         raise InputError(f"The columns of {name} differ in length: {lengths}. Give one value per row in each.")
     frame = pl.DataFrame({str(at): values for at, (_, values) in enumerate(titled)})
-    return named(frame, [title for title, _ in titled])
+    return rename_columns(frame, [title for title, _ in titled])
 
 
 def _pandas_columns(frame: Any) -> list[tuple[Any, Any]]:

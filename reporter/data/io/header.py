@@ -40,7 +40,7 @@ def header_row(rows: Sequence[Sequence[str | None]], options: Options) -> int:
     return top
 
 
-def body(chunks: Iterable[pl.DataFrame], header: Sequence[str]) -> Iterator[pl.DataFrame]:
+def data_rows(chunks: Iterable[pl.DataFrame], header: Sequence[str]) -> Iterator[pl.DataFrame]:
     """The rows of data among chunks of text cells."""
     totals, last = 0, None
     for chunk in chunks:

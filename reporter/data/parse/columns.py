@@ -6,21 +6,21 @@ from functools import partial
 import polars as pl
 
 from reporter.data import limits
-from reporter.data.column_names import PREDICTED_WORDS, SCORE, is_probability, squashed, subject
+from reporter.data.column_names import PREDICTED_WORDS, SCORE, is_probability, squash, subject
 from reporter.data.engine.header_names import tidy_names
 from reporter.data.engine.table import ROW, Table
 from reporter.errors import InputError
 
 
-def named(frame: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:
+def rename_columns(frame: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:
     columns = frame.get_columns()
     return pl.DataFrame([columns[at].alias(name) for at, name in tidy_names(header).items()])
 
 
 def with_probability_columns(table: Table, sample: pl.DataFrame) -> Table:
-    """A vector of probabilities, as Spark and scikit-learn give, becomes NAME_0, NAME_1 and so on."""
+    """The table with each vector of probabilities, as Spark and scikit-learn give, as NAME_0, NAME_1 and so on."""
     for name in sample.columns:
-        could_be = is_probability(name) or subject(name, PREDICTED_WORDS) == () or squashed(name) in SCORE
+        could_be = is_probability(name) or subject(name, PREDICTED_WORDS) == () or squash(name) in SCORE
         vectors = as_vectors(sample[name]) if could_be else None
         if vectors is not None and isinstance(vectors.dtype, pl.List) and vectors.dtype.inner.is_nested():
             table = _with_labelled_columns(table, name, vectors)

@@ -14,6 +14,8 @@ from reporter.errors import InputError
 
 DAY = 86_400
 Order = Literal["day-first", "month-first"]
+# How numbers stand for dates.
+NumericForm = Literal["serial", "s", "ms", "us", "ns", "digits", "month", "week", "quarter"]
 
 _CLOCKS = ("", " %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %H:%M", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
 _PLAIN = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %B %Y", "%B %d %Y", "%d-%B-%Y", "%d-%B-%y")
@@ -23,13 +25,14 @@ _DAYS = {
     "day-first": (*_PLAIN, *_DAY_FIRST),
     "month-first": (*_PLAIN, *(form.replace("%d", "_").replace("%m", "%d").replace("_", "%m") for form in _DAY_FIRST)),
 }
+_PER_SECOND: dict[NumericForm, float] = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 # Spreadsheets' serial days from 1982, digits such as 20241231, and time since 1970 from 1990 on.
-_NUMERIC = {
+_NUMERIC: dict[NumericForm, tuple[float, float]] = {
     "serial": (30_000, 73_000),
     "digits": (19_000_101, 21_001_231),
-    **{unit: (6.3e8 * 1000**power, 4.1e9 * 1000**power) for power, unit in enumerate(("s", "ms", "us", "ns"))},
+    **{unit: (6.3e8 * count, 4.1e9 * count) for unit, count in _PER_SECOND.items()},
 }
-_DIGITS = {
+_DIGITS: dict[NumericForm, tuple[str, str]] = {
     "digits": (r"^(\d{4})(\d\d)(\d\d)$", "${1}-${2}-${3}"),
     "month": (r"^(\d{4})(\d\d)$", "${1}-${2}"),
     "week": (r"^(\d{4})(\d\d)$", "${1}-W${2}"),
@@ -72,7 +75,7 @@ def _from_text(values: pl.Series, order: Order) -> pl.Series:
     return seconds
 
 
-def _numeric_form(values: pl.Series) -> str | None:
+def _numeric_form(values: pl.Series) -> NumericForm | None:
     """How numbers in a column named for dates stand for them, told by their size."""
     said = set(words(values.name))
     if said.isdisjoint(("date", "timestamp", "datetime", "ds", "cutoff")) or numeric_share(values) <= 0.5:
@@ -85,13 +88,13 @@ def _numeric_form(values: pl.Series) -> str | None:
     return None if form == "serial" and "date" not in said else form
 
 
-def _from_numbers(numbers: pl.Series, form: str) -> pl.Series:
+def _from_numbers(numbers: pl.Series, form: NumericForm) -> pl.Series:
     if form in _DIGITS:
         digits = numbers.cast(pl.Int64, strict=False).cast(pl.String).alias("digits")
         return per_value(digits, lambda distinct: _from_text(distinct.str.replace(*_DIGITS[form]), "day-first"))
     if form == "serial":
         return ((numbers - _SERIAL_1970) * DAY).round(3)
-    return numbers / {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[form]
+    return numbers / _PER_SECOND[form]
 
 
 def holds_dates(values: pl.Series) -> bool:
@@ -110,7 +113,7 @@ def holds_dates(values: pl.Series) -> bool:
 class DateReader:
     place: Place
     order: Order = "day-first"
-    numeric_form: str | None = None
+    numeric_form: NumericForm | None = None
     # Times are read as their own zone's clocks show them.
     local: bool = False
 
@@ -163,11 +166,12 @@ def _refuse_days_without_years(values: pl.Series, place: Place) -> None:
         )
 
 
-def _digits_form(values: pl.Series, place: Place, named: str) -> str | None:
+def _digits_form(values: pl.Series, place: Place, named: str) -> NumericForm | None:
     """202401 follows 202312, so such numbers do not count steps."""
     numbers = loose_numbers(values).drop_nulls().drop_nans().unique()
-    unit = next((unit for unit in ("week", "quarter") if unit in named.lower()), "month")
-    for form, scale in (("digits", 10_000), (unit, 100), *([(unit, 10)] if unit == "quarter" else [])):
+    unit: NumericForm = "week" if "week" in named.lower() else "quarter" if "quarter" in named.lower() else "month"
+    forms: list[tuple[NumericForm, int]] = [("digits", 10_000), (unit, 100), (unit, 10)]
+    for form, scale in forms if unit == "quarter" else forms[:2]:
         if len(numbers) and (numbers.is_between(1900 * scale, 2100 * scale) & (numbers % 1 == 0)).all():
             if not _from_numbers(numbers, form).has_nulls():
                 return form
@@ -177,7 +181,7 @@ def _digits_form(values: pl.Series, place: Place, named: str) -> str | None:
 
 
 def time_reader(values: pl.Series, place: Place, chosen: Order | None, named: str) -> DateReader | NumberReader:
-    """Times are dates, or numbers that count steps. `named` is the time column, which a cutoff is written like."""
+    """A reader of dates, or of numbers that count steps. `named` is the time column, which a cutoff is like."""
     if not holds_dates(values) and numeric_share(values) > 0.5:
         form = _digits_form(values, place, named)
         return DateReader(place, numeric_form=form) if form else NumberReader(place)

@@ -11,7 +11,7 @@ import polars as pl
 
 from reporter.data import limits
 from reporter.data.engine.table import ROW, Table, distinct_values
-from reporter.data.parse.values import MISSING, Place, as_key, listed, quote_value, single
+from reporter.data.parse.values import MISSING, Place, as_key, format_list, quote_value, unwrap_values
 from reporter.errors import InputError
 
 _TRUTHS = {"true": "1", "false": "0"}
@@ -31,8 +31,8 @@ def _is_number(key: str) -> bool:
     return bool(re.fullmatch(r"-?\d+(\.\d+)?", key))
 
 
-def natural(label: str) -> tuple[object, ...]:
-    """Sorts 2 before 10, and fold2 before fold10."""
+def natural_key(label: str) -> tuple[object, ...]:
+    """A key that sorts 2 before 10, and fold2 before fold10."""
     if _is_number(key := label_key(label)):
         return 0, float(key), label
     return 1, re.sub(r"\d+", lambda digits: digits[0].zfill(20), label.casefold()), label
@@ -47,7 +47,7 @@ class CodeReader:
     codes: Sequence[int | None]
 
     def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
-        values = single(values, self.place).cast(self.values.dtype)
+        values = unwrap_values(values, self.place).cast(self.values.dtype)
         if self.values.is_empty():
             return pl.repeat(None, len(values), dtype=pl.Int16, eager=True)
         return values.replace_strict(self.values, pl.Series(self.codes, dtype=pl.Int16), default=None)
@@ -65,7 +65,7 @@ class LabelColumn:
     @classmethod
     def read(cls, table: Table, column: str, *, is_actual: bool) -> "LabelColumn":
         place = Place(table.name, column)
-        values = distinct_values(table, column, limits.CLASSES, partial(single, place=place))
+        values = distinct_values(table, column, limits.CLASSES, partial(unwrap_values, place=place))
         cure = "If it holds quantities, use --task regression."
         limits.check_limit(len(values), limits.CLASSES, f"classes in {place}", cure)
         spellings = as_key(values).to_list()
@@ -82,7 +82,7 @@ class LabelColumn:
         kind = self.values.dtype
 
         def first(chunk: pl.DataFrame) -> list[int]:
-            return chunk[ROW].filter(single(chunk[place.column], place).cast(kind) == value).head(1).to_list()
+            return chunk[ROW].filter(unwrap_values(chunk[place.column], place).cast(kind) == value).head(1).to_list()
 
         row = self.table.map_reduce([ROW, place.column], first, lambda left, right: left or right)[0]
         return InputError(f"Column {place}, row {row:,}: {quote_value(spelling)} {complaint}")
@@ -94,9 +94,9 @@ class Classes:
 
     keys: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
-    # Keys to codes, and folded keys where that is unambiguous.
+    # Keys to codes, and normalised keys where that is unambiguous.
     _codes: dict[str, int] = field(default_factory=dict)
-    _folded: dict[str, int | None] = field(default_factory=dict)
+    _normalised: dict[str, int | None] = field(default_factory=dict)
 
     @classmethod
     def of(cls, labels: Iterable[str]) -> "Classes":
@@ -109,27 +109,29 @@ class Classes:
         key = label_key(label)
         if key not in self._codes:
             self._codes[key] = len(self.keys)
-            self._folded[folded(key)] = None if folded(key) in self._folded else len(self.keys)
+            self._normalised[normalise_label(key)] = (
+                None if normalise_label(key) in self._normalised else len(self.keys)
+            )
             self.keys.append(key)
             self.names.append(label.capitalize() if label.lower() in _TRUTHS else key)
         return self._codes[key]
 
     def code(self, label: str) -> int | None:
         key = label_key(label)
-        return self._codes.get(key, self._folded.get(folded(key)))
+        return self._codes.get(key, self._normalised.get(normalise_label(key)))
 
     def reader(self, column: LabelColumn) -> CodeReader:
         return CodeReader(column.place, column.values, [self.code(each) if each else None for each in column.spellings])
 
 
-def folded(label: str) -> str:
-    """The same for spellings that differ only as typing does."""
+def normalise_label(label: str) -> str:
+    """Text that is the same for spellings that differ only as typing does."""
     text = re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", label).casefold())
     return re.sub(r"(?<=[^\W\d])\.$", "", text)
 
 
 def gather_classes(columns: Sequence[LabelColumn], *, trusted: bool) -> Classes:
-    """Actuals come first, so that classes are spelt as there. `trusted` accepts any set of labels."""
+    """The columns' classes, spelt as in the actuals, which come first. `trusted` accepts any set of labels."""
     used: dict[bool, set[str]] = {True: set(), False: set()}
     for column in columns:
         used[column.is_actual].update(label_key(each) for each in column.spellings if each)
@@ -145,7 +147,7 @@ def gather_classes(columns: Sequence[LabelColumn], *, trusted: bool) -> Classes:
     # Spellings that differ in case are one class, unless actuals and predictions both tell them apart.
     spellings = defaultdict(list)
     for key in sorted(filter(is_class, every), key=lambda key: (key not in both, key not in used[True], key)):
-        spellings[folded(key)].append(key)
+        spellings[normalise_label(key)].append(key)
     kept = {
         key
         for keys in spellings.values()
@@ -154,7 +156,7 @@ def gather_classes(columns: Sequence[LabelColumn], *, trusted: bool) -> Classes:
     classes = Classes.of(each for column in columns for each in column.spellings if each and label_key(each) in kept)
     for column in columns:
         column.spellings = [each if each and is_class(label_key(each)) else None for each in column.spellings]
-    _refuse_strangers(columns, classes, trusted)
+    _refuse_unknown_labels(columns, classes, trusted)
     return classes
 
 
@@ -163,7 +165,7 @@ def _are_letters(keys: list[str], actuals: set[str]) -> bool:
     return len(keys[0]) == 1 and set(keys) <= actuals and len(actuals) > 10
 
 
-def _refuse_strangers(columns: Sequence[LabelColumn], classes: Classes, trusted: bool) -> None:
+def _refuse_unknown_labels(columns: Sequence[LabelColumn], classes: Classes, trusted: bool) -> None:
     """Actuals and predictions that are coded differently would give a report of nothing but errors."""
 
     def keys(column: LabelColumn) -> dict[str, str]:
@@ -172,19 +174,19 @@ def _refuse_strangers(columns: Sequence[LabelColumn], classes: Classes, trusted:
     actual = keys(columns[0])
     for column in columns[1:]:
         other = keys(column)
-        strangers = [label for key, label in other.items() if key not in actual]
-        if not strangers or not actual or conventional_pair([*actual, *other]):
+        unknown = [label for key, label in other.items() if key not in actual]
+        if not unknown or not actual or conventional_pair([*actual, *other]):
             continue
-        fractions = [label for label in strangers if _is_number(label) and "." in label]
-        disjoint = len(strangers) == len(other) and len(actual) + len(other) > 2
+        fractions = [label for label in unknown if _is_number(label) and "." in label]
+        disjoint = len(unknown) == len(other) and len(actual) + len(other) > 2
         if len(fractions) > 2:
             raise column.refusal(fractions[0], "is no class. For quantities, say --task regression.")
         if disjoint or (not trusted and column.table.height >= 20 and _is_recoded(set(actual), set(other))):
             cure = "" if disjoint else " If these are all different classes, say --task multiclass."
             raise column.refusal(
-                strangers[0],
-                f"is not among the actual labels. This column has {listed(other.values())}, and {columns[0].place} "
-                f"has {listed(actual.values())}. Use the same labels in both.{cure}",
+                unknown[0],
+                f"is not among the actual labels. This column has {format_list(other.values())}, and "
+                f"{columns[0].place} has {format_list(actual.values())}. Use the same labels in both.{cure}",
             )
     words = [key for key in classes.keys if not _is_number(key)]
     holders = [column for column in columns if len(words) == 1 and words[0] in keys(column)]
@@ -204,5 +206,5 @@ def _is_recoded(actual: set[str], other: set[str]) -> bool:
 
 def conventional_pair(keys: Iterable[str]) -> tuple[str, str] | None:
     """The negative and the positive label, if these are among a pair whose positive class goes without saying."""
-    plain = set(map(folded, keys))
+    plain = set(map(normalise_label, keys))
     return next((pair for pair in _PAIRS if plain <= set(pair)), None)

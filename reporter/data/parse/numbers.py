@@ -5,7 +5,7 @@ from typing import Literal
 
 import polars as pl
 
-from reporter.data.parse.values import Place, is_text, quote_value, single, tidy
+from reporter.data.parse.values import Place, is_text, quote_value, tidy, unwrap_values
 from reporter.errors import InputError
 
 Decimal = Literal["point", "comma"]
@@ -16,8 +16,8 @@ _PEEK = 2_000
 
 def _pattern(decimal: Decimal) -> str:
     mark, thousands = _MARKS[decimal]
-    whole = rf"(\d+|[1-9]\d{{0,2}}(({thousands}\d{{2,3}})*{thousands}\d{{3}}|([ ']\d{{3}})+))"
-    return rf"^[-+]?({whole}({mark}\d*)?|{mark}\d+)([eE][-+]?\d+)?$"
+    integer = rf"(\d+|[1-9]\d{{0,2}}(({thousands}\d{{2,3}})*{thousands}\d{{3}}|([ ']\d{{3}})+))"
+    return rf"^[-+]?({integer}({mark}\d*)?|{mark}\d+)([eE][-+]?\d+)?$"
 
 
 def _bare(text: pl.Series) -> pl.Series:
@@ -79,7 +79,7 @@ class NumberReader:
     decimal: Decimal = "point"
 
     def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
-        values = single(values, self.place)
+        values = unwrap_values(values, self.place)
         numbers = to_numbers(values, self.decimal)
         if numbers.null_count() > values.null_count():
             unread = numbers.is_null()

@@ -4,10 +4,10 @@ from functools import partial
 
 import polars as pl
 
-from reporter.data.column_names import squashed
+from reporter.data.column_names import squash
 from reporter.data.engine.table import MATCHED, PART, ROW, Table, distinct_values
 from reporter.data.parse.labels import CodeReader
-from reporter.data.parse.values import Place, as_key, listed, single
+from reporter.data.parse.values import Place, as_key, format_list, unwrap_values
 from reporter.errors import InputError
 
 TEST, TRAINING, VALIDATION = range(3)
@@ -23,8 +23,8 @@ _FLAGS = {
 
 
 def _parts(values: pl.Series, column: str) -> list[int | None]:
-    known = _FLAGS.get(squashed(column), _PARTS)
-    return [known.get(squashed(value or "")) for value in as_key(values)]
+    known = _FLAGS.get(squash(column), _PARTS)
+    return [known.get(squash(value or "")) for value in as_key(values)]
 
 
 def marks_split(values: pl.Series) -> bool:
@@ -36,14 +36,14 @@ def marks_split(values: pl.Series) -> bool:
 
 
 def split_reader(table: Table, column: str) -> CodeReader:
-    """Validation rows are evaluated where there are no test rows."""
+    """The reader of each row's part. Validation rows are evaluated where there are no test rows."""
     place = Place(table.name, column)
-    values = distinct_values(table, column, 20, partial(single, place=place))
+    values = distinct_values(table, column, 20, partial(unwrap_values, place=place))
     values = values.filter(as_key(values).is_not_null())
     parts = _parts(values, column)
     if unknown := [value for value, part in zip(values, parts, strict=True) if part is None]:
         raise InputError(
-            f"Column {place} marks rows as {listed(unknown)}, where a split has train, validation and test. "
+            f"Column {place} marks rows as {format_list(unknown)}, where a split has train, validation and test. "
             "Rename them, or evaluate all rows with --split ''."
         )
     if TEST not in parts and VALIDATION not in parts:
@@ -55,7 +55,7 @@ def split_reader(table: Table, column: str) -> CodeReader:
 
 
 def with_joined_split(table: Table, column: str) -> Table:
-    """For a split that came with the actuals."""
+    """The table with each row's part, for a split that came with the actuals."""
     return table.derive([ROW, MATCHED, column], [PART], partial(_joined_parts, read=split_reader(table, column)))
 
 

@@ -56,7 +56,7 @@ def quote_value(value: Any) -> str:
     return repr(text if len(text) <= 60 else f"{text[:57]}...")
 
 
-def listed(values: Iterable[Any], most: int = 8) -> str:
+def format_list(values: Iterable[Any], most: int = 8) -> str:
     every = list(values)
     return ", ".join(map(quote_value, every[:most])) + (f" and {len(every) - most:,} more" if len(every) > most else "")
 
@@ -84,7 +84,7 @@ def tidy(values: pl.Series) -> pl.Series:
     return text.select(pl.when(~pl.first().str.to_lowercase().is_in(MISSING)).then(pl.first())).to_series()
 
 
-def single(values: pl.Series, place: Place) -> pl.Series:
+def unwrap_values(values: pl.Series, place: Place) -> pl.Series:
     """One value in each row: a list of one, as Keras gives, is unwrapped."""
     vectors = as_vectors(values.head(50) if values.dtype == pl.String else values)
     if vectors is None:
@@ -98,7 +98,7 @@ def single(values: pl.Series, place: Place) -> pl.Series:
             "put each label or output in a column of its own, and report on one at a time."
         )
     first = vectors.list.first().alias(values.name)
-    return first.str.strip_chars("'\"") if values.dtype == pl.String else single(first, place)
+    return first.str.strip_chars("'\"") if values.dtype == pl.String else unwrap_values(first, place)
 
 
 def per_value(values: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.Series:

@@ -23,7 +23,7 @@ from reporter.data.engine.table import (
 from reporter.data.parse.dates import DateReader, time_reader
 from reporter.data.parse.numbers import DecimalMarks, NumberReader
 from reporter.data.parse.splits import split_reader
-from reporter.data.parse.values import Place, as_key, per_value, single
+from reporter.data.parse.values import Place, as_key, per_value, unwrap_values
 from reporter.data.schema.schema import Role, TableSchema, TaskKind
 from reporter.errors import InputError
 
@@ -61,7 +61,7 @@ class _KeyReader:
     kind: type[pl.DataType]
 
     def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
-        return per_value(single(values, self.place), lambda distinct: as_key(distinct).cast(self.kind))
+        return per_value(unwrap_values(values, self.place), lambda distinct: as_key(distinct).cast(self.kind))
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import msgspec
 
-from reporter.data.schema.schema import MODEL_PARTS, ROLES, match
+from reporter.data.schema.schema import MODEL_PARTS, ROLES, match_column
 from reporter.options import Options
 
 
-def inherited(options: Options, stored: Options) -> Options:
+def drop_stale_options(options: Options, stored: Options) -> Options:
     """The stored options, without those stored for columns that the user replaces."""
     stale = set() if options.threshold is None else {"threshold"}
     if options.predicted and options.predicted != stored.predicted:
@@ -17,19 +17,19 @@ def inherited(options: Options, stored: Options) -> Options:
         theirs = {*(stored.score or ()), *(stored.proba or {}).values()}
         same_model = {*(options.score or ()), *(options.proba or {}).values()} <= theirs
         stale |= {"score", "proba"} | (set() if same_model or not theirs else {"predicted", "threshold"})
-    if options.actual and stored.actual and not match(options.actual, [stored.actual]) and not options.actuals:
+    if options.actual and stored.actual and not match_column(options.actual, [stored.actual]) and not options.actuals:
         stale |= {"task", "positive", "benchmark", "unit", "huber_delta"}
     if options.task in ("regression", "forecast"):
         stale |= {"score", "proba", "positive", "threshold"}
     return msgspec.structs.replace(stored, **dict.fromkeys(stale))
 
 
-def applicable(options: Options, columns: Sequence[str]) -> Options:
+def drop_absent_columns(options: Options, columns: Sequence[str]) -> Options:
     """The options for a second table: the chosen columns that it has. Weights and slices come from the first."""
     absent = {"weight", "benchmark", "slice"}
     for role in (*ROLES, *MODEL_PARTS):
         value = getattr(options, role) or ()
         chosen = [value] if isinstance(value, str) else value.values() if isinstance(value, dict) else value
-        if not all(match(name, columns) for name in chosen):
+        if not all(match_column(name, columns) for name in chosen):
             absent.add(role)
     return msgspec.structs.replace(options, **dict.fromkeys(absent))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from reporter.data import limits
 from reporter.data.engine.table import distinct_names
 from reporter.data.parse.labels import Classes, LabelColumn, gather_classes
-from reporter.data.schema.assignment import no_predictions
+from reporter.data.schema.assignment import no_predictions_error
 from reporter.data.schema.draft import Draft, ModelDraft
 from reporter.data.schema.probabilities import find_scores
 from reporter.data.schema.task import treat_fractions_as_scores
@@ -35,7 +35,7 @@ def infer_classes(drafts: Sequence[Draft], holders: Sequence[Draft], options: Op
             model.quantiles = {}
             find_scores(draft, model, classes)
             if not (model.predicted or model.numbers()):
-                raise no_predictions(draft)
+                raise no_predictions_error(draft)
             _add_classes_of_columns(model, classes, draft)
     return classes
 

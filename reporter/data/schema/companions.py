@@ -3,12 +3,12 @@
 from typing import Literal
 
 from reporter.data import column_names as names
-from reporter.data.engine.table import is_own
-from reporter.data.io.files import Opened
-from reporter.data.parse.values import listed
+from reporter.data.engine.table import is_internal
+from reporter.data.io.files import OpenedTable
+from reporter.data.parse.values import format_list
 from reporter.data.schema.draft import Draft, start_draft
 from reporter.data.schema.keys import detect_keys
-from reporter.data.schema.schema import JOINED_ROLES, Role, TableSchema, match
+from reporter.data.schema.schema import JOINED_ROLES, Role, TableSchema, match_column
 from reporter.data.schema.target import actual_candidates
 from reporter.errors import InputError
 from reporter.options import Options
@@ -16,15 +16,15 @@ from reporter.options import Options
 _SHARED_ROLES: tuple[Role, ...] = ("actual", "id", "series", "time")
 
 
-def joined_choices(options: Options, main: Opened, actuals: Opened) -> dict[str, str]:
+def joined_choices(options: Options, main: OpenedTable, actuals: OpenedTable) -> dict[str, str]:
     """Roles whose chosen column is in the table of actuals alone."""
     chosen = {role: name for role in JOINED_ROLES if (name := getattr(options, role))}
-    absent = {role: name for role, name in chosen.items() if not match(name, main.sample.columns)}
-    return {role: name for role, name in absent.items() if match(name, actuals.sample.columns)}
+    absent = {role: name for role, name in chosen.items() if not match_column(name, main.sample.columns)}
+    return {role: name for role, name in absent.items() if match_column(name, actuals.sample.columns)}
 
 
 def assign_companion_columns(
-    opened: Opened,
+    opened: OpenedTable,
     main: TableSchema,
     stored: Options,
     option: Literal["actuals", "history"],
@@ -33,7 +33,7 @@ def assign_companion_columns(
     """The draft of a table of actuals or of history, whose columns are named as the predictions', or as is usual."""
     options, columns = main.options, opened.sample.columns
     wanted = {"actual": main.target.actual or options.actual, **main.keys}
-    shared = {role: match(wanted.get(role) or "", columns) for role in _SHARED_ROLES}
+    shared = {role: match_column(wanted.get(role) or "", columns) for role in _SHARED_ROLES}
     keep = {name: getattr(options, name) for name in ("decimal", "date_order")}
     given: dict[str, str] = {
         role: name or getattr(stored, role) for role, name in shared.items() if name or getattr(stored, role)
@@ -52,7 +52,7 @@ def assign_companion_columns(
         unshared = [name for name in draft.free() if name not in main.sample.columns]
         found = actual_candidates(draft, predictions) or (unshared if len(unshared) == 1 else [])
         if len(found) != 1:
-            present = listed(found or (name for name in columns if not is_own(name)), 20)
+            present = format_list(found or (name for name in columns if not is_internal(name)), 20)
             raise InputError(
                 f"Cannot tell which column of {draft.name} (--{option}) holds the actual values, among {present}. "
                 "Name it with --actual, or call it y_true."
@@ -70,7 +70,7 @@ def choose_join_keys(main: Draft, actuals: Draft) -> tuple[Role, ...]:
             main.columns["id"] = actuals.columns["id"] = shared[0]
     both = main.columns.keys() & actuals.columns.keys()
     same_id = "id" in both and (
-        main.chosen("id") or names.squashed(main.columns["id"]) == names.squashed(actuals.columns["id"])
+        main.chosen("id") or names.squash(main.columns["id"]) == names.squash(actuals.columns["id"])
     )
     is_panel = {"series", "time"} <= both
     if same_id and (main.chosen("id") or not is_panel):

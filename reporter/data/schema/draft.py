@@ -8,8 +8,8 @@ import polars as pl
 
 from reporter.data import column_names as names
 from reporter.data.engine.header_names import twin
-from reporter.data.engine.table import is_own
-from reporter.data.io.files import Opened
+from reporter.data.engine.table import is_internal
+from reporter.data.io.files import OpenedTable
 from reporter.data.parse.labels import CodeReader
 from reporter.data.schema.schema import (
     ROLES,
@@ -49,7 +49,7 @@ class ModelDraft:
 class Draft:
     """The columns of one table, as far as they are known."""
 
-    opened: Opened
+    opened: OpenedTable
     options: Options
     columns: dict[Role, str] = field(default_factory=dict)
     models: list[ModelDraft] = field(default_factory=list)
@@ -76,17 +76,17 @@ class Draft:
 
     def free(self) -> list[str]:
         taken = self.taken()
-        return [name for name in self.sample.columns if name not in taken and not is_own(name)]
+        return [name for name in self.sample.columns if name not in taken and not is_internal(name)]
 
     def find(self, name: str, role: Role | ModelPart) -> str:
         return find_column(self.opened, name, role)
 
     def named_like(self, usual: Sequence[str]) -> list[str]:
         """Free columns with one of these names, the most telling first."""
-        found = [name for name in self.free() if names.squashed(name) in usual]
-        return sorted(found, key=lambda name: usual.index(names.squashed(name)))
+        found = [name for name in self.free() if names.squash(name) in usual]
+        return sorted(found, key=lambda name: usual.index(names.squash(name)))
 
-    def different(self, columns: Sequence[str]) -> list[str]:
+    def drop_copies(self, columns: Sequence[str]) -> list[str]:
         """The columns without copies of earlier ones, which are no other reading."""
         kept: list[str] = []
         for name in dict.fromkeys(columns):
@@ -118,7 +118,7 @@ class Draft:
         )
 
 
-def start_draft(opened: Opened, options: Options, *, own_actuals: bool = True) -> Draft:
+def start_draft(opened: OpenedTable, options: Options, *, own_actuals: bool = True) -> Draft:
     """A draft with the columns that the options choose."""
     draft = Draft(opened, options)
     for role in ROLES:

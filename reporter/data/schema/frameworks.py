@@ -11,7 +11,7 @@ from reporter.data import column_names as names
 from reporter.data.parse.numbers import numeric_share
 from reporter.data.schema.draft import Draft
 from reporter.data.schema.heuristics import has_two_classes, lies_between, misplaced, paired_numbers, tracks
-from reporter.data.schema.schema import Framework, match
+from reporter.data.schema.schema import Framework, match_column
 
 FORECASTING: tuple[Framework, ...] = ("Nixtla", "Prophet", "AutoGluon")
 
@@ -29,7 +29,7 @@ class Layout:
 
 def recognise(draft: Draft) -> Layout | None:
     def column(name: str) -> str | None:
-        return match(name, draft.sample.columns)
+        return match_column(name, draft.sample.columns)
 
     found = (
         recognizer(draft, column) for recognizer in (_pycaret, _mlflow, _nixtla, _prophet, _autogluon, _ludwig, _spark)

@@ -15,7 +15,7 @@ def paired_numbers(*columns: pl.Series) -> Floats:
 
 
 def labels_of(values: pl.Series) -> pl.Series:
-    """Spelt alike, whatever their type or case."""
+    """The labels spelt alike, whatever their type or case."""
     return as_key(values).str.to_lowercase().replace({"true": "1", "false": "0"})
 
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import msgspec
 
 from reporter.data import limits
-from reporter.data.io.files import Opened
+from reporter.data.io.files import OpenedTable
 from reporter.data.parse.labels import Classes
-from reporter.data.schema.assignment import ColumnsNotFoundError, assign_columns, no_predictions
-from reporter.data.schema.choices import applicable, inherited
+from reporter.data.schema.assignment import ColumnsNotFoundError, assign_columns, no_predictions_error
+from reporter.data.schema.choices import drop_absent_columns, drop_stale_options
 from reporter.data.schema.classes import infer_classes
 from reporter.data.schema.companions import assign_companion_columns, choose_join_keys, joined_choices
 from reporter.data.schema.draft import Draft
@@ -21,9 +21,9 @@ from reporter.source import Source
 
 
 def infer_schema(
-    sources: Sequence[tuple[Source, Opened]],
+    sources: Sequence[tuple[Source, OpenedTable]],
     options: Options,
-    actuals: tuple[Source, Opened] | None = None,
+    actuals: tuple[Source, OpenedTable] | None = None,
     *,
     comparing: bool = False,
 ) -> Schema:
@@ -32,9 +32,9 @@ def infer_schema(
     joined = joined_choices(options, sources[main_at][1], actuals[1]) if actuals else {}
     drafts = []
     for at, (source, opened) in enumerate(sources):
-        own = options if at == main_at else applicable(options, opened.sample.columns)
+        own = options if at == main_at else drop_absent_columns(options, opened.sample.columns)
         several = comparing and (len(sources) == 1 or bool(own.predicted or own.score))
-        stored = inherited(own, source.stored)
+        stored = drop_stale_options(own, source.stored)
         own = msgspec.structs.replace(own.over(stored), **dict.fromkeys(joined, ""))
         drafts.append(assign_columns(opened, own, several=several, own_actuals=actuals is None))
         drafts[-1].stored = stored
@@ -57,14 +57,14 @@ def infer_schema(
     return Schema(task, classes, tables, tables[main_at], models, truth.freeze() if truth else None, join_keys)
 
 
-def infer_history_schema(opened: Opened, stored: Options, main: TableSchema) -> TableSchema:
+def infer_history_schema(opened: OpenedTable, stored: Options, main: TableSchema) -> TableSchema:
     """The columns of the earlier actuals that go with the main source."""
     return assign_companion_columns(opened, main, stored, "history").freeze()
 
 
-def has_predictions(opened: Opened, options: Options) -> bool:
+def has_predictions(opened: OpenedTable, options: Options) -> bool:
     """Whether the table has at least one reading as predictions, with the columns that the options choose."""
-    own = applicable(options, opened.sample.columns)
+    own = drop_absent_columns(options, opened.sample.columns)
     needed = ("predicted", "score", "proba", *(() if options.actuals else ("actual",)))
     if any(getattr(options, role) and not getattr(own, role) for role in needed):
         return False
@@ -81,7 +81,7 @@ def _check_quantities(drafts: Sequence[Draft]) -> None:
             if model.score or model.proba:
                 raise InputError("--score and --proba are for classes. Name a predicted quantity with --predicted.")
             if model.predicted is None:
-                raise no_predictions(draft)
+                raise no_predictions_error(draft)
 
 
 def _name_models(source_names: Sequence[str], tables: Sequence[TableSchema]) -> tuple[Model, ...]:

@@ -8,7 +8,7 @@ from reporter.data import column_names as names
 from reporter.data.parse.dates import holds_dates
 from reporter.data.parse.numbers import loose_numbers, numeric_share
 from reporter.data.parse.splits import marks_split
-from reporter.data.parse.values import format_flag, listed
+from reporter.data.parse.values import format_flag, format_list
 from reporter.data.schema.draft import Draft
 from reporter.data.schema.heuristics import lies_between
 from reporter.data.schema.schema import Role
@@ -53,7 +53,7 @@ def _times(draft: Draft) -> list[str]:
         name
         for name in draft.named_like(names.TIME + names.STEP)
         if holds_dates(sample[name])
-        or (numeric_share(sample[name]) > 0.5 and (expected or names.squashed(name) == "ds" or _in_panel(draft, name)))
+        or (numeric_share(sample[name]) > 0.5 and (expected or names.squash(name) == "ds" or _in_panel(draft, name)))
     ]
     if usual:
         return usual
@@ -83,7 +83,7 @@ def _calendar_time(draft: Draft) -> list[str]:
         return []
     choices = " or ".join(format_flag("--time", name) for name in parts)
     raise InputError(
-        f"The rows of {draft.name} are not in the order of {listed(parts)}, or repeat it. Say {choices}, with "
+        f"The rows of {draft.name} are not in the order of {format_list(parts)}, or repeat it. Say {choices}, with "
         "--series COLUMN if there are several series; or --time '' if the rows are in order as they stand."
     )
 
@@ -99,7 +99,7 @@ def _goes_round(draft: Draft, numbers: pl.Series) -> bool:
 
 
 def _in_panel(draft: Draft, name: str) -> bool:
-    return names.squashed(name) in ("timestamp", "date") and bool(
+    return names.squash(name) in ("timestamp", "date") and bool(
         draft.chosen("series") or draft.named_like(names.SERIES)
     )
 

@@ -6,7 +6,13 @@ from reporter.data import column_names as names
 from reporter.data.parse.values import format_flag
 from reporter.data.schema.draft import Draft
 from reporter.data.schema.heuristics import has_two_classes, is_confidence, labels_of, lies_between, separates, tracks
-from reporter.data.schema.probabilities import belongs, class_columns, is_plain_probability, lone_scores, two_models
+from reporter.data.schema.probabilities import (
+    belongs,
+    class_columns,
+    is_plain_probability,
+    score_candidates,
+    two_models_error,
+)
 from reporter.data.schema.target import unnamed_columns
 from reporter.errors import InputError
 
@@ -20,14 +26,14 @@ def _is_sure(draft: Draft, predicted: str) -> bool:
     return names.subject(predicted, names.PREDICTED_WORDS) in ((), actual)
 
 
-def rival_predictions(draft: Draft, predicted: str, marked: Sequence[str]) -> list[str]:
+def alternative_predictions(draft: Draft, predicted: str, marked: Sequence[str]) -> list[str]:
     """Columns that are as likely the model's. `marked` are all those named as predictions."""
     is_sure, sample = _is_sure(draft, predicted), draft.sample
     others = [name for name in marked if name != predicted and _YARDSTICKS.isdisjoint(names.words(name))]
     unnamed = [] if is_sure else unnamed_columns(draft, [predicted])
-    named = [name for name in unnamed if names.squashed(name) in names.PLAIN_PREDICTED]
+    named = [name for name in unnamed if names.squash(name) in names.PLAIN_PREDICTED]
     # A y_pred of fractions is itself a score.
-    scores = [] if has_two_classes(sample[predicted]) else list(filter(is_plain_probability, lone_scores(draft)))
+    scores = [] if has_two_classes(sample[predicted]) else list(filter(is_plain_probability, score_candidates(draft)))
     if "actual" not in draft.columns or not (others or unnamed or scores):
         return named
     actual = sample[draft.columns["actual"]]
@@ -37,17 +43,17 @@ def rival_predictions(draft: Draft, predicted: str, marked: Sequence[str]) -> li
 
     is_followed = tracks(actual, sample[predicted]) or separates(actual, sample[predicted])
     if is_followed and _YARDSTICKS.isdisjoint(names.words(predicted)):
-        return tracking([*named, *(name for name in unnamed if names.squashed(name) == "model")])
+        return tracking([*named, *(name for name in unnamed if names.squash(name) == "model")])
     return [*named, *tracking([*others, *unnamed]), *(name for name in scores if separates(actual, sample[name]))]
 
 
 def is_feature(draft: Draft, predicted: str) -> bool:
-    """Beside a classifier's scores: a `weather_forecast` that follows neither them nor the actuals."""
+    """Whether this is, say, a `weather_forecast` that follows neither a classifier's scores nor the actuals."""
     if _is_sure(draft, predicted) or "actual" not in draft.columns:
         return False
     actual, values = draft.sample[draft.columns["actual"]], draft.sample[predicted]
     by_class = class_columns(draft) - {predicted}
-    scores = [name for name in sorted(by_class) or lone_scores(draft) if name != predicted]
+    scores = [name for name in sorted(by_class) or score_candidates(draft) if name != predicted]
     if (
         not scores
         or not (by_class or has_two_classes(actual))
@@ -60,11 +66,11 @@ def is_feature(draft: Draft, predicted: str) -> bool:
             return True
     elif by_class or not are_plain:
         return False
-    raise two_models(draft, predicted, scores[0])
+    raise two_models_error(draft, predicted, scores[0])
 
 
 def unmarked_decision(draft: Draft, scores: Sequence[str]) -> str | None:
-    """A lone score may be the confidence in a class that another column holds, as in true_label, label, score."""
+    """The column of the class in which a lone score is the confidence, as in true_label, label, score."""
     sample = draft.sample
     if len(scores) != 1 or "actual" not in draft.columns or not lies_between(sample[scores[0]], 0, 1):
         return None
@@ -77,12 +83,12 @@ def unmarked_decision(draft: Draft, scores: Sequence[str]) -> str | None:
     if is_binary and not draft.chosen("score") and lies_between(score, 0.5, 1):
         alike = [name for name in unnamed_columns(draft, scores) if tracks(actual, sample[name])]
         if found := [name for name in (*named, *alike) if has_two_classes(sample[name])]:
-            if not draft.chosen("actual") and names.squashed(actual.name) in _LABELS:
+            if not draft.chosen("actual") and names.squash(actual.name) in _LABELS:
                 raise InputError(
                     f"'{scores[0]}' in {draft.name} may be the confidence in '{actual.name}'. Say "
                     f"{format_flag('--actual', found[0])} {format_flag('--predicted', actual.name)} "
                     f"or, if '{actual.name}' holds "
                     f"the actuals, {format_flag('--actual', actual.name)}."
                 )
-            raise two_models(draft, found[0], scores[0])
+            raise two_models_error(draft, found[0], scores[0])
     return None

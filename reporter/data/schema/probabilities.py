@@ -9,7 +9,7 @@ import polars as pl
 from reporter.data import column_names as names
 from reporter.data.parse.labels import Classes, label_key
 from reporter.data.parse.numbers import loose_numbers, numeric_share
-from reporter.data.parse.values import Place, as_key, format_flag, listed, single
+from reporter.data.parse.values import Place, as_key, format_flag, format_list, unwrap_values
 from reporter.data.schema.draft import Draft, ModelDraft
 from reporter.data.schema.heuristics import (
     depends,
@@ -42,17 +42,17 @@ def _kinds_of_score(draft: Draft) -> list[list[str]]:
     free = draft.free()
     probable = [name for name in free if names.is_probability(name)]
     plain = [name for name in probable if is_plain_probability(name)]
-    scores = [name for name in free if names.squashed(name) in names.SCORE | names.CONFIDENCE]
+    scores = [name for name in free if names.squash(name) in names.SCORE | names.CONFIDENCE]
     kinds = ([name for name in kind if _is_number(draft.sample[name])] for kind in (plain, scores, probable))
     return list(filter(None, kinds))
 
 
-def lone_scores(draft: Draft) -> list[str]:
+def score_candidates(draft: Draft) -> list[str]:
     return next(iter(_kinds_of_score(draft)), [])
 
 
 def might_have_scores(draft: Draft) -> bool:
-    return bool(lone_scores(draft) or class_columns(draft))
+    return bool(score_candidates(draft) or class_columns(draft))
 
 
 def class_columns(draft: Draft) -> set[str]:
@@ -67,7 +67,7 @@ def class_columns(draft: Draft) -> set[str]:
 def find_scores(draft: Draft, model: ModelDraft, classes: Classes) -> None:
     families = _families(draft, classes)
     draft.output_columns.update(name for family in families for name in family.values())
-    draft.output_columns.update(name for name in draft.free() if names.squashed(name) in names.CONFIDENCE)
+    draft.output_columns.update(name for name in draft.free() if names.squash(name) in names.CONFIDENCE)
     if not model.open:
         return
     if len(families) > 1:
@@ -81,13 +81,15 @@ def find_scores(draft: Draft, model: ModelDraft, classes: Classes) -> None:
         model.proba = families[0]
         if model.predicted and not draft.chosen("predicted") and not _favour(draft, model.predicted, model.proba):
             label, name = next(iter(model.proba.items()))
-            raise two_models(draft, model.predicted, name, format_flag("--proba", f"{label}={name}") + " and so on")
+            raise two_models_error(
+                draft, model.predicted, name, format_flag("--proba", f"{label}={name}") + " and so on"
+            )
     elif len(classes.keys) <= 2 and (scores := _own_scores(draft, model.predicted)):
         if len(scores) > 1:
             choices = (format_flag("--score", name) for name in scores[:8])
             raise InputError(
                 f"Several columns of {draft.name} could be the score, and their names match no class "
-                f"({listed(classes.names)}). Choose one: {' or '.join(choices)}, or use --proba LABEL=COLUMN."
+                f"({format_list(classes.names)}). Choose one: {' or '.join(choices)}, or use --proba LABEL=COLUMN."
             )
         model.score = scores[0]
 
@@ -96,7 +98,7 @@ def _own_scores(draft: Draft, predicted: str | None) -> list[str]:
     """Beside a predicted class, a `score` or `rain_probability` that the class does not follow is a feature."""
     sample, kinds = draft.sample, _kinds_of_score(draft)
     if not kinds or (predicted and draft.layout == "PyCaret"):
-        return lone_scores(draft)
+        return score_candidates(draft)
     if predicted is None:
         others = [name for kind in kinds[1:] for name in kind if name not in kinds[0]]
         if not others or "actual" not in draft.columns:
@@ -108,7 +110,7 @@ def _own_scores(draft: Draft, predicted: str | None) -> list[str]:
             return own
     plain = list(filter(is_plain_probability, kinds[0]))
     if plain and not draft.chosen("predicted") and not _may_decide(draft, predicted, plain[0]):
-        raise two_models(draft, predicted, plain[0])
+        raise two_models_error(draft, predicted, plain[0])
     return plain
 
 
@@ -118,7 +120,7 @@ def _may_decide(draft: Draft, predicted: str, score: str) -> bool:
     return not _topic(predicted) and (sample.height < 30 or separates(sample[predicted], sample[score]))
 
 
-def two_models(draft: Draft, predicted: str, score: str, flags: str | None = None) -> InputError:
+def two_models_error(draft: Draft, predicted: str, score: str, flags: str | None = None) -> InputError:
     decision, scores = format_flag("--predicted", predicted), flags or format_flag("--score", score)
     return InputError(
         f"It is not clear that '{predicted}' and '{score}' in {draft.name} come from one model. Choose one:\n"
@@ -128,7 +130,7 @@ def two_models(draft: Draft, predicted: str, score: str, flags: str | None = Non
 
 def belongs(draft: Draft, predicted: str, score: str) -> bool:
     """Whether the class is a cut through the score, or the score the confidence in that class."""
-    classes, scores = single(draft.sample[predicted], Place(draft.name, predicted)), draft.sample[score]
+    classes, scores = unwrap_values(draft.sample[predicted], Place(draft.name, predicted)), draft.sample[score]
     mine, theirs = _topic(predicted), _topic(score)
     if misplaced(classes, scores) <= (0.02 if mine and theirs and mine != theirs else _BLUR):
         return True
@@ -136,14 +138,14 @@ def belongs(draft: Draft, predicted: str, score: str) -> bool:
     if theirs not in ((), mine, _topic(actual or "")) or not is_confidence(classes, scores):
         return False
     # Any feature from 0.5 to 1 looks like a confidence.
-    is_bare = names.squashed(score) in ("score", "scores")
+    is_bare = names.squash(score) in ("score", "scores")
     return not (is_bare and actual and ignores_errors(draft.sample[actual], classes, scores))
 
 
 def _topic(column: str) -> tuple[str, ...]:
     """What a name says besides its role, such as the model's name."""
     marks = names.PLAIN_SCORE_WORDS | names.ACTUAL_WORDS | {"logit", "logits", "0", "1"}
-    return () if names.squashed(column) in names.SCORE | names.CONFIDENCE else names.topic(names.without(column, marks))
+    return () if names.squash(column) in names.SCORE | names.CONFIDENCE else names.topic(names.without(column, marks))
 
 
 def is_decision_of(draft: Draft, predicted: str, model: ModelDraft) -> bool:
@@ -153,18 +155,18 @@ def is_decision_of(draft: Draft, predicted: str, model: ModelDraft) -> bool:
     classes = draft.sample[predicted]
     if not belongs(draft, predicted, model.score):
         return False
-    rivals = [name for name in draft.free() if names.is_probability(name) or "score" in names.words(name)]
+    alternatives = [name for name in draft.free() if names.is_probability(name) or "score" in names.words(name)]
 
     def distance(score: str) -> tuple[float, bool]:
         return min(misplaced(classes, draft.sample[score]), _BLUR), _topic(score) not in ((), _topic(predicted))
 
     own = distance(model.score)
-    return not any(each < own and each[0] < _BLUR for each in map(distance, rivals[:50]))
+    return not any(each < own and each[0] < _BLUR for each in map(distance, alternatives[:50]))
 
 
 def _favour(draft: Draft, predicted: str, proba: dict[str, str]) -> bool:
     """Whether these probabilities have to do with the predicted class."""
-    classes = single(draft.sample[predicted], Place(draft.name, predicted))
+    classes = unwrap_values(draft.sample[predicted], Place(draft.name, predicted))
     if len(proba) <= 2 and has_two_classes(classes):
         name = next(iter(proba.values()))
         return misplaced(classes, draft.sample[name]) <= _BLUR or _may_decide(draft, predicted, name)
@@ -176,7 +178,7 @@ def _favour(draft: Draft, predicted: str, proba: dict[str, str]) -> bool:
 
 
 def class_and_score(draft: Draft, predictions: list[str]) -> ModelDraft | None:
-    """Two predictions are one model if one is a probability, and the other the class that follows from it."""
+    """One model, if one of two predictions is a probability and the other the class that follows from it."""
     if len(predictions) != 2 or draft.options.task in ("regression", "forecast"):
         return None
     decision, score = sorted(predictions, key=lambda name: draft.sample[name].drop_nulls().n_unique())
@@ -218,8 +220,8 @@ def _families(draft: Draft, classes: Classes) -> list[dict[str, str]]:
         alike = all(label_key(label).isdigit() for label in known) == all(
             label_key(label).isdigit() for label in family
         )
-        whole = form != ("", "") and alike and _sum_to_one(draft, family) and not _sum_to_one(draft, known)
-        found.append(((len(known), is_certain), family if whole else known))
+        is_complete = form != ("", "") and alike and _sum_to_one(draft, family) and not _sum_to_one(draft, known)
+        found.append(((len(known), is_certain), family if is_complete else known))
     best = max((rank for rank, _ in found), default=None)
     families = [family for rank, family in found if rank == best]
     return [

@@ -6,7 +6,7 @@ import numpy as np
 
 from reporter.data.schema.draft import Draft
 from reporter.data.schema.heuristics import paired_numbers
-from reporter.data.schema.schema import match
+from reporter.data.schema.schema import match_column
 from reporter.errors import InputError
 
 _BOUND = re.compile(r"(?P<model>.*?)[-_ ]?(?P<side>lo|hi|lower|upper)[-_ ]?(?P<level>\d\d(\.\d+)?)", re.IGNORECASE)
@@ -28,7 +28,7 @@ def chosen_quantiles(draft: Draft) -> dict[float, str]:
 
 
 def median_column(draft: Draft) -> list[str]:
-    """The median serves as the prediction where a table has only quantiles."""
+    """The median, which serves as the prediction where a table has only quantiles."""
     quantiles = _levels(draft.free(), "")
     return [quantiles[0.5]] if 0.5 in quantiles and _surround(draft, quantiles, quantiles[0.5]) else []
 
@@ -54,7 +54,7 @@ def find_quantiles(draft: Draft) -> None:
         model.quantiles = _levels(columns, model.predicted)
         if model.open and not model.quantiles and _surround(draft, plain := _levels(columns, ""), model.predicted):
             model.quantiles = plain
-        bounds = {level: match(name, columns) for level, name in _PROPHET_LEVELS.items()}
+        bounds = {level: match_column(name, columns) for level, name in _PROPHET_LEVELS.items()}
         if draft.layout == "Prophet" and model.open and not model.quantiles and all(bounds.values()):
             model.quantiles = {level: str(name) for level, name in bounds.items()}
             draft.interval_assumed = True

@@ -12,11 +12,11 @@ from typing import Literal, get_args
 import polars as pl
 
 from reporter.data import column_names as names
-from reporter.data.engine.table import distinct_names, internal_column, is_own
-from reporter.data.io.files import Opened
+from reporter.data.engine.table import distinct_names, internal_column, is_internal
+from reporter.data.io.files import OpenedTable
 from reporter.data.parse.labels import Classes, CodeReader
 from reporter.data.parse.numbers import DecimalMarks
-from reporter.data.parse.values import listed
+from reporter.data.parse.values import format_list
 from reporter.errors import InputError, suggest
 from reporter.options import Options, flag
 
@@ -62,7 +62,7 @@ class Target:
 class TableSchema:
     """The columns of one table."""
 
-    opened: Opened
+    opened: OpenedTable
     # Its place among the sources, which sets its models' typed columns apart from theirs.
     number: int
     # The user's, over those stored with the table.
@@ -147,19 +147,19 @@ class Schema:
         return [model.source for model in self.models].index(self.main)
 
 
-def find_column(opened: Opened, name: str, option: str) -> str:
+def find_column(opened: OpenedTable, name: str, option: str) -> str:
     """The column that an option names, whatever its case or spacing."""
-    if found := match(name, opened.sample.columns):
+    if found := match_column(name, opened.sample.columns):
         return found
-    present = [column for column in opened.sample.columns if not is_own(column)]
+    present = [column for column in opened.sample.columns if not is_internal(column)]
     raise InputError(
         f"{flag(option)} names the column '{name}', which {opened.table.name} does not have.{suggest(name, present)} "
-        f"Its columns are {listed(present, 20)}."
+        f"Its columns are {format_list(present, 20)}."
     )
 
 
-def match(name: str, columns: Sequence[str]) -> str | None:
+def match_column(name: str, columns: Sequence[str]) -> str | None:
     if name in columns:
         return name
-    alike = [column for column in columns if names.squashed(column) == names.squashed(name) and not is_own(column)]
+    alike = [column for column in columns if names.squash(column) == names.squash(name) and not is_internal(column)]
     return alike[0] if len(alike) == 1 else None

@@ -8,8 +8,8 @@ import polars as pl
 
 from reporter.data import column_names as names
 from reporter.data.engine.table import ACTUAL
-from reporter.data.parse.labels import Classes, conventional_pair, natural
-from reporter.data.parse.values import format_flag, listed
+from reporter.data.parse.labels import Classes, conventional_pair, natural_key
+from reporter.data.parse.values import format_flag, format_list
 from reporter.data.schema.heuristics import floors_add_up
 from reporter.data.schema.probabilities import is_plain_probability
 from reporter.data.schema.schema import Model, ModelColumns, TableSchema
@@ -90,8 +90,8 @@ def _complement(probabilities: Floats) -> Floats:
 def choose_labelling(classes: Classes, present: set[int], options: Options, name: str) -> Labelling:
     """The order of the classes that are present, and whether they make a binary task."""
     classes = deepcopy(classes)
-    codes = sorted(present, key=lambda code: natural(classes.names[code]))
-    found = listed(classes.names[code] for code in codes)
+    codes = sorted(present, key=lambda code: natural_key(classes.names[code]))
+    found = format_list(classes.names[code] for code in codes)
     if len(codes) > 2 or options.task == "multiclass":
         wish = "--task binary" if options.task == "binary" else "--positive" if options.positive else "--threshold"
         if options.task == "binary" or options.positive or options.threshold is not None:
@@ -215,7 +215,9 @@ class ScoreInterpreter:
                     f"The two classes' probabilities in {table} do not add up to 1. Name one with --score."
                 )
         elif None in columns and not complete:
-            absent = listed(label for label, column in zip(labelling.names, columns, strict=True) if column is None)
+            absent = format_list(
+                label for label, column in zip(labelling.names, columns, strict=True) if column is None
+            )
             raise InputError(f"{table} has no probability column for {absent}. Name each with --proba LABEL=COLUMN.")
         else:
             reader = replace(reader, model=ModelOutputs(self.name, scores=True, probabilities=complete), proba=columns)
@@ -230,7 +232,7 @@ class ScoreInterpreter:
         column, source, labelling = str(self.parts.score), self.source, self.labelling
         if labelling.task != "binary":
             raise InputError(
-                f"One score ('{column}') serves two classes, and {source.name} has {listed(labelling.names)}. "
+                f"One score ('{column}') serves two classes, and {source.name} has {format_list(labelling.names)}. "
                 "Name a column for each with --proba LABEL=COLUMN, or the predicted class with --predicted."
             )
         model = ModelOutputs(self.name, scores=True, probabilities=bounded and not names.is_rank(column))
@@ -268,7 +270,7 @@ class ScoreInterpreter:
         return reader
 
     def _may_be_confidence(self, reader: ClassReader, column: str) -> bool:
-        if names.squashed(column) in names.CONFIDENCE:
+        if names.squash(column) in names.CONFIDENCE:
             return True
         is_high = self.sample.height >= 20 and self.sample[str(reader.score)].is_between(0.5, 1).all()
         return is_high and (not names.is_about_results(column) or self._is_reversed(reader))
@@ -288,12 +290,12 @@ class ScoreInterpreter:
         """A confidence is high whichever class is predicted, where a score divides the two."""
         if not reader.predicted:
             return False
-        if self.source.layout == "PyCaret" and names.squashed(column) == "predictionscore":
+        if self.source.layout == "PyCaret" and names.squash(column) == "predictionscore":
             return True
         negatives, positives = self._scores_by_decision(reader)
         if not floors_add_up(negatives, positives):
             return False
-        if names.squashed(column) in names.CONFIDENCE or not len(positives):
+        if names.squash(column) in names.CONFIDENCE or not len(positives):
             return True
         if not len(negatives) or negatives.max() <= positives.min():
             return False

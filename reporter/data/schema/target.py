@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from reporter.data import column_names as names
 from reporter.data.schema.draft import Draft
 from reporter.data.schema.heuristics import lies_between, separates, tracks
-from reporter.data.schema.probabilities import lone_scores
+from reporter.data.schema.probabilities import score_candidates
 
 
 def actual_candidates(draft: Draft, predictions: Sequence[str]) -> list[str]:
@@ -16,17 +16,17 @@ def actual_candidates(draft: Draft, predictions: Sequence[str]) -> list[str]:
     paired = [name for name, about in marked.items() if about in topics]
     paired = paired or [name for name in free if names.topic(names.words(name)) in topics]
     plain = [name for name, about in marked.items() if not about]
-    weak = [name for name in free if names.squashed(name) in names.PLAIN_ACTUAL]
+    weak = [name for name in free if names.squash(name) in names.PLAIN_ACTUAL]
     stems = {names.without(name, names.PREDICTED_WORDS) for name in predictions}
     plain = plain or [name for name in weak if names.words(name) in stems] or weak
     has_plain_prediction = any(not names.subject(name, names.PREDICTED_WORDS) for name in predictions)
     if paired and not has_plain_prediction:
-        return draft.different(paired)
-    return draft.different([*plain, *paired] or list(marked))
+        return draft.drop_copies(paired)
+    return draft.drop_copies([*plain, *paired] or list(marked))
 
 
-def with_rivals(draft: Draft, actuals: list[str], predictions: Sequence[str]) -> list[str]:
-    """A column with a target's name may be a feature, if the model follows another column."""
+def with_alternatives(draft: Draft, actuals: list[str], predictions: Sequence[str]) -> list[str]:
+    """The actuals, and other columns that the model follows: one with a target's name may be a feature."""
     if len(actuals) != 1:
         return actuals
     actual, is_followed = actuals[0], _followed_by(draft, predictions)
@@ -38,20 +38,20 @@ def with_rivals(draft: Draft, actuals: list[str], predictions: Sequence[str]) ->
         others = named if is_doubtful else []
     else:
         others = [*named, *(unnamed_columns(draft, predictions) if is_doubtful else ())]
-    return draft.different([actual, *filter(is_followed, others)])
+    return draft.drop_copies([actual, *filter(is_followed, others)])
 
 
 def _is_named(name: str) -> bool:
-    return names.subject(name, names.ACTUAL_WORDS) == () or names.squashed(name) in names.PLAIN_ACTUAL
+    return names.subject(name, names.ACTUAL_WORDS) == () or names.squash(name) in names.PLAIN_ACTUAL
 
 
 def _is_doubtful(draft: Draft, actual: str, predictions: Sequence[str]) -> bool:
     """Whether features are often called so."""
     if about := names.subject(actual, names.ACTUAL_WORDS):
         return all(names.subject(name, names.PREDICTED_WORDS) != about for name in predictions)
-    if names.squashed(actual) == "y":
-        return any(names.squashed(name) == "x" for name in draft.free())
-    return names.squashed(actual) in names.DOUBTFUL_ACTUAL
+    if names.squash(actual) == "y":
+        return any(names.squash(name) == "x" for name in draft.free())
+    return names.squash(actual) in names.DOUBTFUL_ACTUAL
 
 
 def _followed_by(draft: Draft, predictions: Sequence[str]) -> Callable[[str], bool]:
@@ -62,7 +62,7 @@ def _followed_by(draft: Draft, predictions: Sequence[str]) -> Callable[[str], bo
             return True
         scores = [each for each in predictions[:5] if lies_between(sample[each], 0, 1)]
         if not predictions:
-            scores = [each for model in draft.models for each in model.numbers()] or lone_scores(draft)
+            scores = [each for model in draft.models for each in model.numbers()] or score_candidates(draft)
         return any(separates(sample[name], sample[each]) for each in scores[:5])
 
     return is_followed

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from reporter.data.parse.numbers import loose_numbers, numeric_share
-from reporter.data.parse.values import Place, as_key, single, tidy
+from reporter.data.parse.values import Place, as_key, tidy, unwrap_values
 from reporter.data.schema.draft import Draft
 from reporter.data.schema.frameworks import FORECASTING
-from reporter.data.schema.probabilities import lone_scores
+from reporter.data.schema.probabilities import score_candidates
 from reporter.data.schema.schema import TaskKind
 from reporter.dataset import Floats
 from reporter.errors import InputError
@@ -60,7 +60,7 @@ def _is_classification(draft: Draft, holder: Draft) -> bool:
 
 
 def treat_fractions_as_scores(draft: Draft, actual_classes: int) -> None:
-    """A binary classifier's `y_pred` is as often its probability as its decision."""
+    """Makes a predicted column of fractions the score: a binary `y_pred` is as often a probability as a class."""
     for model in draft.models:
         if model.predicted and actual_classes <= 2:
             values = _values(draft, model.predicted)
@@ -74,7 +74,7 @@ def treat_fractions_as_scores(draft: Draft, actual_classes: int) -> None:
 
 
 def _values(draft: Draft, column: str) -> pl.Series:
-    return single(draft.sample[column], Place(draft.name, column))
+    return unwrap_values(draft.sample[column], Place(draft.name, column))
 
 
 def _are_labels(values: pl.Series) -> bool:
@@ -106,7 +106,7 @@ def _integers_are_classes(real: Floats, guess: Floats, draft: Draft, *, paired: 
     are_codes = labels[0] in (-1, 0, 1) and labels[-1] - labels[0] < 1.2 * len(labels)
     if len(labels) <= _FEW:
         return bool(are_codes or len(real) >= 4 * len(labels))
-    if lone_scores(draft) and any(map(_is_about_classes, lone_scores(draft))):
+    if score_candidates(draft) and any(map(_is_about_classes, score_candidates(draft))):
         return True
     hits, nearness = _behaviour(real, guess) if paired else (0.0, 1.0)
     # A quantity's misses are near misses. A class's number says nothing about where its misses fall.

@@ -1,4 +1,4 @@
-"""Divides rows by a column: by its values, by ranges of numbers, or by periods."""
+"""Groups rows by a column: by its values, by ranges of numbers, or by periods."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ from reporter.data import column_names as names
 from reporter.data import limits
 from reporter.data.engine.table import ROW, Table, distinct_values
 from reporter.data.parse.dates import date_reader, holds_dates
-from reporter.data.parse.labels import natural
+from reporter.data.parse.labels import natural_key
 from reporter.data.parse.numbers import DecimalMarks, numeric_share
 from reporter.data.parse.values import Place, as_key, as_text, is_text
 from reporter.data.schema.casting import Reader
@@ -43,7 +43,7 @@ class _Values:
     codes: pl.Series
 
     def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
-        values, missing = plain(values), len(self.labels) - 1
+        values, missing = to_sortable(values), len(self.labels) - 1
         codes = values.replace_strict(
             self.known, self.codes, default=max(missing - 1, 0), return_dtype=self.codes.dtype
         )
@@ -65,8 +65,8 @@ class _Ranges:
         return pl.Series(codes)
 
 
-def plain(values: pl.Series) -> pl.Series:
-    """In a type that can be sorted and looked up."""
+def to_sortable(values: pl.Series) -> pl.Series:
+    """The values in a type that can be sorted and looked up."""
     is_plain = values.dtype.is_numeric() or values.dtype == pl.Boolean
     return values if is_plain else as_text(values)
 
@@ -76,17 +76,17 @@ def value_labels(values: pl.Series) -> list[str]:
     return [_SPELLINGS.get(key.lower(), key) for key in keys]
 
 
-def by_values(column: str, values: pl.Series, *, pooled: bool) -> Binner:
-    """`pooled` gathers any other value under one label."""
-    values = plain(values.drop_nulls())
+def bin_by_values(column: str, values: pl.Series, *, pooled: bool) -> Binner:
+    """A group for each value. `pooled` gathers any other value under one label."""
+    values = to_sortable(values.drop_nulls())
     spelt, last = value_labels(values), (OTHER_LABEL, MISSING_LABEL) if pooled else (MISSING_LABEL,)
-    labels = (*sorted(set(spelt) - set(last), key=natural), *last)
+    labels = (*sorted(set(spelt) - set(last), key=natural_key), *last)
     code = {label: at for at, label in enumerate(labels)}
     codes = pl.Series([code[each] for each in spelt], dtype=pl.UInt8 if len(labels) < 256 else pl.UInt16)
     return Binner(column, labels, _Values(labels, values, codes))
 
 
-def by_ranges(column: str, numbers: Floats, read: Reader) -> Binner:
+def bin_by_ranges(column: str, numbers: Floats, read: Reader) -> Binner:
     edges = _edges(np.sort(numbers[np.isfinite(numbers)]))
     shown = [f"{edge:.12g}".replace("-", "−", edge < 0) for edge in edges]
     middle = (f"{low}{' – ' if low[0] == '−' else '–'}{high}" for low, high in pairwise(shown))
@@ -109,7 +109,7 @@ def _edges(ordered: Floats) -> list[float]:
     return sorted(set(edges.values()))
 
 
-def by_periods(column: str, first: float, last: float, read: Reader) -> Binner:
+def bin_by_periods(column: str, first: float, last: float, read: Reader) -> Binner:
     """The shortest of hours, days, weeks, months, quarters, years and decades that gives few enough groups."""
     ends = (pl.Series([first, last]) * 1e6).cast(pl.Int64).cast(pl.Datetime("us"))
     periods = (("1h", 3_600), ("1d", 86_400), ("1w", 6e5), ("1mo", 2.6e6), ("1q", 7.8e6), ("1y", 3.1e7), ("10y", 3.1e8))
@@ -128,7 +128,7 @@ def is_quantity(values: pl.Series) -> bool:
     return not (is_text(values) and values.head(2_000).cast(pl.String).str.contains(r"^0\d+$").any())
 
 
-def period_divider(table: Table, values: pl.Series, read: Reader) -> Binner:
+def bin_dates(table: Table, values: pl.Series, read: Reader) -> Binner:
     column = values.name
 
     def span(chunk: pl.DataFrame) -> tuple[float, float]:
@@ -138,31 +138,33 @@ def period_divider(table: Table, values: pl.Series, read: Reader) -> Binner:
     first, last = table.map_reduce(
         [ROW, column], span, lambda one, other: (min(one[0], other[0]), max(one[1], other[1]))
     )
-    return by_periods(column, first, last, read)
+    return bin_by_periods(column, first, last, read)
 
 
-def declared_divider(table: Table, sample: pl.DataFrame, column: str, options: Options, marks: DecimalMarks) -> Binner:
-    """It covers every row of the table, not only the sample's."""
+def bin_declared_slice(
+    table: Table, sample: pl.DataFrame, column: str, options: Options, marks: DecimalMarks
+) -> Binner:
+    """Groups that cover every row of the table, not only the sample's."""
     place, values = Place(table.name, column), sample[column]
     if holds_dates(values) and values.count():
-        return period_divider(table, values, date_reader(values, place, options.date_order, local=True))
+        return bin_dates(table, values, date_reader(values, place, options.date_order, local=True))
     quantity = is_quantity(values)
     if not (quantity and values.n_unique() > FEW_NUMBERS + 1):
-        every = distinct_values(table, column, limits.SLICE_VALUES, plain)
+        every = distinct_values(table, column, limits.SLICE_VALUES, to_sortable)
         if not quantity or len(every) <= FEW_NUMBERS:
             limits.check_limit(len(every), limits.SLICE_VALUES, f"values in the slice {place}", "Group them first.")
             longest = max(map(len, value_labels(every)), default=0)
             limits.check_limit(longest, limits.TEXT, f"characters in a value of {place}", "Slice by another column.")
-            return by_values(column, every, pooled=False)
+            return bin_by_values(column, every, pooled=False)
     read = marks.reader(column)
-    return by_ranges(column, read(values, sample[ROW]).to_numpy(), read)
+    return bin_by_ranges(column, read(values, sample[ROW]).to_numpy(), read)
 
 
-def coding(dividers: Sequence[tuple[str, Binner]]) -> Callable[[pl.DataFrame], pl.DataFrame]:
+def make_group_coder(binners: Sequence[tuple[str, Binner]]) -> Callable[[pl.DataFrame], pl.DataFrame]:
     """Work for Table.derive, which makes a column of codes under each name."""
 
     def work(chunk: pl.DataFrame) -> pl.DataFrame:
         rows = chunk[ROW]
-        return pl.DataFrame([divider.read(chunk[divider.column], rows).alias(name) for name, divider in dividers])
+        return pl.DataFrame([binner.read(chunk[binner.column], rows).alias(name) for name, binner in binners])
 
     return work

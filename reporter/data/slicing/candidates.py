@@ -11,7 +11,15 @@ from reporter.data.engine.table import Table
 from reporter.data.parse.dates import date_reader, holds_dates
 from reporter.data.parse.numbers import Decimal, DecimalMarks, to_numbers
 from reporter.data.parse.values import Place, is_text
-from reporter.data.slicing.binning import FEW_NUMBERS, Binner, by_ranges, by_values, is_quantity, period_divider, plain
+from reporter.data.slicing.binning import (
+    FEW_NUMBERS,
+    Binner,
+    bin_by_ranges,
+    bin_by_values,
+    bin_dates,
+    is_quantity,
+    to_sortable,
+)
 from reporter.data.slicing.leakage import LeakageCheck
 from reporter.errors import InputError
 from reporter.options import Options
@@ -33,27 +41,27 @@ class _Lenient:
 
 
 @dataclass(frozen=True)
-class Finder:
+class CandidateFinder:
     table: Table
     # Of usable rows.
     sample: pl.DataFrame
-    results: LeakageCheck
+    leakage: LeakageCheck
     options: Options
     marks: DecimalMarks
 
-    def find(self, columns: Sequence[str], known_results: Collection[str]) -> tuple[list[Binner], dict[str, Skipped]]:
-        dividers, skipped = [], dict[str, Skipped]()
+    def find(self, columns: Sequence[str], output_columns: Collection[str]) -> tuple[list[Binner], dict[str, Skipped]]:
+        binners, skipped = [], dict[str, Skipped]()
         for column in columns:
             try:
-                is_result = column in known_results or names.is_about_results(column)
+                is_result = column in output_columns or names.is_about_results(column)
                 found = "restates" if is_result else self._judge(self.sample[column])
             except InputError:
                 found = "unsupported"
             if isinstance(found, Binner):
-                dividers.append(found)
+                binners.append(found)
             else:
                 skipped[column] = found
-        return dividers, skipped
+        return binners, skipped
 
     @property
     def _enough(self) -> float:
@@ -68,7 +76,7 @@ class Finder:
             return "constant"
         if holds_dates(values):
             reader = date_reader(values, Place(self.table.name, values.name), self.options.date_order, local=True)
-            return period_divider(self.table, values, reader.leniently)
+            return bin_dates(self.table, values, reader.leniently)
         if distinct > FEW_NUMBERS and is_quantity(values):
             return self._ranges(values, distinct)
         return self._values(values, distinct)
@@ -80,9 +88,9 @@ class Finder:
             is_dense = np.ptp(numbers) < 1.05 * self.table.height
             if is_dense or (np.diff(numbers) > 0).all():
                 return "id-like"
-        if self.results.restated_by_numbers(numbers):
+        if self.leakage.leaks_through_numbers(numbers):
             return "restates"
-        return by_ranges(values.name, numbers, _Lenient(decimal))
+        return bin_by_ranges(values.name, numbers, _Lenient(decimal))
 
     def _values(self, values: pl.Series, distinct: int) -> Binner | Skipped:
         if is_text(values):
@@ -90,10 +98,12 @@ class Finder:
             wordy = distinct > len(values) / 10 and np.mean(text.str.count_matches(" ").to_numpy()) > 3
             if wordy or np.max(text.str.len_chars().to_numpy()) > 200:
                 return "free-text"
-        codes = plain(values).rank("dense").fill_null(0).to_numpy()
+        codes = to_sortable(values).rank("dense").fill_null(0).to_numpy()
         _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
         order = np.argsort(-counts, kind="stable")[:MOST_VALUES]
         common = values.gather(firsts[order[counts[order] >= self._enough]])
         if distinct > len(values) / 2 or common.is_empty():
             return "id-like"
-        return "restates" if self.results.restated_by_groups(codes) else by_values(values.name, common, pooled=True)
+        return (
+            "restates" if self.leakage.leaks_through_groups(codes) else bin_by_values(values.name, common, pooled=True)
+        )

@@ -21,7 +21,7 @@ def _ranks(values: Floats) -> Floats:
 
 
 class LeakageCheck:
-    """What a sample's rows came to, for the model reported on."""
+    """Compares a column with a sample's actuals, and one model's predictions and errors."""
 
     def __init__(self, batch: Batch, subject: int, task: TaskKind) -> None:
         numeric = task != "classification"
@@ -44,7 +44,7 @@ class LeakageCheck:
         self.ranks = np.array([_ranks(each) for each in self.quantities]).reshape(-1, len(actual))
         self.orders = [np.argsort(each, kind="stable") for each in self.quantities]
 
-    def restated_by_numbers(self, numbers: Floats) -> bool:
+    def leaks_through_numbers(self, numbers: Floats) -> bool:
         known = np.isfinite(numbers)
         if known.sum() < _FEWEST_ROWS:
             return False
@@ -55,7 +55,7 @@ class LeakageCheck:
         order = np.argsort(numbers) if self.classes else np.zeros(0, int)
         return any(_is_unmixed(each[known][order]) for each in self.classes)
 
-    def restated_by_groups(self, codes: Array) -> bool:
+    def leaks_through_groups(self, codes: Array) -> bool:
         codes = codes.astype(np.intp)
         if any(_determines(codes, each) for each in self.classes):
             return True

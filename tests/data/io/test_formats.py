@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reporter.data import looks_like_predictions, read_frame
+from reporter.data.build.probe import looks_like_predictions, read_frame
 from reporter.data.io import csv as delimited
 from reporter.options import Options
 

@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from reporter.data import inherited
+from reporter.data.schema.choices import drop_stale_options
 from reporter.options import Options
 from reporter.record.provenance import Origin
 from reporter.source import Source
@@ -190,7 +190,7 @@ def test_what_describes_the_stored_actuals_goes_with_them(read):
     source = stored(table, actual="price", predicted="pred", benchmark="naive", unit="USD")
     assert read(source, actual="Price").reading.benchmark == "column"
     assert read(source, actual="ln", predicted="ln_pred").reading.benchmark is None
-    assert inherited(Options(actual="ln"), source.stored).unit is None
+    assert drop_stale_options(Options(actual="ln"), source.stored).unit is None
 
 
 def test_the_table_of_actuals_may_hold_the_split_weights_and_benchmark(read):
