@@ -14,6 +14,7 @@ from reporter.config import Config
 from reporter.data.build.open import open_dataset
 from reporter.data.schema.choices import drop_stale_options
 from reporter.gates.config import read_gates
+from reporter.metrics.catalogue.registry import declared
 from reporter.metrics.evaluate import evaluate_dataset
 from reporter.narrative import load_rulebook
 from reporter.options import NOT_RECORDED, Options
@@ -45,8 +46,8 @@ def make_record(
     np.empty(4_000_000)
     subject = sources[-1] if kind == "report" else sources[0]
     if gates.columns and kind == "report":
-        declared = options.over(subject.stored).slice or ()
-        options = msgspec.structs.replace(options, slice=tuple(dict.fromkeys((*declared, *gates.columns))))
+        sliced = options.over(subject.stored).slice or ()
+        options = msgspec.structs.replace(options, slice=tuple(dict.fromkeys((*sliced, *gates.columns))))
     dataset = open_dataset(sources, options, comparing=kind == "comparison", history=history, actuals=actuals)
     log.info("Evaluating %s rows", f"{dataset.reading.rows:,}")
     options = options.over(drop_stale_options(options, subject.stored))
@@ -72,6 +73,8 @@ def make_record(
     )
     rulebook.find(record)
     if kind == "report":
+        # A gate may name a metric that this task lacks, and the documents must still describe it.
+        record.glossary |= {key: declared()[key] for key in gates.metrics if key not in record.glossary}
         gates.judge(record)
     rulebook.summarise(record)
     # As it will be read back (1 becomes 1.0), so that the id and the documents can be made again from the file.

@@ -66,9 +66,9 @@ class Report:
 
     def to_markdown(self) -> str:
         """A short summary, as for a pull request."""
-        from reporter.render.markdown import markdown_summary
+        from reporter.render.summaries import markdown_summary
 
-        return markdown_summary(self.record)
+        return markdown_summary(self.record, self.config)
 
     def files(self, style: Options | None = None) -> Iterator[tuple[str, bytes]]:
         """Each file's name and content: the record first, and last the PDF, whose libraries may be missing."""
@@ -103,9 +103,9 @@ class Report:
         return f'<iframe title="Report" sandbox="allow-scripts" style="{size}" srcdoc="{html.escape(page)}"></iframe>'
 
     def __str__(self) -> str:
-        from reporter.render.terminal import terminal_summary
+        from reporter.render.summaries import terminal_summary
 
-        return terminal_summary(self.record)
+        return terminal_summary(self.record, self.config)
 
     def __repr__(self) -> str:
         return f"<Report {self.record.id}: {self.record.task}, {self.record.data.rows:,} rows>"

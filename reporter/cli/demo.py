@@ -14,15 +14,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from reporter.i18n.language import Translator
-    from reporter.i18n.phrases import MetricFormatter
+    from reporter.render.summaries import summary_formatter
     from reporter.workflows.demo import demo_reports, store_uri
 
     options = given_options(arguments)
     folder = Path(options.pop("out") or "reporter-demo").expanduser().resolve()
     for report in demo_reports(folder, **options):
         record = report.record
-        headline = MetricFormatter(record, Translator(options["lang"] or "en")).summary.headline
+        headline = summary_formatter(record, report.config).summary.headline
         print(
             f"\n{record.provenance.origins[0].name} ({record.task}): {headline}", *report.paths, sep="\n  ", end="\n\n"
         )

@@ -8,7 +8,7 @@ from reporter.i18n.text import shortened
 from reporter.record.gates import GateResult
 
 
-class GateWords(NamedTuple):
+class GateText(NamedTuple):
     # "Recall at least 80%"
     terms: str
     # "84.9%" and "81.2% to 88.0%"
@@ -20,95 +20,114 @@ class GateWords(NamedTuple):
     why: str
 
 
-def describe_gate(gate: GateResult, words: MetricFormatter) -> GateWords:
-    outcome = words(f"gates.outcome.{gate.outcome}")
+def describe_gate(gate: GateResult, formatter: MetricFormatter) -> GateText:
+    outcome = formatter(f"gates.outcome.{gate.outcome}")
     if gate.metric is None:
-        titles = [words.chosen(each.wording).title for each in words.record.findings if each.severity == "critical"]
-        why = words("gates.critical", titles=words.listed(titles, 4)) if gate.where else words("gates.no-critical")
-        return GateWords(
-            words("gates.terms.no-critical-finding"), words.language.count(len(gate.where)), "", outcome, why
+        titles = [
+            formatter.chosen(each.wording).title for each in formatter.record.findings if each.severity == "critical"
+        ]
+        why = (
+            formatter("gates.critical", titles=formatter.listed(titles, 4))
+            if gate.where
+            else formatter("gates.no-critical")
+        )
+        return GateText(
+            formatter("gates.terms.no-critical-finding"), formatter.language.count(len(gate.where)), "", outcome, why
         )
     measure = gate.measure
     value, low, high = (measure.value, measure.low, measure.high) if measure else (None, None, None)
     # 79.996% must not look as if it met a bound of 80%.
     bounds = (gate.min, gate.max)
-    digits = max(words.digits(gate.metric, (number, *bounds)) for number in (value, low, high))
+    digits = max(formatter.digits(gate.metric, (number, *bounds)) for number in (value, low, high))
     interval = ""
     if low is not None and high is not None:
-        interval = words.between(_number(gate, low, digits, words), _number(gate, high, digits, words))
-    shown = NO_VALUE if value is None else _number(gate, value, digits, words)
-    return GateWords(_terms(gate, gate.metric, words), shown, interval, outcome, _why(gate, words))
+        interval = formatter.between(_number(gate, low, digits, formatter), _number(gate, high, digits, formatter))
+    shown = NO_VALUE if value is None else _number(gate, value, digits, formatter)
+    return GateText(_terms(gate, gate.metric, formatter), shown, interval, outcome, _why(gate, formatter))
 
 
-def unmet_gate(gate: GateResult, words: PlainFormatter) -> tuple[str, str]:
+def unmet_gate(gate: GateResult, formatter: PlainFormatter) -> tuple[str, str]:
     """The outcome of a gate that did not pass, and the reason, for a manager."""
-    said = describe_gate(gate, words)
+    said = describe_gate(gate, formatter)
     if gate.metric is None:
-        return said.outcome, words("gates.plain.critical", count=len(gate.where))
+        return said.outcome, formatter("gates.plain.critical", count=len(gate.where))
     label = gate.label and shortened(gate.label, 30)
-    subject = words.name(gate.metric, label)
+    subject = formatter.name(gate.metric, label)
     if label and f"“{label}”" not in subject:
-        subject = words("gates.of-class", metric=subject, label=label)
-    measured = words(
-        "gates.plain.measured",
-        subject=words(f"gates.plain.subject.{gate.kind}", metric=subject, where=[shortened(n, 40) for n in gate.where]),
-        value=None if said.value == NO_VALUE else _with_unit(said.value, gate, gate.metric, words),
-        bounds=_bounds(gate, gate.metric, words),
+        subject = formatter("gates.of-class", metric=subject, label=label)
+    kind = "slices-weakest" if gate.kind == "slices" and len(gate.where) == 2 else gate.kind
+    measured = formatter(
+        "gates.plain.measured-no-value" if said.value == NO_VALUE else "gates.plain.measured",
+        subject=formatter(f"gates.plain.subject.{kind}", metric=subject, where=[shortened(n, 40) for n in gate.where]),
+        value=_with_unit(said.value, gate, gate.metric, formatter),
+        bounds=_bounds(gate, gate.metric, formatter),
     )
-    plain = f"gates.plain.why.{gate.why}"
-    why = words(plain, by_value=gate.judge == "value") if words.language.has(plain) else said.why
+    plain = f"gates.plain.why.{_reason(gate)}"
+    why = formatter(plain) if formatter.language.has(plain) else said.why
     return said.outcome, f"{measured} {why}".strip()
 
 
-def verdict_sentence(words: MetricFormatter, table: str = "verdict") -> str:
+def verdict_sentence(formatter: MetricFormatter, table: str = "verdict") -> str:
     """Such as "Failed 1 of 3 gates". Only for a record with a verdict."""
-    outcomes = [gate.outcome for gate in words.record.gates]
-    return words(
-        f"gates.{table}.{words.record.verdict}",
-        total=len(outcomes),
-        failed=outcomes.count("fail"),
-        open=outcomes.count("inconclusive"),
-    )
+    outcomes = [gate.outcome for gate in formatter.record.gates]
+    verdict, total, undecided = formatter.record.verdict, len(outcomes), outcomes.count("inconclusive")
+    variant = ""
+    if total == 1:
+        variant = "-one"
+    elif verdict == "pass" and total == 2:
+        variant = "-two"
+    elif verdict == "fail" and undecided:
+        variant = "-open"
+    return formatter(f"gates.{table}.{verdict}{variant}", total=total, failed=outcomes.count("fail"), open=undecided)
 
 
-def _number(gate: GateResult, number: float, digits: int, words: MetricFormatter) -> str:
+def _reason(gate: GateResult, cause: str = "") -> str:
+    """The name of the text that says why the gate has its outcome."""
+    if gate.judge == "value" and gate.why in ("inside", "interval-crosses"):
+        return f"{gate.why}-by-value"
+    return f"{gate.why}-cause" if cause and gate.why in ("undefined", "no-interval") else gate.why
+
+
+def _number(gate: GateResult, number: float, digits: int, formatter: MetricFormatter) -> str:
     assert gate.metric is not None
     if gate.kind == "relative-difference":
-        return ("+" if number > 0 else "") + words.language.percent(number, digits - 2)
-    return (words.change if gate.kind == "difference" else words.value)(gate.metric, number, digits)
+        return ("+" if number > 0 else "") + formatter.language.percent(number, digits - 2)
+    return (formatter.change if gate.kind == "difference" else formatter.value)(gate.metric, number, digits)
 
 
-def _bound(gate: GateResult, bound: float | None, words: MetricFormatter) -> str | None:
+def _bound(gate: GateResult, bound: float | None, formatter: MetricFormatter) -> str | None:
     """With all the digits that the policy gave it."""
     if bound is None:
         return None
-    return _number(gate, bound, max(3, len(f"{abs(bound):.9e}".partition("e")[0].rstrip("0")) - 1), words)
+    return _number(gate, bound, max(3, len(f"{abs(bound):.9e}".partition("e")[0].rstrip("0")) - 1), formatter)
 
 
-def _with_unit(text: str, gate: GateResult, metric: str, words: MetricFormatter) -> str:
-    return f"{text} {unit}" if gate.kind != "relative-difference" and (unit := words.unit_of(metric)) else text
+def _with_unit(text: str, gate: GateResult, metric: str, formatter: MetricFormatter) -> str:
+    return f"{text} {unit}" if gate.kind != "relative-difference" and (unit := formatter.unit_of(metric)) else text
 
 
-def _bounds(gate: GateResult, metric: str, words: MetricFormatter) -> str:
-    bounds = words("gates.bounds", least=_bound(gate, gate.min, words), most=_bound(gate, gate.max, words))
-    return _with_unit(bounds, gate, metric, words)
+def _bounds(gate: GateResult, metric: str, formatter: MetricFormatter) -> str:
+    text = "gates.bounds-most" if gate.min is None else "gates.bounds-least" if gate.max is None else "gates.bounds"
+    bounds = formatter(text, least=_bound(gate, gate.min, formatter), most=_bound(gate, gate.max, formatter))
+    return _with_unit(bounds, gate, metric, formatter)
 
 
-def _terms(gate: GateResult, metric: str, words: MetricFormatter) -> str:
-    bounds = _bounds(gate, metric, words)
-    subject = words.name(metric)
+def _terms(gate: GateResult, metric: str, formatter: MetricFormatter) -> str:
+    bounds = _bounds(gate, metric, formatter)
+    subject = formatter.name(metric)
     if gate.label is not None:
-        subject = words("gates.of-class", metric=subject, label=shortened(gate.label, LABEL))
-    columns = words.listed(gate.columns) if gate.columns else ""
-    return words(f"gates.terms.{gate.kind}", metric=subject, bounds=bounds, columns=columns)
+        subject = formatter("gates.of-class", metric=subject, label=shortened(gate.label, LABEL))
+    columns = formatter.listed(gate.columns) if gate.columns else ""
+    kind = "slices-of" if gate.kind == "slices" and columns else gate.kind
+    return formatter(f"gates.terms.{kind}", metric=subject, bounds=bounds, columns=columns)
 
 
-def _why(gate: GateResult, words: MetricFormatter) -> str:
-    cause = words.cause(gate.measure) if gate.measure else ""
-    sentences = [words(f"gates.why.{gate.why}", by_value=gate.judge == "value", cause=cause)]
+def _why(gate: GateResult, formatter: MetricFormatter) -> str:
+    cause = formatter.cause(gate.measure) if gate.measure else ""
+    sentences = [formatter(f"gates.why.{_reason(gate, cause)}", cause=cause)]
     if len(gate.where) == 2:
         column, value = (shortened(part, LABEL) for part in gate.where)
-        sentences.append(words("gates.worst-slice", column=column, value=value))
+        sentences.append(formatter("gates.worst-slice", column=column, value=value))
     if gate.skipped:
-        sentences.append(words("gates.skipped", count=gate.skipped, rows=gate.min_rows))
+        sentences.append(formatter("gates.skipped", count=gate.skipped, rows=gate.min_rows))
     return " ".join(sentences)

@@ -12,7 +12,6 @@ from reporter.i18n.text import shortened
 from reporter.record import Record
 from reporter.record.findings import Finding, FindingText, Summary
 from reporter.record.measure import Measure, MetricInfo
-from reporter.render.model import Cell
 
 Translated = TypeVar("Translated")
 SIGNS = {"pass": "✓", "fail": "✗", "inconclusive": "?", "critical": "■", "warning": "▲", "caution": "◆", "info": "○"}
@@ -33,6 +32,10 @@ class MetricFormatter:
     def __call__(self, key: str, /, **values: Any) -> str:
         return self.language.text(key, **values)
 
+    def sentences(self, table: str, said: Mapping[str, object], /, **values: Any) -> str:
+        """The table's texts whose entries in `said` are true, in that order."""
+        return " ".join(self(f"{table}.{name}", **values) for name, applies in said.items() if applies)
+
     def chosen(self, by_language: Mapping[str, Translated]) -> Translated:
         """A record holds the languages there were when it was made."""
         return by_language[self.language.code if self.language.code in by_language else "en"]
@@ -47,15 +50,10 @@ class MetricFormatter:
         return [(finding, self.chosen(finding.wording)) for finding in told]
 
     def info(self, key: str) -> MetricInfo:
-        """A gate may name a metric that this task lacks."""
-        if key in self.record.glossary:
-            return self.record.glossary[key]
-        from reporter.metrics.catalogue.registry import declared
-
-        unknown = MetricInfo(
+        """A stored record may have a gate on a metric that its glossary lacks, which is then known by its key."""
+        return self.record.glossary.get(key) or MetricInfo(
             name=key, title=key, meaning="", formula="", layer="custom", unit="number", direction="none"
         )
-        return declared().get(key, unknown)
 
     def about(self, key: str, field: str) -> str:
         """A metric's name, title, meaning or formula."""
@@ -109,12 +107,6 @@ class MetricFormatter:
             return value, ""
         return value, self.between(write(key, measure.low, digits), write(key, measure.high, digits))
 
-    def stacked(self, key: str, measure: Measure | None) -> Cell:
-        """The value over its interval, which takes a dash where no minus sign could be mistaken for it."""
-        value, interval = self.measured(key, measure)
-        word = f" {self.between('', '')} "
-        return Cell(value, interval if "−" in interval else interval.replace(word, "–"), "n stacked")
-
     def baseline(self, key: str) -> float | None:
         if not (baseline := self.record.baseline) or key not in baseline.metrics:
             return None
@@ -149,7 +141,10 @@ class PlainFormatter(MetricFormatter):
         """`label` is the class in question, if that is not the positive one."""
         text = f"numbers.names.{key}"
         self.named.add(key)
-        return self(text, positive=label or self.positive) if self.language.has(text) else self.about(key, "title")
+        positive = label or self.positive
+        if not positive and self.language.has(f"{text}-no-class"):
+            return self(f"{text}-no-class")
+        return self(text, positive=positive) if self.language.has(text) else self.about(key, "title")
 
 
 def weakest_first(record: Record, key: str) -> list[str]:

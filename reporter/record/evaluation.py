@@ -112,7 +112,7 @@ class Evaluation(Part, kw_only=True):
     confusion: Confusion | None = None
     # Column to value to group: declared columns, folds, and those where the search found a weak group.
     slices: dict[str, dict[str, Group]] = {}
-    # By steps ahead, such as "1" or "25–30"; at most 60.
+    # By HorizonSpan.key; at most 60.
     horizons: dict[str, Group] = {}
     series: SeriesRanking | None = None
     worst_rows: list[WorstRow] = []

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from reporter.render.ahead import wherever_ready
 
@@ -35,12 +35,15 @@ def _made(
     from reporter.record import encode
     from reporter.render.colour import DEFAULT_ACCENT, legible
     from reporter.render.html import checked, to_html, to_pdf
-    from reporter.render.sections import contents
+    from reporter.render.model import Figures
+    from reporter.render.sections import document_tree
 
     language = Translator(lang or record.settings.lang or "en", template_folder(config))
     accent = legible(checked(record.document).accent or DEFAULT_ACCENT)
     executive = (audience or record.settings.audience) == "executive"
-    shown = contents(MetricFormatter(record, language), accent, executive)
+    tree = document_tree(MetricFormatter(record, language), accent, executive)
+    illustrated = any(isinstance(node, Figures) and node.rows for node in tree.first_page)
+    shown: dict[str, Any] = {"record": record, "tree": tree, "executive": executive, "opening_figures": illustrated}
     if "html" in formats:
         yield "report.html", to_html("report.html", language, record.document, **shown)
     if "pdf" in formats:

@@ -11,6 +11,7 @@ from reporter.signoff.approvals import standing
 from reporter.signoff.chain import SIGNATURE, STATEMENT
 from reporter.signoff.openssh import NAMESPACE
 from reporter.signoff.policy import gates_digest
+from reporter.signoff.statement import Statement
 from reporter.signoff.verification import Verification
 
 CERTIFICATE_FILE = "certificate.pdf"
@@ -21,7 +22,7 @@ def certificate(state: Verification, lang: str | None, config: Config) -> bytes:
     """In the report's language unless another is named."""
     record = state.record
     language = Translator(lang or record.settings.lang or "en", template_folder(config))
-    words = MetricFormatter(record, language)
+    formatter = MetricFormatter(record, language)
     approvals = [entry.statement for entry in standing(state.entries, "approve")]
     attachments: dict[str, bytes] = {}
     for link in (entry.link for entry in state.entries):
@@ -42,13 +43,38 @@ def certificate(state: Verification, lang: str | None, config: Config) -> bytes:
         champion=record.comparison and record.comparison.reference,
         choices=state.choices,
         roles={role: sorted({each.identity for each in approvals if each.role == role}) for role in state.roles},
-        waived=len({name for each in approvals for name in each.waivers}),
-        conditions=sum(len(each.conditions) for each in approvals),
-        verdict=record.verdict and verdict_sentence(words),
-        gates=[(gate, describe_gate(gate, words)) for gate in record.gates],
+        reservations=_reservations(formatter, approvals),
+        about=lambda statement: _about(formatter, statement),
+        reproduced=lambda statement: _reproduced(formatter, statement),
+        verdict=record.verdict and verdict_sentence(formatter),
+        gates=[(gate, describe_gate(gate, formatter)) for gate in record.gates],
         entries=[(entry.link.digest, entry.statement, entry.standing, entry.key) for entry in state.entries],
         namespace=NAMESPACE,
     )
+
+
+def _reservations(formatter: MetricFormatter, approvals: list[Statement]) -> str:
+    counts = {
+        "waived": len({name for each in approvals for name in each.waivers}),
+        "conditions": sum(len(each.conditions) for each in approvals),
+    }
+    return formatter.sentences("review", counts, **counts)
+
+
+def _about(formatter: MetricFormatter, statement: Statement) -> str:
+    report, model = statement.subject.report, statement.subject.model
+    return (
+        formatter("review.about-model", report=report, model=model.uri)
+        if model
+        else formatter("review.about", report=report)
+    )
+
+
+def _reproduced(formatter: MetricFormatter, statement: Statement) -> str:
+    parts = statement.reproduced
+    numbers = "reproduced" if "numbers" in parts else "reproduced-values" if "values" in parts else "reproduced-none"
+    files = [part for part in parts if part not in ("numbers", "values")]
+    return formatter.sentences("review", {numbers: True, "reproduced-files": files}, files=files)
 
 
 def _run_name(state: Verification) -> str:

@@ -4,80 +4,91 @@ from collections.abc import Iterable, Iterator
 
 from reporter.i18n.phrases import LABEL, MetricFormatter, weakest_first
 from reporter.i18n.text import shortened
+from reporter.metrics.tasks import TASKS
+from reporter.record.charts import ThresholdRow
 from reporter.record.diagnostics import ConfusedPair
 from reporter.record.evaluation import Confusion
 from reporter.render.colour import WHITE, mix, on
-from reporter.render.model import Cell, Column, Figure, TableBlock, bars, label_column
+from reporter.render.model import Cell, Column, Figure, TableBlock, bars, label_column, stacked
 
 _MATRIX_CLASSES = 10
 _LISTED_CLASSES = 25
 _OPENING_ROWS = 6
 
 
-def class_figures(words: MetricFormatter, accent: str) -> Iterator[tuple[str, Figure]]:
-    if not (confusion := words.record.confusion):
+def class_figures(formatter: MetricFormatter, accent: str) -> Iterator[tuple[str, Figure]]:
+    if not (confusion := formatter.record.confusion):
         return
     few = len(confusion.labels) <= 4
     yield (
         "small-confusion" if few else "confusion",
-        _confusion(confusion, words, accent, few and not _long(confusion.labels)),
+        _confusion(confusion, formatter, accent, few and not _long(confusion.labels)),
     )
-    if recall := _class_recall(words):
+    if recall := _class_recall(formatter):
         yield "class-recall", recall
-    if not few and (facts := words.record.diagnostics.classes) and facts.confused:
-        yield "mix-ups", _mix_ups(words, facts.confused[:_OPENING_ROWS])
+    if not few and (facts := formatter.record.diagnostics.classes) and facts.confused:
+        yield "mix-ups", _mix_ups(formatter, facts.confused[:_OPENING_ROWS])
 
 
-def classes_table(words: MetricFormatter) -> TableBlock | None:
-    classes = words.record.classes
+def classes_table(formatter: MetricFormatter) -> TableBlock | None:
+    classes = formatter.record.classes
     keys = [
         key
-        for key in ("precision", "recall", "f1", "fpr", "roc_auc")
+        for key in TASKS[formatter.record.task].displayed.by_class
         if any(key in group.metrics and group.metrics[key].value is not None for group in classes.values())
-        if key != "roc_auc" or not words.positive
+        if key != "roc_auc" or not formatter.positive
     ]
     if not keys:
         return None
-    labels, notes = list(classes), [words("tables.classes.note")]
+    labels, notes = list(classes), [formatter("tables.classes.note")]
     if len(labels) > _LISTED_CLASSES:
         order = "f1" if "f1" in keys else keys[0]
-        labels = weakest_first(words.record, order)[:_LISTED_CLASSES]
-        notes.append(words("tables.classes.cut", shown=len(labels), total=len(classes), metric=words.name(order)))
-    columns = [label_column(words("tables.class")), Column(words("tables.rows"), 9)]
+        labels = weakest_first(formatter.record, order)[:_LISTED_CLASSES]
+        notes.append(
+            formatter("tables.classes.cut", shown=len(labels), total=len(classes), metric=formatter.name(order))
+        )
+    columns = [label_column(formatter("tables.class")), Column(formatter("tables.rows"), 9)]
     rows = [
         [
             Cell(shortened(label, LABEL)),
-            Cell(words.language.count(classes[label].rows), style="n"),
-            *(words.stacked(key, classes[label].metrics.get(key)) for key in keys),
+            Cell(formatter.language.count(classes[label].rows), style="n"),
+            *(stacked(formatter, key, classes[label].metrics.get(key)) for key in keys),
         ]
         for label in labels
     ]
     return TableBlock(
-        [*columns, *(Column(words.name(key), 14) for key in keys)], rows, notes, words("tables.classes.title")
+        [*columns, *(Column(formatter.name(key), 14) for key in keys)], rows, notes, formatter("tables.classes.title")
     )
 
 
-def thresholds_table(words: MetricFormatter) -> TableBlock | None:
-    if len(all_rows := words.record.charts.thresholds) < 2:
+def thresholds_table(formatter: MetricFormatter) -> TableBlock | None:
+    if len(all_rows := formatter.record.charts.thresholds) < 2:
         return None
     aims = (0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
     nearest = [min(all_rows, key=lambda row: abs(row.flagged - aim)) for aim in aims]
     chosen = {row.threshold: row for row in nearest}.values()
-    digits = words.digits("f1", [row.threshold for row in chosen])
-    keys = ("precision", "recall", "fpr", "f1")
+    digits = formatter.digits("f1", [row.threshold for row in chosen])
     rows = [
         [
-            Cell(words.language.number(row.threshold, digits)),
-            Cell(words.language.percent(row.flagged, trim=False), style="n"),
-            *(Cell(words.value(key, getattr(row, key)), style="n") for key in keys),
-            Cell(words.language.number(row.lift), style="n"),
+            Cell(formatter.language.number(row.threshold, digits)),
+            Cell(formatter.language.percent(row.flagged, trim=False), style="n"),
+            *(Cell(formatter.value(key, value), style="n") for key, value in _rates(row).items()),
+            Cell(formatter.language.number(row.lift), style="n"),
         ]
         for row in chosen
     ]
-    titles = [words("tables.thresholds.flagged"), *map(words.name, keys), words("tables.thresholds.lift")]
-    columns = [label_column(words("tables.thresholds.threshold")), *(Column(title, 13.5) for title in titles)]
-    note = words("tables.thresholds.note", positive=words.positive)
-    return TableBlock(columns, rows, [note], words("tables.thresholds.title"))
+    titles = [
+        formatter("tables.thresholds.flagged"),
+        *map(formatter.name, _rates(all_rows[0])),
+        formatter("tables.thresholds.lift"),
+    ]
+    columns = [label_column(formatter("tables.thresholds.threshold")), *(Column(title, 13.5) for title in titles)]
+    note = formatter("tables.thresholds.note", positive=formatter.positive)
+    return TableBlock(columns, rows, [note], formatter("tables.thresholds.title"))
+
+
+def _rates(row: ThresholdRow) -> dict[str, float]:
+    return {"precision": row.precision, "recall": row.recall, "fpr": row.fpr, "f1": row.f1}
 
 
 def _long(labels: Iterable[str]) -> bool:
@@ -85,48 +96,49 @@ def _long(labels: Iterable[str]) -> bool:
     return max(map(len, labels)) > 24
 
 
-def _mix_ups(words: MetricFormatter, pairs: list[ConfusedPair]) -> Figure:
+def _mix_ups(formatter: MetricFormatter, pairs: list[ConfusedPair]) -> Figure:
     rows = [
         [
             Cell(shortened(pair.actual, LABEL)),
             Cell(shortened(pair.predicted, LABEL)),
-            Cell(words.language.count(pair.count), style="n"),
+            Cell(formatter.language.count(pair.count), style="n"),
         ]
         for pair in pairs
     ]
     wide = _long(cell.text for row in rows for cell in row)
     columns = [
-        label_column(words("tables.actual")),
-        label_column(words("tables.taken-for")),
-        Column(words("tables.times"), 10 if wide else 20),
+        label_column(formatter("tables.actual")),
+        label_column(formatter("tables.taken-for")),
+        Column(formatter("tables.times"), 10 if wide else 20),
     ]
-    caption = words("figures.mix-ups.caption", share=sum(pair.share_of_errors for pair in pairs))
-    return Figure(words("figures.mix-ups.title"), caption, table=TableBlock(columns, rows), wide=wide)
+    caption = formatter("figures.mix-ups.caption", share=sum(pair.share_of_errors for pair in pairs))
+    return Figure(formatter("figures.mix-ups.title"), caption, table=TableBlock(columns, rows), wide=wide)
 
 
-def _class_recall(words: MetricFormatter) -> Figure | None:
-    if not (ranked := weakest_first(words.record, "recall")):
+def _class_recall(formatter: MetricFormatter) -> Figure | None:
+    if not (ranked := weakest_first(formatter.record, "recall")):
         return None
     labels = ranked[:_OPENING_ROWS]
     wide = _long(labels)
-    measures = [words.record.classes[label].metrics["recall"] for label in labels]
-    overall = words.record.metrics.get("accuracy")
+    measures = [formatter.record.classes[label].metrics["recall"] for label in labels]
+    overall = formatter.record.metrics.get("accuracy")
     rows = [
-        [Cell(shortened(label, LABEL)), bar, Cell(words.value("recall", measure.value), style="n")]
+        [Cell(shortened(label, LABEL)), bar, Cell(formatter.value("recall", measure.value), style="n")]
         for label, measure, bar in zip(
             labels, measures, bars(measures, overall.value if overall else None, (0, 1)), strict=True
         )
     ]
     columns = [
-        label_column(words("tables.class")),
-        Column(words("tables.scale"), 26 if wide else 44, "column"),
-        Column(words("tables.found"), 10 if wide else 20),
+        label_column(formatter("tables.class")),
+        Column(formatter("tables.scale"), 26 if wide else 44, "column"),
+        Column(formatter("tables.found"), 10 if wide else 20),
     ]
-    caption = words("figures.class-recall.caption", shown=len(labels), total=len(ranked))
-    return Figure(words("figures.class-recall.title"), caption, table=TableBlock(columns, rows), wide=wide)
+    said = {"cut" if len(labels) < len(ranked) else "whole": True, "caption": True}
+    caption = formatter.sentences("figures.class-recall", said, shown=len(labels), total=len(ranked))
+    return Figure(formatter("figures.class-recall.title"), caption, table=TableBlock(columns, rows), wide=wide)
 
 
-def _confusion(confusion: Confusion, words: MetricFormatter, accent: str, small: bool) -> Figure:
+def _confusion(confusion: Confusion, formatter: MetricFormatter, accent: str, small: bool) -> Figure:
     labels, counts = confusion.labels, confusion.counts
     shown = list(range(len(labels)))
     if cut := len(labels) > _MATRIX_CLASSES:
@@ -137,27 +149,31 @@ def _confusion(confusion: Confusion, words: MetricFormatter, accent: str, small:
     numbered = max(map(len, names)) * (len(names) + cut) > (28 if small else 72)
     heads = [f"({place + 1})" for place in range(len(names))] if numbered else list(names)
     names = [f"{head} {name}" for head, name in zip(heads, names, strict=True)] if numbered else names
-    heads += [words("tables.other")] if cut else []
+    heads += [formatter("tables.other")] if cut else []
     rows = []
     for name, index in zip(names, shown, strict=True):
         total, row = sum(counts[index]), [counts[index][other] for other in shown]
         row += [sum(count for other, count in enumerate(counts[index]) if other not in shown)] if cut else []
-        rows.append([Cell(name), *(_shaded(count, total, words, accent) for count in row)])
+        rows.append([Cell(name), *(_shaded(count, total, formatter, accent) for count in row)])
     width = min(70 if small else 82, 100 - min(36, 0.9 * max(map(len, names)))) / len(heads)
-    columns = [label_column(words("tables.actual")), *(Column(head, width, "column") for head in heads)]
+    columns = [label_column(formatter("tables.actual")), *(Column(head, width, "column") for head in heads)]
     style = "matrix" + (" large" if small and len(names) <= 2 else " dense" if len(names) > 4 else "")
-    weighted = "weight" in words.record.data.columns
-    caption = words("figures.confusion.caption", shown=len(shown), total=len(labels), weighted=weighted)
+    said = {"caption-weighted" if "weight" in formatter.record.data.columns else "caption": True, "cut": cut}
+    caption = formatter.sentences("figures.confusion", said, shown=len(shown), total=len(labels))
     table = TableBlock(columns, rows, style=style)
     return Figure(
-        words("figures.confusion.title"), caption, table=table, y_title=words("figures.predicted"), wide=not small
+        formatter("figures.confusion.title"),
+        caption,
+        table=table,
+        y_title=formatter("figures.predicted"),
+        wide=not small,
     )
 
 
-def _shaded(count: float, total: float, words: MetricFormatter, accent: str) -> Cell:
+def _shaded(count: float, total: float, formatter: MetricFormatter, accent: str) -> Cell:
     if not count:
         return Cell("0", style="soft")
     share = count / total
     # The middle tones are skipped: neither black nor white reads well on them.
     background = mix(WHITE, accent, 0.06 + 0.6 * share if share < 0.5 else 0.52 + 0.48 * share)
-    return Cell(words.language.count(count), words.language.percent(share), shade=(background, on(background)))
+    return Cell(formatter.language.count(count), formatter.language.percent(share), shade=(background, on(background)))

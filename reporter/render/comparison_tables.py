@@ -1,143 +1,155 @@
 """Tables about several models on the same rows."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 from reporter.i18n.language import NO_VALUE
 from reporter.i18n.phrases import LABEL, MetricFormatter, PlainFormatter
 from reporter.i18n.text import shortened
+from reporter.metrics.tasks import TASKS
 from reporter.record.evaluation import Comparison
 from reporter.record.measure import Difference
 from reporter.render.group_tables import main_metrics
 from reporter.render.key_numbers import likely_note
-from reporter.render.model import Cell, Column, TableBlock, bars, label_column
+from reporter.render.model import Cell, Column, TableBlock, bars, label_column, stacked
 
 _OPENING_MODELS = 8
 _MOST_SLICES = 25
-# Equal to R², to accuracy or to balanced accuracy.
-_RESTATED = ("vaf", "precision_micro", "recall_micro", "f1_micro", "recall_weighted", "recall_macro")
 
 
-def opening_ranking(words: PlainFormatter, comparison: Comparison) -> TableBlock:
+def opening_ranking(formatter: PlainFormatter, comparison: Comparison) -> TableBlock:
     """For the first page: the primary metric alone, in plain words."""
-    key, names = words.record.primary, comparison.ranking[:_OPENING_MODELS]
+    key, names = formatter.record.primary, comparison.ranking[:_OPENING_MODELS]
     names += [] if comparison.reference in names else [comparison.reference]
-    measures = [words.record.models[name].metrics.get(key) for name in names]
+    measures = [formatter.record.models[name].metrics.get(key) for name in names]
     rows = []
     for name, measure, bar in zip(names, measures, bars(measures), strict=True):
-        value, interval = words.measured(key, measure)
+        value, interval = formatter.measured(key, measure)
         rows.append(
             [
-                _model(words, comparison, name, 44),
+                _model(formatter, comparison, name, 44),
                 Cell(value, style="n strong"),
                 Cell(interval or NO_VALUE, style="n soft"),
                 bar,
             ]
         )
     columns = [
-        label_column(words("tables.model")),
-        Column(words.name_and_unit(key), 21),
-        Column(words("numbers.range"), 20),
-        Column(words(f"tables.direction.{words.info(key).direction}"), 25, "column"),
+        label_column(formatter("tables.model")),
+        Column(formatter.name_and_unit(key), 21),
+        Column(formatter("numbers.range"), 20),
+        Column(formatter(f"tables.direction.{formatter.info(key).direction}"), 25, "column"),
     ]
     ranged = any(each and each.low is not None for each in measures)
-    note = words("tables.ranking.opening", shown=len(names), total=len(comparison.ranking), ranged=ranged)
-    note += " " + likely_note(words, ranged)
+    said = {"opening-cut" if len(names) < len(comparison.ranking) else "opening": True, "overlap": ranged}
+    note = formatter.sentences("tables.ranking", said, shown=len(names), total=len(comparison.ranking))
+    note += " " + likely_note(formatter, ranged)
     return TableBlock(columns, rows, [note] if any(each and each.value is not None for each in measures) else [])
 
 
-def comparison_tables(words: MetricFormatter, comparison: Comparison) -> list[TableBlock]:
+def comparison_tables(formatter: MetricFormatter) -> list[TableBlock]:
+    if not (comparison := formatter.record.comparison):
+        return []
     if len(comparison.ranking) == 2:
-        tables = [_two_models(words, comparison)]
+        tables = [_two_models(formatter, comparison)]
     else:
-        key, differences = words.record.primary, words.record.differences
+        key, differences = formatter.record.primary, formatter.record.differences
         against_reference = {name: each[key] for name, each in differences.items() if key in each}
-        tables = [_ranking(words, comparison), _differences(words, comparison, against_reference, "reference")]
-        tables.append(_differences(words, comparison, comparison.lead, "lead"))
-    return [table for table in (*tables, _worse_slices(words, comparison)) if table.rows]
+        tables = [_ranking(formatter, comparison), _differences(formatter, comparison, against_reference, "reference")]
+        tables.append(_differences(formatter, comparison, comparison.lead, "lead"))
+    return [table for table in (*tables, _worse_slices(formatter, comparison)) if table.rows]
 
 
-def _model(words: MetricFormatter, comparison: Comparison, name: str, limit: int = LABEL) -> Cell:
-    notes = [words("tables.reference")] if name == comparison.reference else []
+def _model(formatter: MetricFormatter, comparison: Comparison, name: str, limit: int = LABEL) -> Cell:
+    notes = [formatter("tables.reference")] if name == comparison.reference else []
     if name in comparison.identical:
-        notes.append(words("tables.ranking.identical", model=shortened(comparison.identical[name], 30)))
-    measure = words.record.models[name].metrics.get(words.record.primary)
+        notes.append(formatter("tables.ranking.identical", model=shortened(comparison.identical[name], 30)))
+    measure = formatter.record.models[name].metrics.get(formatter.record.primary)
     if measure is None or measure.value is None:
-        return Cell(shortened(name, limit), "; ".join([*notes, words("tables.ranking.unranked")]))
+        return Cell(shortened(name, limit), "; ".join([*notes, formatter("tables.ranking.unranked")]))
     return Cell(f"{comparison.ranking.index(name) + 1}.\u00a0{shortened(name, limit)}", "; ".join(notes))
 
 
-def _ranking(words: MetricFormatter, comparison: Comparison) -> TableBlock:
-    models = words.record.models
-    keys = main_metrics(words, [model.metrics for model in models.values()], 4)
+def _ranking(formatter: MetricFormatter, comparison: Comparison) -> TableBlock:
+    models = formatter.record.models
+    keys = main_metrics(formatter, [model.metrics for model in models.values()], 4)
     rows = [
-        [_model(words, comparison, name)] + [words.stacked(key, models[name].metrics.get(key)) for key in keys]
+        [_model(formatter, comparison, name)] + [stacked(formatter, key, models[name].metrics.get(key)) for key in keys]
         for name in comparison.ranking
     ]
-    columns = [label_column(words("tables.model")), *(Column(words.name(key), 17) for key in keys)]
+    columns = [label_column(formatter("tables.model")), *(Column(formatter.name(key), 17) for key in keys)]
     return TableBlock(
-        columns, rows, [words.units_note(keys)], words("tables.ranking.title", metric=words.name(words.record.primary))
+        columns,
+        rows,
+        [formatter.units_note(keys)],
+        formatter("tables.ranking.title", metric=formatter.name(formatter.record.primary)),
     )
 
 
-def _two_models(words: MetricFormatter, comparison: Comparison) -> TableBlock:
-    record, reference = words.record, comparison.reference
+def _two_models(formatter: MetricFormatter, comparison: Comparison) -> TableBlock:
+    record, reference = formatter.record, comparison.reference
     other = next(name for name in comparison.ranking if name != reference)
     paired = {key: each for key, each in record.differences.get(other, {}).items() if each.value is not None}
-    paired = {key: each for key, each in paired.items() if key == record.primary or key not in _RESTATED}
+    restated = TASKS[record.task].displayed.restated
+    paired = {key: each for key, each in paired.items() if key == record.primary or key not in restated}
     max_p = next((each.thresholds["max_p"] for each in record.checks if each.code == "no-real-difference"), None)
     rows = []
     for key, difference in paired.items():
         measures = [record.models[name].metrics.get(key) for name in (reference, other)]
         values = [measure.value if measure else None for measure in measures]
-        change, interval = words.measured(key, difference, change=True)
+        change, interval = formatter.measured(key, difference, change=True)
         rows.append(
             [
-                Cell(words.name(key), style="strong" if key == record.primary else ""),
-                *(Cell(words.value(key, value, words.digits(key, values)), style="n") for value in values),
+                Cell(formatter.name(key), style="strong" if key == record.primary else ""),
+                *(Cell(formatter.value(key, value, formatter.digits(key, values)), style="n") for value in values),
                 Cell(change, style="n strong"),
                 Cell(interval or NO_VALUE, style="n soft"),
-                _p_value(words, difference.p_value),
-                _reading(words, key, difference, max_p),
+                _p_value(formatter, difference.p_value),
+                _reading(formatter, key, difference, max_p),
             ]
         )
     names = {"reference": shortened(reference, 40), "other": shortened(other, 40)}
     columns = [
-        label_column(words("tables.metric")),
+        label_column(formatter("tables.metric")),
         *(Column(name, 12) for name in names.values()),
-        Column(words("tables.difference"), 13),
-        Column(words("tables.interval"), 22),
-        Column(words("tables.p"), 9),
-        Column(words("tables.pair.reading"), 10),
+        Column(formatter("tables.difference"), 13),
+        Column(formatter("tables.interval"), 22),
+        Column(formatter("tables.p"), 9),
+        Column(formatter("tables.pair.reading"), 10),
     ]
-    notes = [words("tables.pair.note", max_p=max_p, **names), _tests(words, paired.values()), words.units_note(paired)]
-    return TableBlock(columns, rows, notes, words("tables.pair.title"))
+    note = formatter.sentences("tables.pair", {"note": True, "bar": max_p, "uncorrected": True}, max_p=max_p, **names)
+    notes = [note, _tests(formatter, paired.values()), formatter.units_note(paired)]
+    return TableBlock(columns, rows, notes, formatter("tables.pair.title"))
 
 
 def _differences(
-    words: MetricFormatter, comparison: Comparison, differences: dict[str, Difference], kind: str
+    formatter: MetricFormatter,
+    comparison: Comparison,
+    differences: dict[str, Difference],
+    kind: Literal["reference", "lead"],
 ) -> TableBlock:
-    key = words.record.primary
+    key = formatter.record.primary
     names = [name for name in comparison.ranking if name in differences]
     listed = [differences[name] for name in names]
     rows = []
     for name, difference, bar in zip(names, listed, bars(listed, 0), strict=True):
-        change, interval = words.measured(key, difference, change=True)
+        change, interval = formatter.measured(key, difference, change=True)
         numbers = [Cell(change, style="n strong"), Cell(interval or NO_VALUE, style="n soft")]
-        rows.append([Cell(shortened(name, LABEL)), *numbers, bar, _p_value(words, difference.p_adjusted)])
+        rows.append([Cell(shortened(name, LABEL)), *numbers, bar, _p_value(formatter, difference.p_adjusted)])
     columns = [
-        label_column(words("tables.model")),
-        Column(words("tables.difference"), 13),
-        Column(words("tables.interval"), 22),
-        Column(words("tables.zero"), 22, "column"),
-        Column(words("tables.p-adjusted"), 13),
+        label_column(formatter("tables.model")),
+        Column(formatter("tables.difference"), 13),
+        Column(formatter("tables.interval"), 22),
+        Column(formatter("tables.zero"), 22, "column"),
+        Column(formatter("tables.p-adjusted"), 13),
     ]
     model = shortened(comparison.reference if kind == "reference" else comparison.ranking[0], LABEL)
-    values = {"metric": words.name_and_unit(key), "model": model, "signed": words.info(key).direction == "zero"}
-    notes = [words(f"tables.{kind}-differences.note", **values), _tests(words, listed)]
-    return TableBlock(columns, rows, notes, words(f"tables.{kind}-differences.title", **values))
+    values = {"metric": formatter.name_and_unit(key), "model": model}
+    said = {"note": True, "signed": kind == "lead" and formatter.info(key).direction == "zero"}
+    notes = [formatter.sentences(f"tables.{kind}-differences", said, **values), _tests(formatter, listed)]
+    return TableBlock(columns, rows, notes, formatter(f"tables.{kind}-differences.title", **values))
 
 
-def _worse_slices(words: MetricFormatter, comparison: Comparison) -> TableBlock:
+def _worse_slices(formatter: MetricFormatter, comparison: Comparison) -> TableBlock:
     rows = [
         [
             Cell(
@@ -145,43 +157,48 @@ def _worse_slices(words: MetricFormatter, comparison: Comparison) -> TableBlock:
                 shortened(each.model, LABEL),
                 "stacked",
             ),
-            Cell(words.name_and_unit(each.metric)),
-            Cell(words.language.count(each.rows), style="n"),
-            *(Cell(words.value(each.metric, value), style="n") for value in (each.reference_value, each.model_value)),
-            _p_value(words, each.p_value),
+            Cell(formatter.name_and_unit(each.metric)),
+            Cell(formatter.language.count(each.rows), style="n"),
+            *(
+                Cell(formatter.value(each.metric, value), style="n")
+                for value in (each.reference_value, each.model_value)
+            ),
+            _p_value(formatter, each.p_value),
         ]
         for each in comparison.worse_slices[:_MOST_SLICES]
     ]
     columns = [
-        label_column(words("tables.worse.group")),
-        label_column(words("tables.metric"), 18),
-        Column(words("tables.rows"), 9),
-        Column(words("tables.worse.reference"), 13),
-        Column(words("tables.model"), 13),
-        Column(words("tables.p-adjusted"), 13),
+        label_column(formatter("tables.worse.group")),
+        label_column(formatter("tables.metric"), 18),
+        Column(formatter("tables.rows"), 9),
+        Column(formatter("tables.worse.reference"), 13),
+        Column(formatter("tables.model"), 13),
+        Column(formatter("tables.p-adjusted"), 13),
     ]
-    note = words(
-        "tables.worse.note", tried=comparison.slices_tried, shown=len(rows), total=len(comparison.worse_slices)
-    )
-    return TableBlock(columns, rows, [note], words("tables.worse.title"))
+    total = len(comparison.worse_slices)
+    said = {"note": True, "cut": len(rows) < total}
+    note = formatter.sentences("tables.worse", said, tried=comparison.slices_tried, total=total)
+    return TableBlock(columns, rows, [note], formatter("tables.worse.title"))
 
 
-def _reading(words: MetricFormatter, key: str, difference: Difference, max_p: float | None) -> Cell:
+def _reading(formatter: MetricFormatter, key: str, difference: Difference, max_p: float | None) -> Cell:
     """The primary metric is read as the summary reads it, by its test; for the others the interval must agree."""
-    direction, low, high, p = words.info(key).direction, difference.low, difference.high, difference.p_value
+    direction, low, high, p = formatter.info(key).direction, difference.low, difference.high, difference.p_value
     if direction not in ("lower", "higher") or p is None or max_p is None:
         return Cell()
-    in_doubt = key != words.record.primary and (low is None or high is None or low <= 0 <= high)
+    in_doubt = key != formatter.record.primary and (low is None or high is None or low <= 0 <= high)
     if p >= max_p or in_doubt or not difference.value:
-        return Cell(words("tables.pair.unclear"), style="n soft")
+        return Cell(formatter("tables.pair.unclear"), style="n soft")
     better = (difference.value > 0) == (direction == "higher")
-    return Cell(words("tables.pair.better" if better else "tables.pair.worse"), style="n pass" if better else "n fail")
+    return Cell(
+        formatter("tables.pair.better" if better else "tables.pair.worse"), style="n pass" if better else "n fail"
+    )
 
 
-def _p_value(words: MetricFormatter, p: float | None) -> Cell:
-    return Cell(words.language.p_value(p).removeprefix("p ").removeprefix("= "), style="n")
+def _p_value(formatter: MetricFormatter, p: float | None) -> Cell:
+    return Cell(formatter.language.p_value(p).removeprefix("p ").removeprefix("= "), style="n")
 
 
-def _tests(words: MetricFormatter, differences: Iterable[Difference]) -> str:
-    tests = dict.fromkeys(words(f"tables.tests.{each.test}") for each in differences if each.test)
-    return words("tables.tested", tests=list(tests)) if tests else ""
+def _tests(formatter: MetricFormatter, differences: Iterable[Difference]) -> str:
+    tests = dict.fromkeys(formatter(f"tables.tests.{each.test}") for each in differences if each.test)
+    return formatter("tables.tested", tests=list(tests)) if tests else ""

@@ -1,17 +1,19 @@
 """Chooses a record's figures and words their titles and captions."""
 
-from collections.abc import Callable, Iterable, Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from reporter.i18n.phrases import MetricFormatter
 from reporter.i18n.text import shortened
+from reporter.metrics.tasks import TASKS
 from reporter.record.charts import Cloud, Curve
-from reporter.record.evaluation import ModelResult
+from reporter.record.horizon import HorizonSpan
 from reporter.render import class_tables, drawings, group_tables
 from reporter.render.colour import ACTUAL_PEN, MOST_LINES, Pen, pens
 from reporter.render.key_numbers import ROWS_FOR_DECILES
-from reporter.render.model import Drawing, Figure, Key
+from reporter.render.model import Drawing, Figure, Figures, Key
 
 # The first two that a record has go on the first page, so their words are free of jargon.
 _OPENING = (
@@ -27,17 +29,27 @@ _OPENING = (
     "precision-recall",
     "model-precision-recall",
 )
-
+# The axes that are in the unit of the actuals.
+_IN_UNITS = {
+    "timeline": ("y",),
+    "actual-predicted": ("x", "y"),
+    "error-quantiles": ("y",),
+    "errors": ("x",),
+    "residuals": ("x", "y"),
+    "horizons": ("y",),
+    "model-errors": ("y",),
+}
 
 # A figure is drawn only if it is shown.
 Planned = tuple[str, Figure, Callable[[], Drawing] | None]
 
 
-def figures(words: MetricFormatter, accent: str, opening_only: bool) -> tuple[list[Figure], list[Figure]]:
+def figures(formatter: MetricFormatter, accent: str, opening_only: bool) -> tuple[list[Figure], list[Figure]]:
     """Those of the first page, and the rest."""
-    plan = _Plan(words, accent)
-    planned = {name: (figure, draw) for name, figure, draw in (*plan.models(), *plan.errors(), *plan.classes())}
-    if worst := group_tables.worst_rows(words):
+    plan = _Plan(formatter, accent)
+    own = plan.classes() if TASKS[formatter.record.task].classifies else plan.errors()
+    planned = {name: (figure, draw) for name, figure, draw in (*plan.models(), *own)}
+    if worst := group_tables.worst_rows(formatter):
         planned["worst"] = worst, None
     if "gains" in planned:  # with two classes, the matrix says the same
         planned.pop("class-recall", None)
@@ -52,18 +64,49 @@ def figures(words: MetricFormatter, accent: str, opening_only: bool) -> tuple[li
     return finished[: len(opening)], finished[len(opening) :]
 
 
-class _Plan:
-    def __init__(self, words: MetricFormatter, accent: str) -> None:
-        self.words, self.accent = words, accent
-        self.record, self.charts = words.record, words.record.charts
+def in_rows(listed: list[Figure], first: int) -> Figures:
+    """Numbered from `first`: a wide figure alone, the others two by two.
 
-    def figure(self, name: str, function: str, *parts: Any, legend: Any = (), **values: Any) -> Planned:
-        values |= {"unit": self.words.unit, "positive": self.words.positive}
-        title, caption, x, y = (
-            self.words(f"figures.{name}.{part}", **values) for part in ("title", "caption", "x", "y")
-        )
-        figure = Figure(title, caption, x_title=x, y_title=y, legend=list(legend))
-        return name, figure, partial(getattr(drawings, function), self.words.language, self.accent, *parts)
+    An odd one out comes first. Its row is the lowest, and so the likeliest to fit under the section's heading.
+    """
+    rows: list[list[Figure]] = []
+    for figure in reversed(listed):
+        waiting = [row for row in rows if len(row) == 1 and not row[0].wide]
+        if waiting and not figure.wide:
+            waiting[0].insert(0, figure)
+        else:
+            rows.insert(0, [figure])
+    numbers = itertools.count(first)
+    return Figures([[(next(numbers), figure) for figure in row] for row in rows])
+
+
+class _Plan:
+    def __init__(self, formatter: MetricFormatter, accent: str) -> None:
+        self.formatter, self.accent = formatter, accent
+        self.record, self.charts = formatter.record, formatter.record.charts
+
+    def figure(
+        self,
+        name: str,
+        draw: Callable[..., Drawing],
+        *parts: Any,
+        legend: Sequence[Key] = (),
+        said: Mapping[str, object] = {},
+        variants: Mapping[str, str | None] = {},
+        **values: Any,
+    ) -> Planned:
+        """`said` chooses the caption's further sentences, and `variants` the wording of "title", "x" and "y"."""
+        formatter, table = self.formatter, f"figures.{name}"
+        values |= {"unit": formatter.unit, "positive": formatter.positive}
+
+        def label(part: str) -> str:
+            text = formatter(f"{table}.{part}-{variants[part]}" if variants.get(part) else f"{table}.{part}", **values)
+            in_unit = formatter.unit and part in _IN_UNITS.get(name, ())
+            return formatter("figures.with-unit", title=text, unit=formatter.unit) if in_unit else text
+
+        caption = formatter.sentences(table, {"caption": True, **said}, **values)
+        figure = Figure(label("title"), caption, x_title=label("x"), y_title=label("y"), legend=legend)
+        return name, figure, partial(draw, formatter.language, self.accent, *parts)
 
     def keys(self, labels: Iterable[str], as_marker: bool = False) -> list[Key]:
         return [
@@ -74,36 +117,69 @@ class _Plan:
         return self.record.metrics[key].value if key in self.record.metrics else None
 
     def errors(self) -> Iterator[Planned]:
-        charts, words = self.charts, self.words
+        charts, formatter = self.charts, self.formatter
         if (line := charts.timeline) and len(line.time) > 1:
             kind = "horizon" if line.by_horizon else self.record.data.time_kind
-            legend = [Key(words("figures.actual"), ACTUAL_PEN), Key(words("figures.predicted"), Pen(self.accent, 1.2))]
+            legend = [
+                Key(formatter("figures.actual"), ACTUAL_PEN),
+                Key(formatter("figures.predicted"), Pen(self.accent, 1.2)),
+            ]
             dated = kind in ("date", "datetime")
-            yield self.figure("timeline", "timeline", line, dated, legend=legend, averaged=line.averaged, kind=kind)
+            variants = {
+                "x": kind if kind in ("position", "horizon") else None,
+                "y": "averaged" if line.averaged else None,
+            }
+            yield self.figure(
+                "timeline",
+                drawings.timeline,
+                line,
+                dated,
+                legend=legend,
+                said={"averaged": line.averaged},
+                variants=variants,
+            )
         if cloud := charts.actual_predicted:
-            yield self.figure("actual-predicted", "actual_predicted", cloud, density=self._density(cloud))
+            yield self.figure("actual-predicted", drawings.actual_predicted, cloud, density=self._density(cloud))
         if (curve := charts.error_quantiles) and curve.x:
             (shown,), cut = _without_extremes([curve])
             enough = self.record.data.rows >= ROWS_FOR_DECILES
             half, most = (self.value(key) if enough else None for key in ("medae", "p90_error"))
             marks = [(share, error) for share, error in ((0.5, half), (0.9, most)) if error is not None]
-            values = {"half": half, "most": most, "largest": self.value("max_error"), "cut": cut}
-            yield self.figure("error-quantiles", "error_quantiles", [shown], marks, **values)
+            largest = self.value("max_error")
+            said = {"caption": len(marks) == 2, "largest": largest is not None, "cut": cut}
+            yield self.figure(
+                "error-quantiles",
+                drawings.error_quantiles,
+                [shown],
+                marks,
+                said=said,
+                half=half,
+                most=most,
+                largest=largest,
+                cut=cut,
+            )
         if (histogram := charts.errors) and any(histogram.counts):
             facts = self.record.diagnostics.errors
-            yield self.figure("errors", "errors", histogram, facts=facts, outside=histogram.outside)
+            yield self.figure(
+                "errors",
+                drawings.errors,
+                histogram,
+                said={"shares": facts, "outside": histogram.outside},
+                facts=facts,
+                outside=histogram.outside,
+            )
         if cloud := charts.residuals:
-            yield self.figure("residuals", "residuals", cloud, density=self._density(cloud))
+            yield self.figure("residuals", drawings.residuals, cloud, density=self._density(cloud))
         yield from self._horizons()
         facts, correlation = self.record.diagnostics.errors, self.value("pearson_r")
         if facts and facts.actual.sd and correlation is not None and not self.record.comparison:
-            legend = self.keys([words("figures.this-model")], as_marker=True)
+            legend = self.keys([formatter("figures.this-model")], as_marker=True)
             yield self.figure(
-                "taylor", "taylor", [(correlation, facts.predicted.sd / facts.actual.sd)], legend=legend, others=0
+                "taylor", drawings.taylor, [(correlation, facts.predicted.sd / facts.actual.sd)], legend=legend
             )
 
     def classes(self) -> Iterator[Planned]:
-        yield from ((name, figure, None) for name, figure in class_tables.class_figures(self.words, self.accent))
+        yield from ((name, figure, None) for name, figure in class_tables.class_figures(self.formatter, self.accent))
         charts, facts = self.charts, self.record.diagnostics.classes
         recall, fpr, precision = (self.value(key) for key in ("recall", "fpr", "precision"))
         prevalence = facts.prevalence if facts else None
@@ -111,16 +187,43 @@ class _Plan:
             gains = Curve(x=[0, *(row.flagged for row in rows), 1], y=[0, *(row.recall for row in rows), 1])
             flagged = None if None in (recall, fpr, prevalence) else fpr + prevalence * (recall - fpr)  # type: ignore[operator]
             yield self._shares("gains", {"": gains}, (0, 1), flagged, recall)
+        classes = len(self.record.data.labels)
         if charts.roc:
-            yield self._shares("roc", charts.roc, (0, 1), fpr, recall)
-        if charts.precision_recall:
+            which = "largest" if len(charts.roc) < classes else "classes"
+            yield self._shares("roc", charts.roc, (0, 1), fpr, recall, after={which: not self._single(charts.roc)})
+        if curves := charts.precision_recall:
             level = None if prevalence is None else (prevalence, prevalence)
-            yield self._shares("precision-recall", charts.precision_recall, level, recall, precision)
+            # Without decisions there is no matrix, and this figure takes its place on the first page.
+            plain = {} if self.record.confusion else dict.fromkeys(("title", "x", "y"), "plain")
+            yield self._shares(
+                "precision-recall",
+                curves,
+                level,
+                recall,
+                precision,
+                before={"guide": level},
+                after={"largest": not self._single(curves) and len(curves) < classes},
+                variants=plain,
+                prevalence=prevalence,
+            )
         if charts.thresholds:
-            chosen, legend = self.record.data.threshold, self.keys(map(self.words.name, ("recall", "precision")))
-            yield self.figure("thresholds", "thresholds", charts.thresholds, chosen, legend=legend, chosen=chosen)
+            chosen, legend = self.record.data.threshold, self.keys(map(self.formatter.name, ("recall", "precision")))
+            yield self.figure(
+                "thresholds",
+                drawings.thresholds,
+                charts.thresholds,
+                chosen,
+                legend=legend,
+                said={"chosen": chosen is not None},
+                chosen=chosen,
+            )
         if charts.reliability:
-            yield self.figure("reliability", "reliability", charts.reliability, binary=self.record.task == "binary")
+            yield self.figure(
+                "reliability",
+                drawings.reliability,
+                charts.reliability,
+                variants={"x": None if self.record.task == "binary" else "likeliest"},
+            )
 
     def models(self) -> Iterator[Planned]:
         if not (comparison := self.record.comparison):
@@ -131,15 +234,26 @@ class _Plan:
             names.remove(comparison.reference)
             names.insert(MOST_LINES - 1, comparison.reference)
         models = {name: self.record.models[name] for name in names}
-        if curves := _curves_of(models, "error_quantiles"):
+        if curves := _drawn({name: model.error_quantiles for name, model in models.items()}):
             shown, cut = _without_extremes(list(curves.values()))
-            values = {"cut": cut, "others": len(models) - len(curves)}
-            yield self.figure("model-errors", "error_quantiles", shown, [], legend=self.keys(curves), **values)
-        for name, field, guide in (("model-roc", "roc", (0, 1)), ("model-precision-recall", "precision_recall", None)):
-            if curves := _curves_of(models, field):
+            values: dict[str, Any] = {"cut": cut, "others": len(models) - len(curves)}
+            yield self.figure(
+                "model-errors", drawings.error_quantiles, shown, [], legend=self.keys(curves), said=values, **values
+            )
+        rocs = _drawn({name: model.roc for name, model in models.items()})
+        precisions = _drawn({name: model.precision_recall for name, model in models.items()})
+        for name, curves, guide in (("model-roc", rocs, (0, 1)), ("model-precision-recall", precisions, None)):
+            if curves:
                 others = len(models) - len(curves)
                 yield self.figure(
-                    name, "shares", list(curves.values()), guide, [], legend=self.keys(curves), others=others
+                    name,
+                    drawings.shares,
+                    list(curves.values()),
+                    guide,
+                    [],
+                    legend=self.keys(curves),
+                    said={"others": others},
+                    others=others,
                 )
         points = {
             name: (model.metrics["pearson_r"].value, model.predicted_sd / comparison.actual_sd)
@@ -149,46 +263,51 @@ class _Plan:
         }
         if points:
             legend, others = self.keys(points, as_marker=True), max(0, len(points) - MOST_LINES)
-            yield self.figure("taylor", "taylor", list(points.values()), legend=legend, others=others)
+            yield self.figure("taylor", drawings.taylor, list(points.values()), legend=legend, said={"others": others})
+
+    def _single(self, curves: dict[str, Curve]) -> bool:
+        """Whether the one curve is the positive class's."""
+        return len(curves) == 1 and self.formatter.positive is not None
 
     def _shares(
-        self, name: str, curves: dict[str, Curve], guide: tuple[float, float] | None, x: float | None, y: float | None
+        self,
+        name: str,
+        curves: dict[str, Curve],
+        guide: tuple[float, float] | None,
+        x: float | None,
+        y: float | None,
+        before: Mapping[str, object] = {},
+        after: Mapping[str, object] = {},
+        **more: Any,
     ) -> Planned:
-        """With a dot at (x, y), where the model's decisions are."""
-        single = len(curves) == 1 and self.words.positive is not None
+        """With a dot at (x, y), where the model's decisions are. Its sentence stands between `before` and `after`."""
+        single = self._single(curves)
         marks = [(x, y)] if single and x is not None and y is not None else []
-        values = {
-            "marks": marks,
-            "guide": guide,
-            "single": single,
-            "plain": not self.record.confusion,
-            "classes": len(self.record.data.labels),
-        }
+        more |= {"said": {**before, "dot": marks, **after}, "x": x, "y": y, "drawn": len(curves)}
         legend = [] if single else self.keys(curves)
-        return self.figure(
-            name, "shares", list(curves.values()), guide, marks, legend=legend, drawn=len(curves), **values
-        )
+        return self.figure(name, drawings.shares, list(curves.values()), guide, marks, legend=legend, **more)
 
     def _horizons(self) -> Iterator[Planned]:
         steps = {}
-        for label, group in self.record.horizons.items():
-            ends = label.split("–")
-            if (mae := group.metrics.get("mae")) and mae.value is not None and all(map(str.isdecimal, ends)):
-                steps[sum(map(int, ends)) / len(ends)] = mae
+        for key, group in self.record.horizons.items():
+            if (span := HorizonSpan.from_key(key)) and (mae := group.metrics.get("mae")) and mae.value is not None:
+                steps[span.middle] = mae
         if len(steps) > 1:
             curve = Curve(x=list(steps), y=[mae.value or 0 for mae in steps.values()])
             band = [(step, mae.low, mae.high) for step, mae in steps.items() if mae.low is not None]
             labels = list(self.record.horizons)
-            ends_at = {"first": labels[0], "last": labels[-1], "start": curve.y[0], "end": curve.y[-1]}
-            yield self.figure("horizons", "horizons", curve, band, band=bool(band), **ends_at)
+            ends_at: dict[str, Any] = {"first": labels[0], "last": labels[-1], "start": curve.y[0], "end": curve.y[-1]}
+            yield self.figure("horizons", drawings.horizons, curve, band, said={"band": band}, **ends_at)
 
     def _density(self, cloud: Cloud) -> str:
-        return self.words("figures.density", outside=cloud.grid.outside) if cloud.grid else self.words("figures.dots")
+        if not cloud.grid:
+            return self.formatter("figures.dots")
+        outside = cloud.grid.outside
+        return self.formatter("figures.density-outside" if outside else "figures.density", outside=outside)
 
 
-def _curves_of(models: dict[str, ModelResult], field: str) -> dict[str, Curve]:
-    curves = [(name, curve) for name, model in models.items() if (curve := getattr(model, field)) and curve.x]
-    return dict(curves[:MOST_LINES])
+def _drawn(curves: dict[str, Curve | None]) -> dict[str, Curve]:
+    return dict([(name, curve) for name, curve in curves.items() if curve and curve.x][:MOST_LINES])
 
 
 def _without_extremes(curves: list[Curve]) -> tuple[list[Curve], float | None]:

@@ -4,10 +4,10 @@ import base64
 import hashlib
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from traceback import extract_tb
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from jinja2 import ChoiceLoader, FileSystemLoader, PrefixLoader, StrictUndefined
@@ -20,6 +20,7 @@ from reporter.i18n.language import FILTERS, TEMPLATES, Translator, template_fold
 from reporter.i18n.text import shortened, strip_controls
 from reporter.record.document import Document
 from reporter.render.colour import DEFAULT_ACCENT, legible
+from reporter.render.model import Node
 
 # Plain anchors fail in MLflow's preview, which loads the page into a sandboxed frame.
 _SCRIPT = Markup(
@@ -112,7 +113,12 @@ def _environment(language: Translator) -> ImmutableSandboxedEnvironment:
         optimized=False,
     )
     environment.filters.update({name: getattr(language, name) for name in FILTERS}, shortened=shortened)
+    environment.tests.update({kind.__name__: partial(_is_a, kind) for kind in get_args(Node)})
     return environment
+
+
+def _is_a(kind: type, node: object) -> bool:
+    return isinstance(node, kind)
 
 
 def _fonts(language: Translator) -> dict[str, Path]:

@@ -63,10 +63,10 @@ def index_files(
     language, document = Translator(options.lang or "en", template_folder(config)), read_document(config)
     key = _main_metric(entries, options.primary)
     today = datetime.now(UTC).date().isoformat()
+    byline = "index.byline-latest" if len(entries) < total else "index.byline"
     values: dict[str, Any] = {
         "experiment": experiment,
-        "today": today,
-        "total": total,
+        "byline": language.text(byline, shown=len(entries), total=total, today=today),
         "rows": [_row(entry, key, language) for entry in reversed(entries)],
         "chart": key and _chart(entries, key, language),
     }

@@ -3,22 +3,9 @@
 from typing import NamedTuple
 
 from reporter.i18n.phrases import PlainFormatter
+from reporter.metrics.tasks import TASKS
+from reporter.render.model import Box, Span, paragraph
 
-_CANDIDATES = {
-    "regression": ("mae", "p90_error", "r2", "me", "rmse"),
-    "forecast": ("mae", "percent_better", "p90_error", "me", "r2"),
-    "binary": (
-        "recall",
-        "precision",
-        "accuracy",
-        "roc_auc",
-        "balanced_accuracy",
-        "average_precision",
-        "lift",
-        "precision_macro",
-    ),
-    "multiclass": ("accuracy", "balanced_accuracy", "precision_macro", "roc_auc"),
-}
 # With fewer rows, "9 in 10" describes none of them.
 ROWS_FOR_DECILES = 20
 
@@ -33,40 +20,59 @@ class KeyNumber(NamedTuple):
     lines: list[str]
 
 
-def key_numbers(words: PlainFormatter) -> list[KeyNumber]:
+def key_numbers(formatter: PlainFormatter) -> list[KeyNumber]:
     """A metric that the user chose to judge by comes first."""
-    record = words.record
-    keys = dict.fromkeys([*([record.primary] if record.settings.primary else []), *_CANDIDATES[record.task]])
+    record = formatter.record
+    chosen = [record.primary] if record.settings.primary else []
+    keys = dict.fromkeys([*chosen, *TASKS[record.task].displayed.first_page])
     known = [key for key in keys if key in record.metrics and record.metrics[key].value is not None]
     known = [key for key in known if key != "p90_error" or record.data.rows >= ROWS_FOR_DECILES]
-    return [_key_number(words, key) for key in known[:4]]
+    return [_key_number(formatter, key) for key in known[:4]]
 
 
-def likely_note(words: PlainFormatter, ranged: bool) -> str:
+def likely_note(formatter: PlainFormatter, ranged: bool) -> str:
     """What the ranges allow for, or that there are none."""
-    return words("numbers.note", resampled=words.record.uncertainty.resampled) if ranged else words("numbers.no-range")
+    if not ranged:
+        return formatter("numbers.no-range")
+    resampled = formatter.record.uncertainty.resampled
+    return formatter("numbers.note" if resampled == "rows" else f"numbers.note-{resampled}")
 
 
-def _key_number(words: PlainFormatter, key: str) -> KeyNumber:
-    record, measure = words.record, words.record.metrics[key]
+def numbers_box(numbers: list[KeyNumber]) -> Box:
+    """Side by side. Where one name needs a second line, all get room for it."""
+    tall = max(len(number.name) for number in numbers) * len(numbers) > 98
+    return Box([_number_box(number) for number in numbers], f"numbers whole of-{len(numbers)}{' tall' if tall else ''}")
+
+
+def _number_box(number: KeyNumber) -> Box:
+    long = len(number.value) > 8 or 2 * len(number.value) + len(number.unit) > 22
+    value = paragraph(number.value, Span(number.unit, "small"), style="value long" if long else "value")
+    lines = [paragraph(line) for line in (number.likely, *number.lines) if line]
+    return Box([paragraph(number.name, style="name"), value, *lines], "number")
+
+
+def _key_number(formatter: PlainFormatter, key: str) -> KeyNumber:
+    record, measure = formatter.record, formatter.record.metrics[key]
     if key == "r2" and (measure.value or 0) < 0:
-        return KeyNumber(key, words.name(key), words("numbers.none"), "", "", [words("numbers.below-mean")])
-    info = words.info(key)
-    digits = words.digits(key, (measure.low, measure.high))
+        return KeyNumber(key, formatter.name(key), formatter("numbers.none"), "", "", [formatter("numbers.below-mean")])
+    info = formatter.info(key)
+    digits = formatter.digits(key, (measure.low, measure.high))
 
     def written(value: float | None) -> str:
         sign = "+" if info.direction == "zero" and value and value > 0 else ""
-        return sign + words.language.metric(value, info, None, digits)
+        return sign + formatter.language.metric(value, info, None, digits)
 
     likely = ""
     if measure.low is not None and measure.high is not None:
-        likely = words("numbers.likely", range=words.between(written(measure.low), written(measure.high)))
+        likely = formatter("numbers.likely", range=formatter.between(written(measure.low), written(measure.high)))
     others = {}
     if record.comparison and (champion := record.models[record.comparison.reference].metrics.get(key)):
         others["champion"] = champion.value
     if info.direction != "zero":
-        others["baseline"] = words.baseline(key)
+        others["baseline"] = formatter.baseline(key)
     lines = [
-        words(f"numbers.against.{kind}", value=written(value)) for kind, value in others.items() if value is not None
+        formatter(f"numbers.against.{kind}", value=written(value))
+        for kind, value in others.items()
+        if value is not None
     ]
-    return KeyNumber(key, words.name(key), written(measure.value), words.unit_of(key), likely, lines)
+    return KeyNumber(key, formatter.name(key), written(measure.value), formatter.unit_of(key), likely, lines)

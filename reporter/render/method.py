@@ -2,143 +2,197 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from reporter.i18n.phrases import LABEL, MetricFormatter
 from reporter.i18n.text import shortened
+from reporter.metrics.tasks import TASKS
 from reporter.record.measure import Measure
-from reporter.record.provenance import Origin
+from reporter.record.provenance import ModelVersion, Origin
 from reporter.render.metric_tables import NOT_GIVEN
+from reporter.render.model import Facts, Heading, Node
 
 Fact = tuple[str, str]
 GOVERNANCE = ("intended_use", "owner", "risk_tier", "limitations", "monitoring_plan")
 _MOST_PARAMETERS = 60
 
 
-class Facts(NamedTuple):
-    title: str
-    facts: list[Fact]
+def governance(formatter: MetricFormatter) -> list[Facts]:
+    given = {field: getattr(formatter.record.document, field) for field in GOVERNANCE}
+    facts = [(formatter(f"method.governance.{field}"), text.strip()) for field, text in given.items() if text]
+    return [Facts(facts)] if facts else []
 
 
-def governance(words: MetricFormatter) -> list[Fact]:
-    given = {field: getattr(words.record.document, field) for field in GOVERNANCE}
-    return [(words(f"method.governance.{field}"), text.strip()) for field, text in given.items() if text]
+def method(formatter: MetricFormatter) -> Facts:
+    return Facts(
+        [(formatter(f"method.names.{name}"), text) for name, text in (*_data(formatter), *_method(formatter)) if text]
+    )
 
 
-def method(words: MetricFormatter) -> list[Fact]:
-    return [(words(f"method.names.{name}"), text) for name, text in (*_data(words), *_method(words)) if text]
-
-
-def provenance(words: MetricFormatter) -> list[Facts]:
-    record = words.record
+def provenance(formatter: MetricFormatter) -> Iterator[Node]:
+    record = formatter.record
     origins = record.provenance.origins
-    parts = [Facts(shortened(origin.name, LABEL), _origin(words, origin, len(origins) > 3)) for origin in origins]
+    parts = [(shortened(origin.name, LABEL), _origin(formatter, origin, len(origins) > 3)) for origin in origins]
     digests = [
-        (words("method.digest", part=_part(words, part)), digest) for part, digest in record.data.digests.items()
+        (formatter("method.digest", part=_part(formatter, part)), digest)
+        for part, digest in record.data.digests.items()
     ]
     versions = ", ".join(f"{name} {version}" for name, version in record.provenance.versions.items())
-    own = [(words("method.names.report"), record.id), *digests, (words("method.names.software"), versions)]
-    return [part for part in parts if part.facts] + [Facts(words("method.this-report"), own)]
+    own = [(formatter("method.names.report"), record.id), *digests, (formatter("method.names.software"), versions)]
+    parts = [(title, facts) for title, facts in parts if facts] + [(formatter("method.this-report"), own)]
+    for title, facts in parts:
+        if len(parts) > 1:
+            yield Heading(title)
+        yield Facts(facts)
 
 
-def not_assessed(words: MetricFormatter) -> list[Fact]:
-    record = words.record
-    facts = [(words("method.gaps.beyond"), words("method.gaps.beyond-text"))]
+def not_assessed(formatter: MetricFormatter) -> Facts:
+    record = formatter.record
+    facts = [(formatter("method.gaps.beyond"), formatter("method.gaps.beyond-text"))]
     metrics = record.metrics or next((model.metrics for model in record.models.values()), {})
     missing = defaultdict(list)
     for key, measure in metrics.items():
         if measure.value is None and measure.cause in NOT_GIVEN:
-            missing[words.cause(measure)].append(words.about(key, "name"))
+            missing[formatter.cause(measure)].append(formatter.about(key, "name"))
     if missing:
         lines = [
-            words("method.gaps.line", metrics=words.listed(names, 24), cause=why) for why, names in missing.items()
+            formatter("method.gaps.line", metrics=formatter.listed(names, 24), cause=why)
+            for why, names in missing.items()
         ]
-        facts.append((words("method.gaps.metrics"), "\n".join(lines)))
+        facts.append((formatter("method.gaps.metrics"), "\n".join(lines)))
     for outcome in ("not-applicable", "off"):
-        if subjects := check_subjects(words, outcome):
-            facts.append((words(f"method.gaps.{outcome}"), subjects))
-    if absent := [words(f"method.governance.{field}") for field in GOVERNANCE if not getattr(record.document, field)]:
-        facts.append((words("method.gaps.not-provided"), words("method.gaps.not-provided-text", fields=absent)))
-    return facts
+        if subjects := check_subjects(formatter, outcome):
+            facts.append((formatter(f"method.gaps.{outcome}"), subjects))
+    if absent := [
+        formatter(f"method.governance.{field}") for field in GOVERNANCE if not getattr(record.document, field)
+    ]:
+        facts.append((formatter("method.gaps.not-provided"), formatter("method.gaps.not-provided-text", fields=absent)))
+    return Facts(facts)
 
 
-def check_subjects(words: MetricFormatter, outcome: str) -> str:
+def check_subjects(formatter: MetricFormatter, outcome: str) -> str:
     subjects = (
-        words.chosen(check.subject) for check in words.record.checks if check.outcome == outcome and check.subject
+        formatter.chosen(check.subject)
+        for check in formatter.record.checks
+        if check.outcome == outcome and check.subject
     )
     return "; ".join(dict.fromkeys(filter(None, subjects)))
 
 
-def _data(words: MetricFormatter) -> Iterator[Fact]:
-    data, count = words.record.data, words.language.count
-    file = shortened(data.file, 200) if data.file else None
-    yield (
-        "source",
-        words("method.source", file=file, layout=data.layout, several=len(words.record.provenance.origins) > 1),
-    )
-    yield "task", words("method.task", task=words(f"document.tasks.{data.task}"), detected=data.task_detected)
-    causes = [f"{count(rows)} {words(f'method.left-out.{cause}')}" for cause, rows in data.left_out.items() if rows]
-    yield "rows", words("method.rows", data=data, causes=causes)
-    roles = [f"{words.role(role)}: {words.listed(names, 8)}" for role, names in data.columns.items() if names]
+def _data(formatter: MetricFormatter) -> Iterator[Fact]:
+    data = formatter.record.data
+    yield "source", _source(formatter)
+    task = formatter(f"document.tasks.{data.task}")
+    yield "task", formatter("method.task-detected" if data.task_detected else "method.task", task=task)
+    yield "rows", _rows(formatter)
+    roles = [f"{formatter.role(role)}: {formatter.listed(names, 8)}" for role, names in data.columns.items() if names]
     yield "columns", "\n".join(roles)
-    if data.labels:
-        yield "classes", words("method.classes", data=data, labels=words.listed(data.labels), positive=words.positive)
+    if TASKS[data.task].classifies:
+        yield "classes", _classes(formatter)
     if data.threshold is not None:
-        yield "threshold", words("method.threshold", threshold=data.threshold, positive=words.positive)
+        yield "threshold", formatter("method.threshold", threshold=data.threshold, positive=formatter.positive)
     if data.confidence:
-        yield "score", words("method.confidence")
+        yield "score", formatter("method.confidence")
     if data.interval_assumed:
-        yield "bounds", words("method.interval-assumed")
+        yield "bounds", formatter("method.interval-assumed")
     if data.aligned_by:
-        yield "alignment", words(f"method.aligned.{data.aligned_by}")
+        yield "alignment", formatter(f"method.aligned.{data.aligned_by}")
 
 
-def _method(words: MetricFormatter) -> Iterator[Fact]:
-    record, data = words.record, words.record.data
-    yield "primary", f"{words.name(record.primary)}: {words.about(record.primary, 'title')}."
-    if record.task in ("regression", "forecast"):
-        yield "error", words("method.error", weighted="weight" in data.columns)
-    if data.scale_from:
-        errors = record.diagnostics.errors
-        yield "scale", words("method.scale", data=data, skipped=errors.series_without_scale if errors else 0)
-    if record.baseline:
-        yield "baseline", baseline_sentence(words)
+def _source(formatter: MetricFormatter) -> str:
+    data, several = formatter.record.data, len(formatter.record.provenance.origins) > 1
+    unnamed = "method.source-tables" if several else "method.source-memory"
+    source = shortened(data.file, 200) if data.file else formatter(unnamed)
+    return formatter("method.source-layout", source=source, layout=data.layout) if data.layout else source
+
+
+def _rows(formatter: MetricFormatter) -> str:
+    data, count = formatter.record.data, formatter.language.count
+    causes = [f"{count(rows)} {formatter(f'method.left-out.{cause}')}" for cause, rows in data.left_out.items() if rows]
+    said = {
+        "rows-series" if data.series else "rows": True,
+        "rows-causes" if causes else "rows-left-out": data.rows_left_out,
+        "rows-all": not data.rows_left_out,
+        "rows-training": data.training_rows,
+        "rows-unused": data.unused_actuals,
+    }
+    return formatter.sentences("method", said, data=data, causes=causes)
+
+
+def _classes(formatter: MetricFormatter) -> str:
+    data = formatter.record.data
+    listed = formatter("method.classes", data=data, labels=formatter.listed(data.labels))
+    if formatter.positive:
+        return f"{listed} {formatter('document.positive', positive=formatter.positive)}"
+    return f"{listed} {formatter('method.no-positive')}" if data.task == "binary" else listed
+
+
+def _scale(formatter: MetricFormatter) -> str:
+    data, errors = formatter.record.data, formatter.record.diagnostics.errors
+    order = "scale-position" if data.time_kind == "position" else "scale-time"
+    skipped = errors.series_without_scale if errors else 0
+    said = {"scale": True, "scale-history" if data.scale_from == "history" else order: True, "scale-skipped": skipped}
+    return formatter.sentences("method", said, season=data.season or 1, skipped=skipped)
+
+
+def _intervals(formatter: MetricFormatter) -> str:
+    record, resampled = formatter.record, formatter.record.uncertainty.resampled
     measures: list[Measure] = [*record.metrics.values()]
     measures += [measure for model in record.models.values() for measure in model.metrics.values()]
     methods = dict.fromkeys(measure.method for measure in measures if measure.method)
-    named = [words(f"method.methods.{each}", uncertainty=record.uncertainty) for each in methods]
-    yield "intervals", words("method.intervals", methods=named, resampled=record.uncertainty.resampled)
+    if not methods:
+        return formatter("method.intervals-none")
+    names = [f"{each}-{resampled}" if each == "bootstrap" and resampled != "rows" else each for each in methods]
+    named = [formatter(f"method.methods.{name}", uncertainty=record.uncertainty) for name in names]
+    return f"{formatter('method.intervals', methods=named)} {formatter(f'method.intervals-{resampled}')}"
+
+
+def _method(formatter: MetricFormatter) -> Iterator[Fact]:
+    record, data = formatter.record, formatter.record.data
+    yield "primary", f"{formatter.name(record.primary)}: {formatter.about(record.primary, 'title')}."
+    if not TASKS[record.task].classifies:
+        yield "error", formatter("method.error-weighted" if "weight" in data.columns else "method.error")
+    if data.scale_from:
+        yield "scale", _scale(formatter)
+    if record.baseline:
+        yield "baseline", baseline_sentence(formatter)
+    yield "intervals", _intervals(formatter)
     if not record.uncertainty.exact_ranks:
-        yield "ranks", words("method.ranks")
+        yield "ranks", formatter("method.ranks")
     skipped = defaultdict(list)
     for column, why in data.skipped_columns.items():
         skipped[why].append(column)
     lines = (
-        [words("method.search", search=search)] if (search := record.diagnostics.groups) and search.groups_tried else []
+        [formatter("method.search", search=search)]
+        if (search := record.diagnostics.groups) and search.groups_tried
+        else []
     )
-    lines += [words(f"method.skipped.{why}", columns=words.listed(columns)) for why, columns in skipped.items()]
+    lines += [formatter(f"method.skipped.{why}", columns=formatter.listed(columns)) for why, columns in skipped.items()]
     yield "search", " ".join(lines)
 
 
-def baseline_sentence(words: MetricFormatter) -> str:
+def baseline_sentence(formatter: MetricFormatter) -> str:
     """What the baseline predicts."""
-    record = words.record
+    record = formatter.record
     if not (baseline := record.baseline):
         return ""
     errors = record.diagnostics.errors
     partial = errors.benchmark_rows if errors and errors.benchmark_rows < record.data.rows else 0
     label = shortened(baseline.label or "", LABEL)
-    return words(f"method.baseline.{baseline.kind}", label=label, season=record.data.season or 1, partial=partial)
+    season = record.data.season or 1
+    name: str = "seasonal" if baseline.kind == "naive" and season != 1 else baseline.kind
+    if partial and baseline.kind in ("naive", "benchmark"):
+        name += "-partial"
+    return formatter(f"method.baseline.{name}", label=label, season=season, partial=partial)
 
 
-def _origin(words: MetricFormatter, origin: Origin, brief: bool) -> list[Fact]:
+def _origin(formatter: MetricFormatter, origin: Origin, brief: bool) -> list[Fact]:
     model = origin.model
     pairs = [f"{shortened(name, LABEL)} = {shortened(value, 160)}" for name, value in origin.parameters.items()]
     if len(pairs) > _MOST_PARAMETERS:
-        pairs[_MOST_PARAMETERS:] = [words("method.more-parameters", count=len(pairs) - _MOST_PARAMETERS)]
+        pairs[_MOST_PARAMETERS:] = [formatter("method.more-parameters", count=len(pairs) - _MOST_PARAMETERS)]
     facts = {
         "run": origin.run_id,
-        "version": model and model.name and words("method.version", name=model.name, version=model.version),
+        "version": model and _version(formatter, model),
         "commit": origin.commit,
     }
     if not brief:
@@ -147,14 +201,26 @@ def _origin(words: MetricFormatter, origin: Origin, brief: bool) -> list[Fact]:
             "model-source": model and model.source,
             "experiment": origin.experiment,
             "store": origin.tracking_uri,
-            "started": origin.started and f"{words.language.date(origin.started)}, {origin.started[11:16]} UTC",
+            "started": origin.started and f"{formatter.language.date(origin.started)}, {origin.started[11:16]} UTC",
             "user": origin.user,
         }
     shown = [
-        (words(f"method.names.{name}"), shortened(text, 300)) for name, text in facts.items() if isinstance(text, str)
+        (formatter(f"method.names.{name}"), shortened(text, 300))
+        for name, text in facts.items()
+        if isinstance(text, str)
     ]
-    return shown + ([(words("method.names.parameters"), "; ".join(pairs))] if pairs and not brief else [])
+    return shown + ([(formatter("method.names.parameters"), "; ".join(pairs))] if pairs and not brief else [])
 
 
-def _part(words: MetricFormatter, part: str) -> str:
-    return words(f"method.parts.{part}") if part in ("predictions", "history", "actuals") else shortened(part, LABEL)
+def _version(formatter: MetricFormatter, model: ModelVersion) -> str | None:
+    return (
+        formatter("method.version", name=model.name, version=model.version)
+        if model.name and model.version
+        else model.name
+    )
+
+
+def _part(formatter: MetricFormatter, part: str) -> str:
+    return (
+        formatter(f"method.parts.{part}") if part in ("predictions", "history", "actuals") else shortened(part, LABEL)
+    )

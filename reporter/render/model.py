@@ -1,8 +1,12 @@
-"""What the layouts arrange: tables and figures, as plain text and numbers."""
+"""The document tree, which the writers of HTML, Markdown and terminal text walk.
+
+Its text is never markup. A `style` holds classes of document.css, which the other writers ignore.
+"""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from reporter.i18n.phrases import MetricFormatter
 from reporter.record.measure import Measure
 from reporter.render.colour import Pen
 
@@ -22,7 +26,6 @@ class Cell(NamedTuple):
     text: str = ""
     # In small print after the text.
     note: str = ""
-    # Classes of document.css.
     style: str = ""
     span: int = 1
     bar: Bar | None = None
@@ -76,6 +79,82 @@ class Figure(NamedTuple):
     y_title: str = ""
     legend: Sequence[Key] = ()
     wide: bool = False
+
+
+class Figures(NamedTuple):
+    """Rows of one or two figures, each with its number."""
+
+    rows: Sequence[Sequence[tuple[int, Figure]]]
+
+
+class Span(NamedTuple):
+    """A run of text, in a paragraph or on a line of its own. The kinds are named as in HTML."""
+
+    text: str
+    kind: Literal["span", "b", "strong", "small"] = "span"
+    style: str = ""
+
+
+class Paragraph(NamedTuple):
+    """Spans, with a space between each two."""
+
+    spans: Sequence[Span]
+    style: str = ""
+
+
+class Heading(NamedTuple):
+    text: str
+    # The document's title is 1, and a section's 2.
+    level: int = 3
+    style: str = ""
+
+
+class Bullets(NamedTuple):
+    items: Sequence[Paragraph]
+
+
+class Facts(NamedTuple):
+    """Texts, each after its name."""
+
+    facts: Sequence[tuple[str, str]]
+
+
+class Box(NamedTuple):
+    """Nodes that belong together."""
+
+    children: Sequence["Node"]
+    style: str = ""
+
+
+Node = Span | Paragraph | Heading | Bullets | Facts | Box | TableBlock | Figures
+
+
+class Section(NamedTuple):
+    # Its anchor, and the name of the block by which a user's template replaces it.
+    key: str
+    title: str
+    children: Sequence[Node]
+    style: str = ""
+
+
+class DocumentTree(NamedTuple):
+    title: str
+    byline: Sequence[str]
+    first_page: Sequence[Node]
+    sections: Sequence[Section]
+
+
+def paragraph(*parts: str | Span, style: str = "") -> Paragraph:
+    """Of the parts that are not empty."""
+    spans = (Span(part) if isinstance(part, str) else part for part in parts)
+    return Paragraph([span for span in spans if span.text], style)
+
+
+def stacked(formatter: MetricFormatter, key: str, measure: Measure | None) -> Cell:
+    """The value over its interval, which takes a dash where no minus sign could be mistaken for it."""
+    value, interval = formatter.measured(key, measure)
+    word = f" {formatter.between('', '')} "
+    return Cell(value, interval if "−" in interval else interval.replace(word, "–"), "n stacked")
 
 
 def label_column(title: str, width: float = 0) -> Column:

@@ -31,7 +31,7 @@ def format_status(state: Verification) -> str:
 
 def _report(state: Verification) -> Iterator[Row]:
     subject, record = state.subject, state.record
-    words = MetricFormatter(record, Translator("en"))
+    formatter = MetricFormatter(record, Translator("en"))
     yield "Report", f"{subject.report} of run {subject.run_id}, on {record.data.rows:,} rows of {record.data.file}"
     if model := subject.model:
         yield "Model", f"{model.title}, from {model.source}" if model.source else model.title
@@ -42,12 +42,12 @@ def _report(state: Verification) -> Iterator[Row]:
     if state.choices:
         chosen = "; ".join(f"{flag} {value}" for flag, value in state.choices.items())
         yield "Settings", f"{chosen} (the author's, not the policy's)"
-    yield "Gates", verdict_sentence(words) if record.verdict else "none"
+    yield "Gates", verdict_sentence(formatter) if record.verdict else "none"
     for gate in record.gates:
-        told = describe_gate(gate, words)
-        interval = f" ({told.interval})" if told.interval else ""
-        yield "", f"{told.outcome} [{gate.name}] {told.terms}: {told.value}{interval}"
-    for finding, wording in words.findings("critical", "warning"):
+        said = describe_gate(gate, formatter)
+        interval = f" ({said.interval})" if said.interval else ""
+        yield "", f"{said.outcome} [{gate.name}] {said.terms}: {said.value}{interval}"
+    for finding, wording in formatter.findings("critical", "warning"):
         yield finding.severity.capitalize(), wording.title
 
 

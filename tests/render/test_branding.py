@@ -1,16 +1,19 @@
 """[document] in reporter.toml, the user's templates, and what rendering may not fetch."""
 
 import http.server
+import re
 import threading
 
 import pytest
 from PIL import Image
 
+import reporter
 from reporter.config import load_config
 from reporter.errors import InputError
 from reporter.record import decode, encode
 from reporter.render import documents
 from reporter.render.settings import read_document
+from reporter.render.summaries import terminal_summary
 
 
 @pytest.fixture
@@ -89,6 +92,30 @@ def test_a_block_a_text_and_the_style_can_each_be_overridden(case, configured, p
     assert b"h1 { color: teal }" in content
     before = read_document(config).templates_digest
     assert read_document(configured(files=files | {"style/custom.css": ""})).templates_digest != before
+
+
+BLOCKS = (
+    "masthead first_page contents findings comparison metrics figures slices gates governance method provenance gaps "
+    "glossary signature"
+)
+
+
+def test_every_block_can_add_to_the_built_in_one(case, configured, parsed):
+    blocks = "".join(f"{{% block {name} %}}{{{{ super() }}}} [{name}] {{% endblock %}}" for name in BLOCKS.split())
+    config = configured(files={"layout/report.html": '{% extends "builtin/layout/report.html" %}' + blocks})
+    own, usual = (parsed(next(documents(case("challenger"), ["html"], config=each))[1]).text for each in (config, None))
+    assert re.findall(r"\[(\w+)\]", own) == BLOCKS.split()
+    assert re.sub(r"\[\w+\] ", "", own) == usual
+
+
+def test_a_users_language_reaches_the_markdown_and_the_terminal(configured):
+    config = configured(files={"text/de/document.toml": 'next-step = "Nächster Schritt"'})
+    table = {"y_true": [1000.5, 2000.5, 4000.5, 8000.5], "y_pred": [1002.0, 2002.0, 4002.0, 8002.0]}
+    report = reporter.evaluate(table, task="regression", lang="de", config=config.path)
+    for summary in (report.to_markdown(), str(report)):
+        assert "Nächster Schritt:" in summary
+        assert " 1,5 " in summary
+    assert "Next step:" in terminal_summary(report.record)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import re
 import msgspec
 import pytest
 
+import reporter
 from reporter.cli import main
 from reporter.i18n.gate_phrases import describe_gate
 from reporter.i18n.language import Translator
@@ -14,7 +15,7 @@ from reporter.record.gates import GateResult
 from reporter.record.measure import Measure, MetricInfo
 from reporter.record.provenance import ModelVersion, Origin
 from reporter.render import documents
-from reporter.render.terminal import terminal_summary
+from reporter.render.summaries import terminal_summary
 
 JARGON = r"\b(MAE|RMSE|MASE|MAPE|R²|AUC|ROC|F1|FPR|recall|precision|residual|quantile|bootstrap|p [<=])"
 
@@ -140,7 +141,7 @@ def test_the_first_page_tells_a_gate_without_jargon(case, parsed, terms, said):
     assert not re.search(r"ROC|Recall|FNR|Brier|slice|bound|champion|gate", text)
 
 
-def test_what_is_said_of_intervals_depends_on_how_they_were_made(case, parsed):
+def test_what_is_textof_intervals_depends_on_how_they_were_made(case, parsed):
     by_series, none = (parsed(html(case(name))).text for name in ("forecast", "five-rows"))
     assert "for the choice of series, not for other periods" in by_series
     assert "sampling of the test rows" not in by_series + none
@@ -162,9 +163,17 @@ def test_what_is_said_of_intervals_depends_on_how_they_were_made(case, parsed):
 )
 def test_a_gate_never_looks_met_when_it_is_not(case, terms, measure, said):
     gate = GateResult(name="gate", metric="recall", outcome="fail", why="outside", measure=measure, **terms)
-    words = describe_gate(gate, MetricFormatter(case("binary"), Translator("en")))
-    assert words.terms.endswith(said[0])
-    assert words.value == said[1]
+    text = describe_gate(gate, MetricFormatter(case("binary"), Translator("en")))
+    assert text.terms.endswith(said[0])
+    assert text.value == said[1]
+
+
+def test_a_gate_on_another_tasks_metric_is_described_from_the_record(tmp_path, parsed):
+    (config := tmp_path / "reporter.toml").write_text('[[gate]]\nmetric = "recall"\nmin = 0.8')
+    record = reporter.evaluate({"y_true": [1.5, 2.5, 4.5], "y_pred": [1.0, 2.0, 4.0]}, config=config).record
+    assert "Recall at least 80.0%" in parsed(html(record)).text
+    del record.glossary["recall"]
+    assert "recall at least 0.8" in parsed(html(record)).text
 
 
 def test_users_text_stays_text(case, parsed):

@@ -8,6 +8,7 @@ from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.request import InGroup, MetricRequest, Where
 from reporter.metrics.estimation.result import Estimates
 from reporter.record.evaluation import Group
+from reporter.record.horizon import HorizonSpan
 
 _HORIZONS = 60
 _HORIZON_METRICS = ("me", "mae", "rmse", "mase", "relmae", "coverage")
@@ -47,10 +48,9 @@ def by_horizon(evaluator: Evaluator, model: int) -> Slices:
         return Slices({})
     first, last = int(extent.low), int(extent.high)
     width = -(-(last - first + 1) // _HORIZONS)
-    spans = [(start, min(start + width - 1, last)) for start in range(first, last + 1, width)]
-    names = [str(start) if start == end else f"{start}–{end}" for start, end in spans]
+    spans = [HorizonSpan(start, min(start + width - 1, last)) for start in range(first, last + 1, width)]
     requests = evaluator.parts(model, [_steps_ahead(*span) for span in spans], _HORIZON_METRICS)
-    return Slices(dict(zip(names, requests, strict=True)))
+    return Slices({span.key: request for span, request in zip(spans, requests, strict=True)})
 
 
 def _steps_ahead(start: int, end: int) -> Where:
