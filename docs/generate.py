@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated, Literal, get_args, get_origin
 
@@ -10,7 +11,7 @@ from reporter.metrics.catalogue.registry import CATALOGUE
 from reporter.options import OPTIONS, flag
 
 DOCS = Path(__file__).parent
-BETTER = {"lower": "lower", "higher": "higher", "zero": "nearer 0", "none": "–"}
+BETTER = {"lower": "lower", "higher": "higher", "zero": "nearer 0", "none": "neither"}
 KEYWORDS = '''\
 """The keywords of the Python calls, for editors and type checkers. Written by docs/generate.py from options.py."""
 
@@ -34,27 +35,20 @@ def table(header, rows):
     return "".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |\n" for line in lines)
 
 
-def metrics(task):
-    rows = []
+def metrics(task, usual_range, usual_direction):
+    """Keys that share a declaration share a row."""
+    keys = defaultdict(list)
     for key, metric in CATALOGUE.items():
         if task in metric.tasks and metric.layer != "custom":
             info = metric.info
-            ends = (
-                "−∞" if info.minimum is None else f"{info.minimum:g}",
-                "∞" if info.maximum is None else f"{info.maximum:g}",
-            )
-            key = f"`{key}`" + " ◆" * metric.in_slices
-            rows.append(
-                [
-                    key,
-                    f"{info.title}. {info.meaning}",
-                    info.formula,
-                    " to ".join(ends),
-                    BETTER[info.direction],
-                    ", ".join(info.undefined),
-                ]
-            )
-    return table(["Key", "Meaning", "Formula", "Range", "Better", "Undefined when"], rows)
+            low = "−∞" if info.minimum is None else f"{info.minimum:g}"
+            high = "∞" if info.maximum is None else f"{info.maximum:g}"
+            scale = [f"{low} to {high}", BETTER[info.direction]]
+            unusual = ", ".join(part for part in scale if part not in (usual_range, usual_direction))
+            row = (f"{info.title}. {info.meaning}", info.formula, unusual, ", ".join(info.undefined))
+            keys[row].append(f"`{key}`" + " ◆" * metric.in_slices)
+    rows = [[", ".join(shared), *row] for row, shared in keys.items()]
+    return table(["Key", "Meaning", "Formula", "Range, better", "Undefined when"], rows)
 
 
 def options():
@@ -96,7 +90,11 @@ def keywords():
 def regenerated():
     """Each generated file's path and its fresh text."""
     yield DOCS.parent / "reporter" / "keywords.py", keywords()
-    tables = {"numeric": metrics("regression"), "classes": metrics("binary"), "options": options()}
+    tables = {
+        "numeric": metrics("regression", "0 to ∞", "lower"),
+        "classes": metrics("binary", "0 to 1", "higher"),
+        "options": options(),
+    }
     marked = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
     for path in (DOCS / "metrics.md", DOCS / "options.md"):
         yield path, marked.sub(lambda found: found[1] + tables[found[2]] + found[3], path.read_text(encoding="utf-8"))
