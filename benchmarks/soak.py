@@ -109,8 +109,8 @@ def idle(store, proxy, count, folder):
             database.execute("INSERT INTO runs SELECT * FROM one")
     for sweep in ("first", "second"):
         proxy.requests.clear()
-        started, tally = time.monotonic(), reporter.watch(store.experiment, once=True, tracking_uri=proxy.uri)
-        print(f"{sweep} sweep: {len(proxy.requests)} requests, {time.monotonic() - started:.1f} s, {tally}")
+        started, counts = time.monotonic(), reporter.watch(store.experiment, once=True, tracking_uri=proxy.uri)
+        print(f"{sweep} sweep: {len(proxy.requests)} requests, {time.monotonic() - started:.1f} s, {counts}")
     return 0
 
 

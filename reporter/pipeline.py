@@ -8,8 +8,8 @@ from importlib.metadata import version
 from typing import Literal
 
 import msgspec
-import numpy as np
 
+from reporter._process.tuning import reuse_large_blocks
 from reporter.config import Config
 from reporter.data.build.open import open_dataset
 from reporter.data.schema.choices import drop_stale_options
@@ -42,8 +42,7 @@ def make_record(
     gates = read_gates(config)
     document = read_document(config)
 
-    # Freeing one large block makes glibc reuse memory for a batch's arrays, instead of mapping new pages for each.
-    np.empty(4_000_000)
+    reuse_large_blocks()
     subject = sources[-1] if kind == "report" else sources[0]
     if gates.columns and kind == "report":
         sliced = options.over(subject.stored).slice or ()

@@ -1,9 +1,7 @@
 """The command line. Each command is a module here with `configure(parser)` and `run(arguments) -> exit status`."""
 
 import argparse
-import gc
 import logging
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -57,15 +55,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 @contextmanager
 def _whole_process(command: str, arguments: argparse.Namespace) -> Iterator[None]:
     """Savings that only the owner of the process may make."""
-    from reporter.render.ahead import rendering_ahead
+    from reporter._process.ahead import rendering_ahead
+    from reporter._process.tuning import tuned_process
 
-    # Imports and page layout make many objects and little garbage.
-    gc.set_threshold(100_000)
-    if not getattr(arguments, "predict_on", None):
-        # Nothing here uses BLAS's threads, which spin on the other cores while NumPy loads.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     asked = ",".join(getattr(arguments, "format", None) or ["html", "pdf"]).lower()
     formats = [kind for kind in ("html", "pdf") if kind in asked]
-    with rendering_ahead(formats) if formats and command in ("report", "compare", "demo") else nullcontext():
+    renders = formats and command in ("report", "compare", "demo")
+    with (
+        tuned_process(runs_a_model=bool(getattr(arguments, "predict_on", None))),
+        rendering_ahead(formats) if renders else nullcontext(),
+    ):
         yield
-    gc.freeze()

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from reporter.render.ahead import wherever_ready
+from reporter._process.ahead import wherever_ready
 
 if TYPE_CHECKING:
     from reporter.config import Config

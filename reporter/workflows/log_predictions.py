@@ -2,7 +2,7 @@
 
 from typing import Any, Unpack
 
-from reporter._fork import fork_safe
+from reporter._process.fork import fork_safe
 from reporter.data.build.from_arrays import TAKE_VALUES, prepare_table
 from reporter.errors import InputError
 from reporter.keywords import PredictionKeywords

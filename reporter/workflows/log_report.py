@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Unpack
 
-from reporter._fork import fork_safe
+from reporter._process.fork import fork_safe
 from reporter.data.build.from_arrays import TAKE_VALUES, prepare_table
 from reporter.errors import InputError, ServiceError
 from reporter.keywords import LogReportKeywords

@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack
 
-from reporter._fork import fork_safe
+from reporter._process.fork import fork_safe
 from reporter.errors import InputError, ReporterError
 from reporter.keywords import Keywords
 from reporter.record import RECORD_FILE

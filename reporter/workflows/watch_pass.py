@@ -1,6 +1,5 @@
 """One pass of the watcher. What it learns is kept in tags, so that any other watcher can carry on."""
 
-import gc
 import hashlib
 import logging
 from collections import Counter
@@ -13,6 +12,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from reporter._process.tuning import free_page_layouts
 from reporter.errors import InputError, ReporterError, ServiceError
 from reporter.gates.config import read_gates
 from reporter.narrative import load_rulebook
@@ -163,8 +163,7 @@ class WatchPass:
             if job.options.out:
                 report.save(Path(job.options.out, report.record.id))
         log.info("Logged %s%s", report.uri, f" ({report.verdict})" if report.verdict else "")
-        # A page layout is full of cycles, which would otherwise pile up over hundreds of reports.
-        gc.collect()
+        free_page_layouts()
         return "reported"
 
     def _tag_failure(self, source: str, state: str, error: Exception) -> Outcome:

@@ -363,9 +363,9 @@ def test_inputs_that_mlflow_does_not_hold_are_asked_for(release, tmp_path):
 
 
 def test_promote_moves_the_alias_to_the_version_that_it_verified(approved, monkeypatch):
-    from reporter.workflows import promote as promoting
+    from reporter.workflows import promote
 
-    client, name, verification_of = approved.client, approved.name, promoting.verification_of
+    client, name, verification_of = approved.client, approved.name, promote.verification_of
     other = approved.register().rpartition("/")[2]
     client.set_registered_model_alias(name, "candidate", "1")
 
@@ -373,7 +373,7 @@ def test_promote_moves_the_alias_to_the_version_that_it_verified(approved, monke
         client.set_registered_model_alias(name, "candidate", other)
         return verification_of(*arguments)
 
-    monkeypatch.setattr(promoting, "verification_of", while_the_alias_moves)
+    monkeypatch.setattr(promote, "verification_of", while_the_alias_moves)
     reporter.promote(f"models:/{name}@candidate", alias="champion", **approved.where)
     aliases = approved.aliases()
     for alias in aliases:

@@ -1,4 +1,7 @@
-"""A second process that loads the slow libraries while the first reads and evaluates, and then makes the documents."""
+"""A second process that loads the slow libraries while the first reads and evaluates, and then makes the documents.
+
+With a second core, it shortens a command by about a tenth, for a little more processor time.
+"""
 
 import io
 import signal

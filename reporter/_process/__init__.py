@@ -1,0 +1,1 @@
+"""What this package does to its process: tuning, a second process for documents, and a way out of a fork."""

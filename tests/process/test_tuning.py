@@ -1,0 +1,69 @@
+"""Each setting has the effect that it is kept for. Those that last are tried in a process of their own."""
+
+import gc
+import os
+import platform
+import subprocess
+import sys
+import weakref
+
+import pytest
+
+from reporter._process.tuning import free_page_layouts
+
+
+def printed(script, *words):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("OPENBLAS", "MALLOC"))}
+    return subprocess.check_output([sys.executable, "-c", script, *words], env=environment, text=True).split()
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        ("main()", ["True", "True", "1"]),
+        ("sys.argv += ['--predict-on', 'test.csv']; main()", ["True", "True", "None"]),
+        ("main(sys.argv[1:])", ["False", "False", "None"]),
+    ],
+)
+def test_only_a_process_of_its_own_is_tuned_and_a_model_keeps_its_threads(call, expected):
+    script = f"""
+import gc, os, sys, reporter.cli.inspect
+from reporter.cli import main
+reporter.cli.inspect.run = lambda arguments: 0
+threshold, frozen = gc.get_threshold(), gc.get_freeze_count()
+{call}
+print(gc.get_threshold() > threshold, gc.get_freeze_count() > frozen, os.environ.get("OPENBLAS_NUM_THREADS"))
+"""
+    assert printed(script, "inspect", "table.csv") == expected
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
+def test_batches_reuse_their_memory():
+    script = """
+import resource, numpy as np
+from reporter._process.tuning import reuse_large_blocks
+
+def faults():
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    for _ in range(20):
+        len([np.ones(100_000) for _ in range(10)])
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+print(faults())
+reuse_large_blocks()
+print(faults())
+"""
+    before, after = map(int, printed(script))
+    assert after < before / 4
+
+
+def test_a_cycle_that_has_grown_old_is_freed():
+    class Box:
+        pass
+
+    box = Box()
+    box.parent, alive = box, weakref.ref(box)
+    gc.collect()
+    del box
+    free_page_layouts()
+    assert alive() is None
