@@ -1,9 +1,9 @@
 """Texts, numbers and dates in one language."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
-from functools import cached_property
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 from babel import Locale, UnknownLocaleError
 from babel.dates import format_date
 from babel.lists import format_list
-from babel.numbers import format_compact_decimal, get_decimal_symbol, get_group_symbol
+from babel.numbers import format_compact_decimal, get_decimal_symbol
 from jinja2 import FunctionLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
@@ -48,42 +48,56 @@ class Translator:
         except (ValueError, UnknownLocaleError):
             raise InputError(f"'{code}' is not a language code. Name the folder text/{code} like 'de'.") from None
         self.code, self.folder = code, folder
-        self._symbols = str.maketrans(
-            {".": get_decimal_symbol(self.locale), ",": get_group_symbol(self.locale), "-": "−"}
-        )
+        self._point = get_decimal_symbol(self.locale)
+        self._whole_numbers, percents = self.locale.decimal_formats[None], self.locale.percent_formats[None]
+        self._before_percent, self._after_percent = percents.prefix[0], percents.suffix[0]
+        self._environments: dict[str, ImmutableSandboxedEnvironment] = {}
         self._files: dict[tuple[str, str], dict[str, tuple[str, Path]]] = {}
 
     def has(self, key: str) -> bool:
         """Whether this very language has the text."""
         return key in self._file(self.code, key)
 
+    def first_known(self, keys: Sequence[str]) -> str | None:
+        """The first of the keys that this language has, or else the first that English has."""
+        return next((key for code in (self.code, "en") for key in keys if key in self._file(code, key)), None)
+
     def text(self, key: str, /, **values: Any) -> str:
-        found = self._file(self.code, key).get(key) or self._file("en", key).get(key)
+        written_in = self.code if self.has(key) else "en"
+        found = self._file(written_in, key).get(key)
         if found is None:
             raise InputError(f"There is no text '{key}'. Add it under text/{self.code}/ in your template folder.")
         source, path = found
         try:
-            return self.fill(source, **values)
+            return self.fill(source, written_in, **values)
         except Exception as error:  # an expression in a user's text can raise anything
             raise InputError(f"{path}: the text '{key}' failed: {error}. Correct it.") from error
 
-    def fill(self, source: str, /, **values: Any) -> str:
+    def fill(self, source: str, written_in: str | None = None, /, **values: Any) -> str:
         """A Jinja string as one line of plain text. The values are never read as templates."""
         if "{" in source:
-            source = self.environment.get_template(source).render(values)
+            source = self._environment(written_in or self.code).get_template(source).render(values)
         return re.sub(r"[ \t\r\n]+", " ", source).strip(" ")
 
-    @cached_property
+    @property
     def environment(self) -> ImmutableSandboxedEnvironment:
         """A template's name is its source."""
-        environment = ImmutableSandboxedEnvironment(
-            loader=FunctionLoader(str),
-            bytecode_cache=compiled_cache("text"),
-            undefined=StrictUndefined,
-            optimized=False,
-        )
-        environment.filters.update({name: getattr(self, name) for name in FILTERS})
-        return environment
+        return self._environment(self.code)
+
+    def _environment(self, written_in: str) -> ImmutableSandboxedEnvironment:
+        if written_in not in self._environments:
+            environment = ImmutableSandboxedEnvironment(
+                loader=FunctionLoader(str),
+                bytecode_cache=compiled_cache("text"),
+                undefined=StrictUndefined,
+                optimized=False,
+            )
+            environment.filters.update({name: getattr(self, name) for name in FILTERS})
+            if written_in == "en":  # borrowed English takes this language's numbers, but keeps its own plurals
+                plural = partial(_plural, Locale("en"))
+                environment.filters.update(plural=plural, counted=partial(self._counted, plural))
+            self._environments[written_in] = environment
+        return self._environments[written_in]
 
     def _file(self, code: str, key: str) -> dict[str, tuple[str, Path]]:
         name = key.partition(".")[0]
@@ -111,7 +125,7 @@ class Translator:
         if exponent >= 6 and digits <= min(exponent - 1, 6):
             words = format_compact_decimal(rounded, format_type="long", locale=self.locale, fraction_digits=digits)
             return words.replace("-", "−")
-        return self._localised(f"{value:,.{max(0, digits - 1 - exponent)}f}", exact)
+        return self._localised(f"{value:.{max(0, digits - 1 - exponent)}f}", exact)
 
     def power_of_ten(self, exponent: int) -> str:
         return f"×10{str(exponent).translate(_RAISED)}"
@@ -120,15 +134,21 @@ class Translator:
         """In full. A sum of weights need not be whole."""
         if value is None or value != round(value):
             return self.number(value)
-        return self._localised(f"{round(value):,}")
+        return self._localised(str(round(value)))
 
     def counted(self, value: float, one: str, several: str | None = None) -> str:
         """Such as "1 row" and "1,200 rows"."""
-        return f"{self.count(value)} {self.plural(value, one=one, other=several or one + 's')}"
+        return self._counted(self.plural, value, one, several)
 
-    def plural(self, value: float, *, other: str, **forms: str) -> str:
-        """The words that go with the number. `forms` are named as in CLDR: zero, one, two, few and many."""
-        return forms.get(self.locale.plural_form(value), other)
+    def _counted(self, plural: Callable[..., str], value: float, one: str, several: str | None = None) -> str:
+        return f"{self.count(value)} {plural(value, one=one, other=several or one + 's')}"
+
+    def plural(self, value: float | None, *, other: str, **forms: str) -> str:
+        """The words that go with the number. `forms` are named as in CLDR: zero, one, two, few and many.
+
+        In every language 0 and None take `zero`, and 1 takes `one`, if that is given.
+        """
+        return _plural(self.locale, value, other=other, **forms)
 
     def percent(self, fraction: float | None, places: int = 1, *, trim: bool = True) -> str:
         """Never 0% or 100% unless it is. `trim` drops the zeros after an exact value."""
@@ -136,17 +156,27 @@ class Translator:
             return NO_VALUE
         value = 100 * fraction
         if abs(value) < 1e-12 or abs(value - 100) < 1e-12:
-            return f"{round(value)}%"
+            return self._with_percent(str(round(value)))
         if abs(value) < 0.95 or abs(value) >= 1000:
-            return f"{self.number(value, max(2, places + 1) if abs(value) < 1 else 3)}%"
+            return self._with_percent(self.number(value, max(2, places + 1) if abs(value) < 1 else 3))
         exact, value = abs(round(value, places) - value) < 1e-9, value * _HALF_UP
         while places < 10 and round(value, places) == 100:
             places += 1
-        return self._localised(f"{value:.{places}f}", trim and exact) + "%"
+        return self._with_percent(self._localised(f"{value:.{places}f}", trim and exact))
+
+    def _with_percent(self, number: str) -> str:
+        sign = "−" if number.startswith("−") else ""
+        return f"{sign}{self._before_percent}{number.removeprefix(sign)}{self._after_percent}"
+
+    def without_percent(self, text: str) -> str:
+        """The number in a percentage; any other text as it is."""
+        return text.replace(self._before_percent, "").replace(self._after_percent, "") if "%" in text else text
 
     def amount(self, value: float | None, unit: str | None = None, digits: int = 3) -> str:
         number = self.number(value, digits)
-        return number if value is None or not unit else f"{number}{'' if unit == '%' else ' '}{unit}"
+        if value is None or not unit:
+            return number
+        return self._with_percent(number) if unit == "%" else f"{number} {unit}"
 
     def metric(self, value: float | None, info: MetricInfo, unit: str | None = None, digits: int = 3) -> str:
         """A metric's value as its declaration asks. `unit` is that of the actuals."""
@@ -184,7 +214,18 @@ class Translator:
         return format_list([str(item) for item in items], locale=self.locale)
 
     def _localised(self, digits: str, trim: bool = False) -> str:
-        return (digits.rstrip("0").rstrip(".") if trim and "." in digits else digits).translate(self._symbols)
+        """Plain digits, already rounded, as the language groups and writes them."""
+        whole, _, decimals = digits.lstrip("-").partition(".")
+        if len(whole) > 3:
+            whole = self._whole_numbers.apply(int(whole), self.locale)
+        decimals = decimals.rstrip("0") if trim else decimals
+        return f"{'−' if digits[0] == '-' else ''}{whole}{self._point if decimals else ''}{decimals}"
+
+
+def _plural(locale: Locale, value: float | None, *, other: str, **forms: str) -> str:
+    value = value or 0
+    exact = "zero" if value == 0 else "one" if value == 1 else None
+    return forms[exact] if exact in forms else forms.get(locale.plural_form(value), other)
 
 
 def _flat(prefix: str, table: dict[str, Any]) -> Iterator[tuple[str, str]]:

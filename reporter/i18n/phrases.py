@@ -38,7 +38,7 @@ class MetricFormatter:
 
     def chosen(self, by_language: Mapping[str, Translated]) -> Translated:
         """A record holds the languages there were when it was made."""
-        return by_language[self.language.code if self.language.code in by_language else "en"]
+        return by_language[next(code for code in (self.language.code, "en", *by_language) if code in by_language)]
 
     @property
     def summary(self) -> Summary:
@@ -88,7 +88,7 @@ class MetricFormatter:
     def change(self, key: str, value: float | None, digits: int = 3) -> str:
         """A difference of two values, with its sign. One of two percentages is in points."""
         text = ("+" if value and value > 0 else "") + self.value(key, value, digits)
-        return self("document.points", number=text[:-1]) if text.endswith("%") else text
+        return self("document.points", number=self.language.without_percent(text)) if "%" in text else text
 
     def digits(self, key: str, values: Iterable[float | None]) -> int:
         """As many as it takes, within reason, for different values to look different."""

@@ -86,6 +86,11 @@ def evaluate(source: str, scope: Mapping[str, Any]) -> Any:
     return list(value) if isinstance(value, Iterator) else _present(value)
 
 
+def first_true(conditions: Mapping[Any, str], scope: Mapping[str, Any]) -> Any:
+    """The name of the first condition that holds, or None."""
+    return next((name for name, source in conditions.items() if evaluate(source, scope)), None)
+
+
 def for_expressions(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: _present(value) for name, value in values.items()}
 

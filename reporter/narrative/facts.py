@@ -8,11 +8,11 @@ import msgspec
 
 from reporter.errors import suggest
 from reporter.metrics.catalogue.registry import declared
-from reporter.narrative import leaderboard as standing
-from reporter.narrative import run_metadata as runs
+from reporter.metrics.tasks import TASKS
+from reporter.narrative import leaderboard, run_metadata
 from reporter.record import Record
 from reporter.record.diagnostics import Contrast
-from reporter.record.measure import Measures
+from reporter.record.measure import ROWS_FOR_DECILES, Measures
 
 # A measure on which groups are compared, though it is no metric of the catalogue.
 ERROR_RATE = "error_rate"
@@ -46,6 +46,8 @@ def gather(record: Record, margins: Mapping[str, float]) -> dict[str, Any]:
         "high": each(record.metrics, "high"),
         "baseline_value": each(record.baseline.metrics if record.baseline else {}, "value"),
         "rows": data.rows,
+        "classifies": TASKS[record.task].classifies,
+        "enough_for_p90": data.rows >= ROWS_FOR_DECILES,
         "unit": record.settings.unit,
         "errors": diagnostics.errors,
         "class_facts": diagnostics.classes,
@@ -56,9 +58,9 @@ def gather(record: Record, margins: Mapping[str, float]) -> dict[str, Any]:
         "weak_groups": [_sized(group) for group in diagnostics.groups.weak] if diagnostics.groups else None,
         "drift": _sized(diagnostics.drift),
         "training_gap": _sized(diagnostics.training.gap if diagnostics.training else None),
-        "loss": runs.training_loss(record),
-        "logged": runs.logged_metrics(record),
-        "standing": standing.stand(record, margins["max_p"], margins["min_gain"]),
+        "loss": run_metadata.training_loss(record),
+        "logged": run_metadata.logged_metrics(record),
+        "standing": leaderboard.stand(record, margins["max_p"], margins["min_gain"]),
     }
 
 

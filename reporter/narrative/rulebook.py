@@ -1,106 +1,94 @@
 """Writes the findings, the checks, the reasons and the summaries into a record, in every language."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 import msgspec
 
 from reporter.config import Config, template_folder
+from reporter.errors import InputError
 from reporter.i18n.language import Translator, languages
 from reporter.narrative.engine import RuleResult, apply_rules, worst_first
 from reporter.narrative.expressions import for_json, for_texts
 from reporter.narrative.facts import gather
-from reporter.narrative.rules import LoadedRule, read_rules
+from reporter.narrative.rules import LoadedRule, read_rules, read_tells
 from reporter.narrative.summary import summarise
 from reporter.narrative.text_context import TextContext
 from reporter.record import Record
 from reporter.record.findings import Check, Finding, FindingText
 from reporter.record.measure import Measure
 
+_log = logging.getLogger(__name__)
 # The built-in texts never change, so a long-lived process compiles each only once.
 _built_in = cache(Translator)
 
 
 class Rulebook:
-    def __init__(self, entries: dict[str, LoadedRule], spoken: dict[str, Translator], lang: str) -> None:
-        self.entries, self._languages, self._lang = entries, spoken, lang
+    """The rules, and the languages that tell them. Only a fault in `lang` fails a report."""
+
+    def __init__(self, rules: dict[str, LoadedRule], lang: str, folder: Path | None) -> None:
+        self.rules, self._lang, self._tells = rules, lang, read_tells(rules.values())
+        self._languages: dict[str, Translator] = {}
+        for code in dict.fromkeys([lang, *languages(folder)]):
+            with self._dropping_if_faulty(code):
+                language = Translator(code, folder) if folder else _built_in(code)
+                _compile_own_words(rules.values(), language)
+                self._languages[code] = language
 
     def find(self, record: Record) -> None:
         """Fills `findings`, `checks` and every measure's `reason`."""
         facts = self._facts(record)
-        voices = self._voices(record, facts)
-        results = apply_rules(self.entries.values(), record, facts)
-        record.findings = [self._finding(result, record, voices) for result in worst_first(results)]
-        record.checks = [self._check(result, voices) for result in results if result.entry.rule.layer is None]
+        results = apply_rules(self.rules.values(), record, facts)
+        findings = {result: _finding(result, record) for result in worst_first(results)}
+        checks = {result: _check(result) for result in results if result.rule.definition.layer is None}
+        for code, context in self._contexts(record, facts).items():
+            with self._dropping_if_faulty(code):
+                for result, finding in findings.items():
+                    finding.wording[code] = _wording(result, context)
+                for result, check in checks.items():
+                    check.subject[code] = _part(result, "subject", context) or check.code
+        record.findings, record.checks = list(findings.values()), list(checks.values())
+        for finding in record.findings:
+            finding.text = f"{finding.wording[self._lang].text} {finding.wording[self._lang].advice}".strip()
+        self._remove_dropped(record)
         self._give_reasons(_measures(record))
 
     def summarise(self, record: Record) -> None:
         """Fills `summary`, from the findings and the verdict."""
         facts = self._facts(record)
-        leading = {code for code, entry in self.entries.items() if entry.rule.leads}
-        voices = self._voices(record, facts)
-        record.summary = {code: summarise(record, facts["standing"], leading, voice) for code, voice in voices.items()}
+        leading = {code for code, rule in self.rules.items() if rule.definition.leads}
+        record.summary = {}
+        for code, context in self._contexts(record, facts).items():
+            with self._dropping_if_faulty(code):
+                record.summary[code] = summarise(record, facts["standing"], leading, context)
+        self._remove_dropped(record)
         self._give_reasons(gate.measure for gate in record.gates if gate.measure)
 
     def _facts(self, record: Record) -> dict:
-        return gather(record, self.entries["no-real-difference"].rule.thresholds)
+        return gather(record, self.rules["no-real-difference"].definition.thresholds)
 
-    def _voices(self, record: Record, facts: dict) -> dict[str, TextContext]:
-        return {code: TextContext(language, record, facts) for code, language in self._languages.items()}
+    def _contexts(self, record: Record, facts: dict) -> dict[str, TextContext]:
+        return {code: TextContext(language, record, facts, self._tells) for code, language in self._languages.items()}
 
-    def _finding(self, result: RuleResult, record: Record, voices: dict[str, TextContext]) -> Finding:
-        wording = {code: self._wording(result, voice) for code, voice in voices.items()}
-        named = (key for each in (result, *result.followers) for key in each.entry.rule.metrics)
-        keys = dict.fromkeys(record.primary if key == "primary" else key for key in named)
-        return Finding(
-            code=result.entry.code,
-            severity=result.severity,
-            text=f"{wording[self._lang].text} {wording[self._lang].advice}".strip(),
-            evidence=_evidence(result),
-            wording=wording,
-            layer=result.entry.rule.layer,
-            metrics=[key for key in keys if key in record.glossary],
-            merged_into=result.leader.entry.code if result.leader else None,
-        )
+    @contextmanager
+    def _dropping_if_faulty(self, code: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            if code == self._lang:
+                raise
+            _log.warning("The language '%s' is left out of the report. %s", code, error)
+            self._languages.pop(code, None)
 
-    def _check(self, result: RuleResult, voices: dict[str, TextContext]) -> Check:
-        entry = result.entry
-        return Check(
-            code=entry.code,
-            outcome=result.outcome,
-            subject={code: self._words(result, "subject", voice) or entry.code for code, voice in voices.items()},
-            condition=" ".join((entry.rule.when or "true").split()),
-            thresholds=entry.rule.thresholds,
-            evidence=_evidence(result),
-        )
-
-    def _wording(self, result: RuleResult, voice: TextContext) -> FindingText:
-        text = self._words(result, "text", voice) or ""
-        told = (self._aside(each, voice) for each in result.followers)
-        return FindingText(
-            title=self._words(result, "title", voice) or "",
-            text=" ".join(filter(None, [text, *told])),
-            plain=self._words(result, "plain", voice) or (text if result.entry.rule.words else ""),
-            advice=self._words(result, "advice", voice) or "",
-        )
-
-    def _aside(self, follower: RuleResult, voice: TextContext) -> str | None:
-        """What a merged finding adds to its leader's story: a sentence written for that, or else its whole text."""
-        aside = self._words(follower, "aside", voice)
-        return self._words(follower, "text", voice) if aside is None else aside
-
-    def _words(self, result: RuleResult, part: str, voice: TextContext) -> str | None:
-        """A rule's own words, in the nearest language it has; else those under text/, for its case if it has one."""
-        entry, values = result.entry, for_texts(result.values)
-        if own := entry.rule.words:
-            source = getattr(own.get(voice.language.code) or own.get("en") or next(iter(own.values())), part)
-            with entry.blamed():
-                return source and voice.fill(source, **values)
-        table = f"findings-{entry.path.stem}.{entry.code}"
-        values["tell"] = lambda name: voice.text(f"{table}.{name}", **values)
-        keys = (f"{table}.{result.case}.{part}", f"{table}.{part}")
-        key = next((key for key in keys if voice.language.has(key) or self._languages["en"].has(key)), None)
-        return key and voice.text(key, **values)
+    def _remove_dropped(self, record: Record) -> None:
+        """A record holds a language whole or not at all."""
+        for finding in record.findings:
+            finding.wording = {code: finding.wording[code] for code in self._languages}
+        for check in record.checks:
+            check.subject = {code: check.subject[code] for code in self._languages}
 
     def _give_reasons(self, measures: Iterator[Measure]) -> None:
         reason = cache(lambda cause, rows: self._languages[self._lang].text(f"causes.{cause}", rows=rows))
@@ -110,20 +98,81 @@ class Rulebook:
 
 
 def load_rulebook(config: Config, lang: str) -> Rulebook:
-    folder = template_folder(config)
-    codes = dict.fromkeys([lang, *languages(folder)])
-    spoken = {code: Translator(code, folder) if folder else _built_in(code) for code in codes}
-    entries = read_rules(config)
-    for entry in entries.values():
-        with entry.blamed():
-            for sentences in entry.rule.words.values():
-                for source in filter(None, msgspec.structs.astuple(sentences)):
-                    spoken[lang].environment.get_template(source)
-    return Rulebook(entries, spoken, lang)
+    return Rulebook(read_rules(config), lang, template_folder(config))
+
+
+def _compile_own_words(rules: Iterable[LoadedRule], language: Translator) -> None:
+    """So that a mistake in them shows before any long work, and even if the rule does not fire."""
+    for rule in rules:
+        if own := rule.definition.words:
+            with rule.blamed():
+                for source in filter(None, msgspec.structs.astuple(own[_nearest(own, language)])):
+                    language.environment.get_template(source)
+
+
+def _nearest(codes: Collection[str], language: Translator) -> str:
+    return next(code for code in (language.code, "en", *codes) if code in codes)
+
+
+def _finding(result: RuleResult, record: Record) -> Finding:
+    """Still without its words."""
+    named = (key for each in (result, *result.followers) for key in each.rule.definition.metrics)
+    keys = dict.fromkeys(record.primary if key == "primary" else key for key in named)
+    return Finding(
+        code=result.rule.code,
+        severity=result.severity,
+        text="",
+        evidence=_evidence(result),
+        wording={},
+        layer=result.rule.definition.layer,
+        metrics=[key for key in keys if key in record.glossary],
+        merged_into=result.leader.rule.code if result.leader else None,
+    )
+
+
+def _check(result: RuleResult) -> Check:
+    """Still without its subject."""
+    definition = result.rule.definition
+    return Check(
+        code=result.rule.code,
+        outcome=result.outcome,
+        subject={},
+        condition=" ".join((definition.when or "true").split()),
+        thresholds=definition.thresholds,
+        evidence=_evidence(result),
+    )
+
+
+def _wording(result: RuleResult, context: TextContext) -> FindingText:
+    text = _part(result, "text", context) or ""
+    told = (_aside(each, context) for each in result.followers)
+    return FindingText(
+        title=_part(result, "title", context) or "",
+        text=" ".join(filter(None, [text, *told])),
+        plain=_part(result, "plain", context) or (text if result.rule.definition.words else ""),
+        advice=_part(result, "advice", context) or "",
+    )
+
+
+def _aside(follower: RuleResult, context: TextContext) -> str | None:
+    """What a merged finding adds to its leader's story: a sentence written for that, or else its whole text."""
+    aside = _part(follower, "aside", context)
+    return _part(follower, "text", context) if aside is None else aside
+
+
+def _part(result: RuleResult, part: str, context: TextContext) -> str | None:
+    """A rule's own words, in the nearest language it has; else those under text/, for its case if it has one."""
+    rule, values = result.rule, for_texts(result.values)
+    if own := rule.definition.words:
+        code = _nearest(own, context.language)
+        with rule.blamed():
+            return (source := getattr(own[code], part)) and context.fill(source, code, **values)
+    name = next((name for name in (f"{result.case}.{part}", part) if context.knows(f"{rule.table}.{name}")), None)
+    return name and context.tell(rule.table, values, name)
 
 
 def _evidence(result: RuleResult) -> dict:
-    with result.entry.blamed():
+    with result.rule.blamed():
         return for_json(result.evidence)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +18,9 @@ from reporter.options import Task
 from reporter.record.findings import Severity
 from reporter.record.measure import Layer
 
+# When a text is told: its condition, or else its variants, each with a condition, of which the first true one is told.
+Tell = str | dict[str, str]
+
 
 class Sentences(msgspec.Struct, forbid_unknown_fields=True):
     """A rule's own words in one language."""
@@ -29,7 +33,7 @@ class Sentences(msgspec.Struct, forbid_unknown_fields=True):
     aside: str | None = None
 
 
-class Rule(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+class RuleDefinition(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     """See docs/findings.md for each key."""
 
     tasks: list[Task] = []
@@ -42,6 +46,8 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     severity: Severity
     severity_when: dict[Severity, str] = {}
     cases: dict[str, str] = {}
+    placeholders: dict[str, str] = {}
+    tells: dict[str, Tell] = {}
     metrics: list[str] = []
     layer: Layer | None = None
     merges_into: list[str] = []
@@ -49,7 +55,7 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     words: dict[str, Sentences] = {}
 
     def expressions(self) -> list[str]:
-        tables = (self.evidence, self.details, self.severity_when, self.cases)
+        tables = (self.evidence, self.details, self.severity_when, self.cases, self.placeholders)
         return [*filter(None, (self.applies, self.when)), *(source for table in tables for source in table.values())]
 
 
@@ -58,8 +64,13 @@ class LoadedRule(msgspec.Struct):
 
     code: str
     path: Path
-    rule: Rule
+    definition: RuleDefinition
     off: bool = False
+
+    @property
+    def table(self) -> str:
+        """The key under which the language files hold this rule's texts."""
+        return f"findings-{self.path.stem}.{self.code}"
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -83,19 +94,31 @@ class _Settings(msgspec.Struct, forbid_unknown_fields=True):
 def read_rules(config: Config) -> dict[str, LoadedRule]:
     """The built-in rules and then the user's, by code, with the settings applied."""
     settings = config.section("rules", _Settings, {})
-    entries = {entry.code: entry for entry in _read_folder(TEMPLATES / "rules")}
+    rules = {rule.code: rule for rule in _read_folder(TEMPLATES / "rules")}
     if settings.folder is not None:
-        _add_own(entries, config.folder / settings.folder, config)
+        _add_own(rules, config.folder / settings.folder, config)
     where = f"{config.path}, [rules]"
     for code in settings.off:
-        entries[_known(code, entries, f"{where}: there is no rule")].off = True
+        rules[_known(code, rules, f"{where}: there is no rule")].off = True
     for code, changes in settings.thresholds.items():
-        thresholds = entries[_known(code, entries, f"{where}: there is no rule")].rule.thresholds
+        thresholds = rules[_known(code, rules, f"{where}: there is no rule")].definition.thresholds
         for name, value in changes.items():
             if not math.isfinite(value):
                 raise InputError(f"{where}: {code}.{name} cannot be {value}. Give a finite number.")
             thresholds[_known(name, thresholds, f"{where}: the rule '{code}' has no threshold")] = value
-    return entries
+    return rules
+
+
+def read_tells(rules: Iterable[LoadedRule]) -> dict[str, Tell]:
+    """When each text is told, by the text's key: the rules' own, the shared phrases and the summary's sentences."""
+    own = {f"{rule.table}.{name}": tell for rule in rules for name, tell in rule.definition.tells.items()}
+    return _shared_tells() | own
+
+
+@cache
+def _shared_tells() -> dict[str, Tell]:
+    tables = (each for path in TEMPLATES.glob("rules/tells/*.toml") for each in read_toml(path).items())
+    return {f"{table}.{name}": tell for table, tells in tables for name, tell in tells.items()}
 
 
 def _known(name: str, choices: Iterable[str], complaint: str) -> str:
@@ -108,36 +131,38 @@ def _read_folder(folder: Path) -> Iterator[LoadedRule]:
     for path in sorted(folder.glob("[!.]*.toml")):
         for code, table in read_toml(path).items():
             try:
-                yield LoadedRule(code, path, msgspec.convert(table, Rule))
+                yield LoadedRule(code, path, msgspec.convert(table, RuleDefinition))
             except msgspec.ValidationError as error:
                 cure = "Each rule is a table named by its code; see docs/findings.md."
-                raise InputError(f"{path}, [{code}]: {explain_mismatch(error, Rule)} {cure}") from None
+                raise InputError(f"{path}, [{code}]: {explain_mismatch(error, RuleDefinition)} {cure}") from None
 
 
-def _add_own(entries: dict[str, LoadedRule], folder: Path, config: Config) -> None:
+def _add_own(rules: dict[str, LoadedRule], folder: Path, config: Config) -> None:
     """Unlike the built-in rules, which the tests cover, these are checked before any long work."""
     own = list(_read_folder(folder))
     if not own:
         raise InputError(f"{config.path}, [rules]: there are no rules in {folder}. Name a folder of .toml files.")
-    for entry in own:
-        if entries.setdefault(entry.code, entry) is not entry:
-            raise InputError(f"{entry.path}: there is already a rule '{entry.code}'. Give this one another code.")
-    for entry in own:
-        with entry.blamed():
-            if not entry.rule.words:
-                raise ValueError(f"it needs a table such as [{entry.code}.words.en], with a title and a text")
-            for source in entry.rule.expressions():
+    for rule in own:
+        if rules.setdefault(rule.code, rule) is not rule:
+            raise InputError(f"{rule.path}: there is already a rule '{rule.code}'. Give this one another code.")
+    for rule in own:
+        with rule.blamed():
+            if not rule.definition.words:
+                raise ValueError(f"it needs a table such as [{rule.code}.words.en], with a title and a text")
+            if rule.definition.tells:
+                raise ValueError("`tells` is for words in the language files; in `words`, write the condition in Jinja")
+            for source in rule.definition.expressions():
                 compiled(source)
-            for key in entry.rule.metrics:
+            for key in rule.definition.metrics:
                 _known(key, [*declared(), "primary"], "there is no metric")
-            for code in entry.rule.merges_into:
-                _known(code, entries, "there is no rule")
-            if entry.code in _leaders(entry.code, entries, set()):
+            for code in rule.definition.merges_into:
+                _known(code, rules, "there is no rule")
+            if rule.code in _leaders(rule.code, rules, set()):
                 raise ValueError("its merges_into leads back to itself")
 
 
-def _leaders(code: str, entries: dict[str, LoadedRule], found: set[str]) -> set[str]:
-    for leader in set(entries[code].rule.merges_into) & entries.keys() - found:
+def _leaders(code: str, rules: dict[str, LoadedRule], found: set[str]) -> set[str]:
+    for leader in set(rules[code].definition.merges_into) & rules.keys() - found:
         found.add(leader)
-        _leaders(leader, entries, found)
+        _leaders(leader, rules, found)
     return found

@@ -1,8 +1,9 @@
-"""Chooses the sentences of the summary. The sentences themselves are in text/LANG/summary.toml."""
+"""Chooses the sentences of the summary. They are in text/LANG/summary.toml, their conditions in rules/tells/."""
 
 from collections.abc import Collection
 
 from reporter.i18n.phrases import weakest_first
+from reporter.metrics.tasks import TASKS
 from reporter.narrative.facts import own_decisions
 from reporter.narrative.leaderboard import Standing, value_of
 from reporter.narrative.text_context import TextContext
@@ -16,17 +17,17 @@ _RESTATE_THE_RESULT = ("misses-positives", "false-alarms", "identical-prediction
 _FOR_WANT_OF_ROWS = ("interval-crosses", "no-interval")
 
 
-def summarise(record: Record, standing: Standing | None, leading: Collection[str], voice: TextContext) -> Summary:
+def summarise(record: Record, standing: Standing | None, leading: Collection[str], context: TextContext) -> Summary:
     """`leading` names the findings that change how every number is read, and so come first."""
-    writer = _Writer(record, leading, voice)
+    writer = _Writer(record, leading, context)
     if record.kind == "comparison" and standing:
         return writer.comparison(standing)
     return writer.report(standing)
 
 
 class _Writer:
-    def __init__(self, record: Record, leading: Collection[str], voice: TextContext) -> None:
-        self.record, self.voice = record, voice
+    def __init__(self, record: Record, leading: Collection[str], context: TextContext) -> None:
+        self.record, self.context = record, context
         self.shown = [each for each in record.findings if each.merged_into is None and each.severity != "info"]
         self.concerns = [each for each in self.shown if each.severity != "caution"]
         self.leading = [each for each in self.shown if each.severity == "critical" or each.code in leading]
@@ -47,7 +48,7 @@ class _Writer:
         unlisted = first and first not in self.concerns and first.metrics and self.record.primary not in first.metrics
         plain = [
             self._sentence(against) if alarm and against else "",
-            self._say("champion.margin") if versus in ("better", "worse") else "",
+            self._margin(standing, versus) if standing and versus in ("better", "worse") else "",
             self._sentence(result) if alarm or against else "",
             more,
             *(self._part(each, "plain") for each in self.trade_offs if each not in self.concerns),
@@ -83,10 +84,10 @@ class _Writer:
         )
 
     def _say(self, key: str, **values: object) -> str:
-        return self.voice.text(f"summary.{key}", **values)
+        return self.context.text(f"summary.{key}", **values)
 
     def _part(self, finding: Finding, part: str) -> str:
-        return getattr(finding.wording[self.voice.language.code], part)
+        return getattr(finding.wording[self.context.language.code], part)
 
     def _advice(self, findings: list[Finding]) -> str:
         return next(filter(None, (self._part(each, "advice") for each in findings)), "")
@@ -122,6 +123,11 @@ class _Writer:
             return "better" if standing.best == self.record.comparison.challenger else "worse"
         return standing.outcome
 
+    def _margin(self, standing: Standing, versus: str | None) -> str:
+        best, rival = standing.best_value, standing.rival_value
+        ours, theirs = (best, rival) if versus == "better" else (rival, best)
+        return self._say("champion.margin", challenger_value=ours, champion_value=theirs)
+
     def _verdict(self, part: str) -> str:
         verdict, gates = self.record.verdict, self.record.gates
         if verdict is None:
@@ -152,10 +158,14 @@ class _Writer:
 
 
 def _kind(record: Record) -> str:
+    """The table of sentences on the result: that of the best measure the rows allow for the task."""
+
     def has(key: str) -> bool:
         return value_of(record.metrics, key) is not None
 
-    if has("mae"):
+    if not TASKS[record.task].classifies:
+        if not has("mae"):
+            return "nothing"
         return "errors" if record.metrics["mae"].value else "exact"
     if has("accuracy"):
         return "detection" if record.data.positive is not None and has("recall") else "classes"
@@ -187,11 +197,11 @@ def _notes(record: Record) -> dict[str, object]:
 def _skill(record: Record) -> dict[str, object]:
     """The model's MAE as a multiple of the baseline's on the same rows, and whether those are all the rows."""
     baseline, errors = record.baseline, record.diagnostics.errors
-    if baseline is None or errors is None:
+    if TASKS[record.task].classifies or baseline is None:
         return {"relative": None, "everywhere": False}
     if baseline.kind != "mean":
         relative = value_of(record.metrics, "relmae")
-        return {"relative": relative, "everywhere": errors.benchmark_rows == record.data.rows}
+        return {"relative": relative, "everywhere": errors is not None and errors.benchmark_rows == record.data.rows}
     ours, theirs = (value_of(each.metrics, "mae") for each in (record, baseline))
     return {"relative": ours / theirs if ours is not None and theirs else None, "everywhere": True}
 

@@ -7,7 +7,9 @@ from typing import Any
 
 from reporter.i18n.language import Translator
 from reporter.i18n.phrases import MetricFormatter, PlainFormatter
+from reporter.narrative.expressions import first_true, for_expressions
 from reporter.narrative.facts import ERROR_RATE, ByMetric
+from reporter.narrative.rules import Tell
 from reporter.record import Record
 from reporter.record.measure import Measure
 
@@ -27,14 +29,17 @@ def spoken(share: float) -> Fraction | None:
 
 
 class TextContext:
-    def __init__(self, language: Translator, record: Record, facts: Mapping[str, Any]) -> None:
-        self.language, self._record, self._words = language, record, MetricFormatter(record, language)
+    def __init__(
+        self, language: Translator, record: Record, facts: Mapping[str, Any], tells: Mapping[str, Tell]
+    ) -> None:
+        self.language, self._record, self._formatter = language, record, MetricFormatter(record, language)
+        self._tells, self._scope = tells, for_expressions(facts)
         self._values = {
             **facts,
             "say": self.phrase,
             "show": self._show,
             "both": self._both,
-            "both_plainly": partial(self._both, words=PlainFormatter(record, language)),
+            "both_plainly": partial(self._both, formatter=PlainFormatter(record, language)),
             "change": self._change,
             "aspect": self._aspect,
             "share": self._share,
@@ -44,35 +49,59 @@ class TextContext:
             "name": ByMetric(record, self._name),
         }
 
-    def text(self, key: str, /, **values: Any) -> str:
-        return self.language.text(key, **self._values | values)
+    def knows(self, key: str) -> bool:
+        """Whether there is such a text, in this language or in English."""
+        return key in self._tells or self.language.first_known([key]) is not None
 
-    def fill(self, source: str, /, **values: Any) -> str:
-        return self.language.fill(source, **self._values | values)
+    def text(self, key: str, /, **values: Any) -> str:
+        """The text, if it is to be told. Its `tell` gives the other texts of its table."""
+        table, _, name = key.rpartition(".")
+        return self.tell(table, values, name)
+
+    def tell(self, table: str, values: Mapping[str, Any], name: str) -> str:
+        """The table's text of that name, or the variant of it that fits; nothing where no condition holds."""
+        key = self._choose(f"{table}.{name}", values)
+        if key is None:
+            return ""
+        return self.language.text(key, **{**self._values, **values, "tell": partial(self.tell, table, values)})
+
+    def _choose(self, key: str, values: Mapping[str, Any]) -> str | None:
+        if (tell := self._tells.get(key)) is None:
+            return key
+        scope = self._scope | for_expressions(values)
+        if isinstance(tell, str):
+            return first_true({key: tell}, scope)
+        # A language may give one text in place of the variants.
+        variant = first_true(tell, scope)
+        return self.language.first_known([key, f"{key}.{variant}"] if variant else [key])
+
+    def fill(self, source: str, written_in: str, /, **values: Any) -> str:
+        return self.language.fill(source, written_in, **self._values | values)
 
     def phrase(self, key: str, /, **values: Any) -> str:
         """One of the phrases that several texts share."""
         return self.text(f"findings.{key}", **values)
 
     def _show(
-        self, value: float | None, key: str | None = None, digits: int = 3, words: MetricFormatter | None = None
+        self, value: float | None, key: str | None = None, digits: int = 3, formatter: MetricFormatter | None = None
     ) -> str:
         """A value as the metric's own would be written; with no key, as a bare number."""
         if key is None:
             return self.language.number(value, digits)
-        return (words or self._words).value("accuracy" if key == ERROR_RATE else key, value, digits, unit=True)
+        return (formatter or self._formatter).value("accuracy" if key == ERROR_RATE else key, value, digits, unit=True)
 
     def _both(
-        self, one: float, other: float, key: str | None = None, words: MetricFormatter | None = None
+        self, one: float, other: float, key: str | None = None, formatter: MetricFormatter | None = None
     ) -> tuple[str, str]:
         """Two values, with the digits it takes to tell them apart."""
-        pairs = [(self._show(one, key, digits, words), self._show(other, key, digits, words)) for digits in range(3, 8)]
+        show = partial(self._show, key=key, formatter=formatter)
+        pairs = [(show(one, digits=digits), show(other, digits=digits)) for digits in range(3, 8)]
         return next((pair for pair in pairs if pair[0] != pair[1]), pairs[0])
 
     def _name(self, key: str) -> str:
         if key == ERROR_RATE:
             return self.phrase(f"measure.{key}")
-        return "R²" if key == "r2" else self._words.name(key)
+        return "R²" if key == "r2" else self._formatter.name(key)
 
     def _aspect(self, key: str) -> str:
         """What the metric stands for, without jargon where the language has such words."""
@@ -83,11 +112,11 @@ class TextContext:
         measure = self._record.metrics.get(key)
         if measure is None:
             return self._show(None)
-        middle = self._show(measure.value, key, self._words.digits(key, (measure.low, measure.high)))
-        return self._with_interval(middle, self._words.measured(key, measure)[1])
+        middle = self._show(measure.value, key, self._formatter.digits(key, (measure.low, measure.high)))
+        return self._with_interval(middle, self._formatter.measured(key, measure)[1])
 
     def _change(self, difference: Measure, key: str) -> str:
-        return self._with_interval(*self._words.measured(key, difference, change=True))
+        return self._with_interval(*self._formatter.measured(key, difference, change=True))
 
     def _with_interval(self, middle: str, interval: str) -> str:
         return self.phrase("ranged", middle=middle, interval=interval) if interval else middle

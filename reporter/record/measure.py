@@ -4,6 +4,9 @@ from typing import Literal
 
 import msgspec
 
+# With fewer rows, "9 in 10 errors are at most this" would rest on the largest one or two.
+ROWS_FOR_DECILES = 30
+
 
 class Part(msgspec.Struct, kw_only=True, omit_defaults=True):
     """Base of the record's parts. A field at its default is not stored."""

@@ -10,9 +10,9 @@ from reporter.i18n.text import shortened
 from reporter.metrics.tasks import TASKS
 from reporter.record.charts import Cloud, Curve
 from reporter.record.horizon import HorizonSpan
+from reporter.record.measure import ROWS_FOR_DECILES
 from reporter.render import class_tables, drawings, group_tables
 from reporter.render.colour import ACTUAL_PEN, MOST_LINES, Pen, pens
-from reporter.render.key_numbers import ROWS_FOR_DECILES
 from reporter.render.model import Drawing, Figure, Figures, Key
 
 # The first two that a record has go on the first page, so their words are free of jargon.

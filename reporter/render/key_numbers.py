@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 from reporter.i18n.phrases import PlainFormatter
 from reporter.metrics.tasks import TASKS
+from reporter.record.measure import ROWS_FOR_DECILES
 from reporter.render.model import Box, Span, paragraph
-
-# With fewer rows, "9 in 10" describes none of them.
-ROWS_FOR_DECILES = 20
 
 
 class KeyNumber(NamedTuple):

@@ -127,3 +127,51 @@ def test_a_folder_overrides_single_texts_and_adds_languages(tmp_path):
         english.text("document.page")
     with pytest.raises(InputError, match="en, vi"):
         Translator("de")
+
+
+@pytest.fixture
+def speaking(tmp_path):
+    def translator(code, texts=""):
+        (tmp_path / "text" / code).mkdir(parents=True)
+        (tmp_path / "text" / code / "own.toml").write_text(texts, encoding="utf-8")
+        return Translator(code, tmp_path)
+
+    return translator
+
+
+@pytest.mark.parametrize(
+    ("code", "whole", "negative"),
+    [("de", "12\xa0%", "−3,5\xa0%"), ("tr", "%12", "−%3,5"), ("vi", "12%", "−3,5%"), ("en", "12%", "−3.5%")],
+)
+def test_percentages_follow_the_language(speaking, code, whole, negative):
+    language = speaking(code)
+    assert (language.percent(0.12), language.amount(12, "%"), language.percent(-0.035)) == (whole, whole, negative)
+    assert language.without_percent(whole) == "12"
+
+
+def test_digits_are_grouped_as_the_language_does(speaking):
+    hindi = speaking("hi")
+    assert (hindi.count(12345678), hindi.number(-123456.5, 7)) == ("1,23,45,678", "−1,23,456.5")
+
+
+@pytest.mark.parametrize(
+    ("code", "forms"),
+    [
+        ("ru", "many one few many one other"),
+        ("pl", "many one few many many other"),
+        ("fr", "one one other other other one"),
+        ("en", "other one other other other other"),
+        ("ja", "other one other other other other"),
+    ],
+)
+def test_plurals_follow_the_language(speaking, code, forms):
+    language = speaking(code, "form = \"{{ n | plural(one='one', few='few', many='many', other='other') }}\"")
+    assert [language.text("own.form", n=n) for n in (0, 1, 2, 5, 21, 1.5)] == forms.split()
+
+
+def test_zero_can_have_words_of_its_own():
+    assert [Translator("en").plural(n, zero="none", other="some") for n in (None, 0, 1)] == ["none", "none", "some"]
+
+
+def test_borrowed_english_keeps_its_plurals(speaking):
+    assert speaking("ru").text("causes.zero-actual", rows=1021).endswith("1\xa0021 rows")

@@ -34,7 +34,7 @@ def test_story(name):
 
 
 def test_every_rule_has_a_story():
-    assert {each.code for name in STORIES for each in told(name).findings} == set(load_rulebook(Config(), "en").entries)
+    assert {each.code for name in STORIES for each in told(name).findings} == set(load_rulebook(Config(), "en").rules)
 
 
 @pytest.mark.parametrize(

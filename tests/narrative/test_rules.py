@@ -1,6 +1,7 @@
 """[rules] in reporter.toml, the user's own rules and languages, and the manual's account of them."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -129,10 +130,56 @@ def test_a_new_language_needs_only_texts(configure):
     assert wording["de"].advice == wording["en"].advice
 
 
+FAULTY_LANGUAGES = [
+    ("de", "t/text/de/findings-errors.toml", "[bias"),
+    ("de", "t/text/de/findings-errors.toml", '[bias]\nadvice = "{{ shwon.me }}"'),
+    ("de", "t/text/de/summary.toml", 'sentence_with_concerns = "{{ result"'),
+    ("vi", "own/mine.toml", f'[mine]\nseverity = "info"{WORDS}[mine.words.vi]\ntitle = "{{{{"\ntext = ""'),
+]
+
+
+@pytest.mark.parametrize(("lang", "name", "content"), FAULTY_LANGUAGES)
+def test_only_the_language_asked_for_can_fail_a_report(configure, caplog, lang, name, content):
+    files = {"t/text/de/causes.toml": "", "own/mine.toml": f'[mine]\nseverity = "info"{WORDS}', name: content}
+    config = configure('document.templates = "t"\nrules.folder = "own"', **files)
+    record = BIASED.record(config)
+    kept = {"en", "vi", "de"} - {lang}
+    assert set(record.summary) == kept
+    assert all(set(each.wording) == kept for each in record.findings)
+    assert all(set(each.subject) == kept for each in record.checks)
+    (warning,) = (each.getMessage() for each in caplog.records if "left out" in each.getMessage())
+    assert str(Path(name)) in warning
+    with pytest.raises(InputError, match=Path(name).name):
+        replace(BIASED, options=BIASED.options | {"lang": lang}).record(config)
+
+
+def test_a_folder_that_is_no_language_is_left_out(configure, caplog):
+    config = configure('document.templates = "t"', **{"t/text/drafts/summary.toml": ""})
+    assert set(SOUND.record(config).summary) == {"en", "vi"}
+    assert "text/drafts" in caplog.text
+
+
+def test_a_user_s_text_replaces_one_variant_or_all_of_them(configure):
+    texts = {
+        "t/text/en/findings-errors.toml": "reading-size.net = \"{{ 'Up.' if me > 0 else 'Down.' }}\"",
+        "t/text/de/findings-errors.toml": 'reading-size.net.leans = "Schief."',
+    }
+    wording = finding(BIASED.record(configure('document.templates = "t"', **texts)), "reading-size").wording
+    assert wording["en"].text.endswith(" Up.") and wording["de"].text.endswith(" Schief.")
+
+
+def test_placeholders_reach_the_words_and_not_the_record(configure):
+    rule = '[mine]\nseverity = "info"\nplaceholders.twice = "2 * rows"' + WORDS.replace("It fired", "{{ twice }}")
+    found = finding(SOUND.record(configure(mine=rule)), "mine")
+    assert (found.text, found.evidence) == ("1200.", {})
+
+
 def test_the_manual_lists_every_rule_with_its_severities_and_thresholds():
     rows = dict(re.findall(r"^\| `([\w-]+)` \|(.*)\|$", MANUAL, re.MULTILINE))
-    for code, entry in load_rulebook(Config(), "en").entries.items():
-        if entry.rule.layer is None:
+    for code, rule in load_rulebook(Config(), "en").rules.items():
+        if rule.definition.layer is None:
             _, severities, thresholds = (cell.strip() for cell in rows[code].split("|"))
-            assert set(severities.split(", ")) == {entry.rule.severity, *entry.rule.severity_when}, code
-            assert thresholds == ", ".join(f"`{name}` {value:g}" for name, value in entry.rule.thresholds.items()), code
+            assert set(severities.split(", ")) == {rule.definition.severity, *rule.definition.severity_when}, code
+            assert thresholds == ", ".join(
+                f"`{name}` {value:g}" for name, value in rule.definition.thresholds.items()
+            ), code

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from jinja2 import Environment, nodes
 from narrative.stories import MEAN, STORIES, Story, Y, finding, labels, numbers, told
 
 import reporter
@@ -18,23 +19,34 @@ from reporter.config import Config, read_toml
 from reporter.errors import InputError
 from reporter.i18n.language import TEMPLATES, Translator, languages
 from reporter.narrative import load_rulebook
+from reporter.narrative.rules import read_tells
 from reporter.narrative.text_context import spoken
 from reporter.record.data_summary import LeftOut
 from reporter.record.measure import Cause
 
 SNAPSHOT = Path(__file__).with_name("wording.txt")
+TELLS = read_tells(load_rulebook(Config(), "en").rules.values())
 JARGON = re.compile(r"\b(MAE|RMSE|MASE|s?MAPE|RelMAE|ROC|AUC|ECE|FPR|FNR|F1|recall|precision|interval)\b|R²|\bp [=<]")
 BLEMISH = re.compile(r"None|\b(nan|inf)\b|—|[{}]|\.\.|\s[,.;:]|  |\b1 (rows|cases|groups|concerns|misses)\b")
 
 
 def flat(table, prefix):
     for name, value in table.items():
-        yield from flat(value, f"{prefix}.{name}") if isinstance(value, dict) else [f"{prefix}.{name}"]
+        yield from flat(value, f"{prefix}.{name}") if isinstance(value, dict) else [(f"{prefix}.{name}", value)]
+
+
+def texts(lang, files=("findings*", "summary", "causes")):
+    paths = (path for name in files for path in TEMPLATES.glob(f"text/{lang}/{name}.toml"))
+    return {key: text for path in paths for key, text in flat(read_toml(path), path.stem)}
 
 
 def keys(lang):
-    files = (path for name in ("findings*", "summary", "causes") for path in TEMPLATES.glob(f"text/{lang}/{name}.toml"))
-    return {key for path in files for key in flat(read_toml(path), path.stem)}
+    """A text with all its variants counts as one."""
+    found = set(texts(lang))
+    for key, tell in TELLS.items():
+        if isinstance(tell, dict) and (variants := {f"{key}.{name}" for name in tell}) <= found:
+            found = found - variants | {key}
+    return found
 
 
 def sentences(record, lang):
@@ -61,14 +73,41 @@ def assert_well_formed(record):
 @pytest.mark.parametrize("lang", languages())
 def test_no_text_is_missing(lang):
     assert keys(lang) == keys("en")
-    needed = {f"causes.{cause}" for cause in get_args(Cause)}
+    needed = {*TELLS, *(f"causes.{cause}" for cause in get_args(Cause))}
     needed |= {f"findings-data.rows-left-out.reason.{reason}" for reason in get_args(LeftOut)}
-    for entry in load_rulebook(Config(), lang).entries.values():
-        table = f"findings-{entry.path.stem}.{entry.code}"
-        parts = ("title", "text") if entry.rule.layer else ("subject", "title", "text", "plain", "advice")
-        needed |= {f"{table}.{part}" for part in parts + ("aside",) * bool(entry.rule.merges_into)}
-        assert all(any(key.startswith(f"{table}.{case}.") for key in keys(lang)) for case in entry.rule.cases)
+    for rule in load_rulebook(Config(), lang).rules.values():
+        table = rule.table
+        parts = ("title", "text") if rule.definition.layer else ("subject", "title", "text", "plain", "advice")
+        needed |= {f"{table}.{part}" for part in parts + ("aside",) * bool(rule.definition.merges_into)}
+        assert all(any(key.startswith(f"{table}.{case}.") for key in keys(lang)) for case in rule.definition.cases)
     assert needed <= keys(lang)
+
+
+def decisions(text):
+    """What in a text decides something: conditions, comparisons, tests and cuts of a list at some length."""
+    tree = Environment().parse(str(text))
+    kinds = (nodes.If, nodes.CondExpr, nodes.Compare, nodes.Test, nodes.And, nodes.Not, nodes.Slice)
+    return [*tree.find_all(kinds), *(loop for loop in tree.find_all(nodes.For) if loop.test)]
+
+
+@pytest.mark.parametrize(
+    "text", ["{% if a %}b{% endif %}", "{{ 'a' if b }}", "{{ ['a', 'b'][n > 30] }}", "{{ some(a[:3]) }}"]
+)
+def test_decisions_are_recognised(text):
+    assert decisions(text)
+
+
+@pytest.mark.parametrize("lang", languages())
+def test_language_files_decide_nothing(lang):
+    files = ("findings*", "summary", "causes", "metrics")
+    assert [key for key, text in texts(lang, files).items() if decisions(text)] == []
+
+
+@pytest.mark.parametrize(("rows", "told_of_p90"), [(29, False), (30, True)])
+def test_nine_in_ten_starts_at_the_same_number_of_rows_everywhere(rows, told_of_p90):
+    record = numbers(Y[:rows], MEAN[:rows]).record()
+    assert ("nine out of ten" in finding(record, "reading-size").text) == told_of_p90
+    assert ("9 cases out of 10" in record.summary["en"].plain) == told_of_p90
 
 
 @pytest.mark.parametrize("lang", languages())
