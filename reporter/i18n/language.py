@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
-from functools import partial
+from functools import lru_cache, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ NO_VALUE = "—"
 FILTERS = ("number", "count", "counted", "plural", "percent", "amount", "metric", "p_value", "date", "join")
 # A half rounds away from zero, on whichever side of it floating point has put the value.
 _HALF_UP = 1 + 2e-15
+_SPACES = re.compile(r"[ \t\r\n]{2,}|[\t\r\n]")
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -49,7 +50,9 @@ class Translator:
             raise InputError(f"'{code}' is not a language code. Name the folder text/{code} like 'de'.") from None
         self.code, self.folder = code, folder
         self._point = get_decimal_symbol(self.locale)
-        self._whole_numbers, percents = self.locale.decimal_formats[None], self.locale.percent_formats[None]
+        # Babel takes several times as long as Python's own formatting, and a report repeats its numbers.
+        self._grouped = lru_cache(4096)(partial(self.locale.decimal_formats[None].apply, locale=self.locale))
+        percents = self.locale.percent_formats[None]
         self._before_percent, self._after_percent = percents.prefix[0], percents.suffix[0]
         self._environments: dict[str, ImmutableSandboxedEnvironment] = {}
         self._files: dict[tuple[str, str], dict[str, tuple[str, Path]]] = {}
@@ -77,7 +80,7 @@ class Translator:
         """A Jinja string as one line of plain text. The values are never read as templates."""
         if "{" in source:
             source = self._environment(written_in or self.code).get_template(source).render(values)
-        return re.sub(r"[ \t\r\n]+", " ", source).strip(" ")
+        return _SPACES.sub(" ", source).strip(" ")
 
     @property
     def environment(self) -> ImmutableSandboxedEnvironment:
@@ -94,7 +97,7 @@ class Translator:
             )
             environment.filters.update({name: getattr(self, name) for name in FILTERS})
             if written_in == "en":  # borrowed English takes this language's numbers, but keeps its own plurals
-                plural = partial(_plural, Locale("en"))
+                plural = partial(_plural, "en")
                 environment.filters.update(plural=plural, counted=partial(self._counted, plural))
             self._environments[written_in] = environment
         return self._environments[written_in]
@@ -148,7 +151,7 @@ class Translator:
 
         In every language 0 and None take `zero`, and 1 takes `one`, if that is given.
         """
-        return _plural(self.locale, value, other=other, **forms)
+        return _plural(self.code, value, other=other, **forms)
 
     def percent(self, fraction: float | None, places: int = 1, *, trim: bool = True) -> str:
         """Never 0% or 100% unless it is. `trim` drops the zeros after an exact value."""
@@ -217,15 +220,20 @@ class Translator:
         """Plain digits, already rounded, as the language groups and writes them."""
         whole, _, decimals = digits.lstrip("-").partition(".")
         if len(whole) > 3:
-            whole = self._whole_numbers.apply(int(whole), self.locale)
+            whole = self._grouped(int(whole))
         decimals = decimals.rstrip("0") if trim else decimals
         return f"{'−' if digits[0] == '-' else ''}{whole}{self._point if decimals else ''}{decimals}"
 
 
-def _plural(locale: Locale, value: float | None, *, other: str, **forms: str) -> str:
+@lru_cache(4096)
+def _plural_form(code: str, value: float) -> str:
+    return Locale.parse(code.replace("-", "_")).plural_form(value)
+
+
+def _plural(code: str, value: float | None, *, other: str, **forms: str) -> str:
     value = value or 0
     exact = "zero" if value == 0 else "one" if value == 1 else None
-    return forms[exact] if exact in forms else forms.get(locale.plural_form(value), other)
+    return forms[exact] if exact in forms else forms.get(_plural_form(code, value), other)
 
 
 def _flat(prefix: str, table: dict[str, Any]) -> Iterator[tuple[str, str]]:

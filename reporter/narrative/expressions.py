@@ -1,6 +1,7 @@
 """Jinja expressions over the record, in which a fact that the record lacks spreads like NaN."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, MutableMapping
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -38,6 +39,10 @@ MISSING = Missing()
 class _Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"/", "//", "%", "**"})
 
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> dict[str, Any]:
+        # Jinja copies the globals for each evaluation, and copying its own ChainMap takes most of the time.
+        return dict(super().make_globals(d))
+
     def call_binop(self, context: Any, symbol: str, left: Any, right: Any) -> Any:
         try:
             value = super().call_binop(context, symbol, left, right)
@@ -73,6 +78,7 @@ _SANDBOX.tests["defined"] = lambda value: value is not MISSING
 _SANDBOX.tests["undefined"] = _SANDBOX.tests["none"] = lambda value: value is MISSING
 
 
+@cache
 def compiled(source: str) -> TemplateExpression:
     """As compile_expression makes it, but through the loader, so that the compiled form is kept."""
     return TemplateExpression(_SANDBOX.get_template(f"{{% set result = ({source}) %}}"), undefined_to_none=False)
@@ -88,7 +94,7 @@ def evaluate(source: str, scope: Mapping[str, Any]) -> Any:
 
 def first_true(conditions: Mapping[Any, str], scope: Mapping[str, Any]) -> Any:
     """The name of the first condition that holds, or None."""
-    return next((name for name, source in conditions.items() if evaluate(source, scope)), None)
+    return next((name for name, source in conditions.items() if source == "true" or evaluate(source, scope)), None)
 
 
 def for_expressions(values: Mapping[str, Any]) -> dict[str, Any]:

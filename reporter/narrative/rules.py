@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -59,7 +59,7 @@ class RuleDefinition(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
         return [*filter(None, (self.applies, self.when)), *(source for table in tables for source in table.values())]
 
 
-class LoadedRule(msgspec.Struct):
+class LoadedRule(msgspec.Struct, dict=True):
     """A rule in the rulebook."""
 
     code: str
@@ -67,7 +67,7 @@ class LoadedRule(msgspec.Struct):
     definition: RuleDefinition
     off: bool = False
 
-    @property
+    @cached_property
     def table(self) -> str:
         """The key under which the language files hold this rule's texts."""
         return f"findings-{self.path.stem}.{self.code}"

@@ -99,8 +99,7 @@ def test_decisions_are_recognised(text):
 
 @pytest.mark.parametrize("lang", languages())
 def test_language_files_decide_nothing(lang):
-    files = ("findings*", "summary", "causes", "metrics")
-    assert [key for key, text in texts(lang, files).items() if decisions(text)] == []
+    assert [key for key, text in texts(lang, ["*"]).items() if decisions(text)] == []
 
 
 @pytest.mark.parametrize(("rows", "told_of_p90"), [(29, False), (30, True)])
