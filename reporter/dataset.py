@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from reporter.record.data_summary import DataSummary
+from reporter.record.data_summary import DataSummary, HorizonReading
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
@@ -28,6 +28,15 @@ class Prediction:
     quantiles: dict[float, Floats] = field(default_factory=dict)
 
 
+class SimpleForecast(NamedTuple):
+    """A forecast that takes no model, made from no more than the model knew."""
+
+    # The value a season before, the latest value, or the mean of the series so far.
+    kind: Literal["naive", "last-value", "past-mean"]
+    # Where the horizon is unknown, the reading that it is made under.
+    assumes: HorizonReading | None = None
+
+
 @dataclass(frozen=True)
 class Batch:
     """At least one row, every value finite unless its comment says otherwise, and every weight above zero."""
@@ -45,6 +54,8 @@ class Batch:
     groups: dict[str, Array] = field(default_factory=dict)
     # The benchmark column, else the seasonal naive forecast; NaN where there is none.
     benchmark: Floats | None = None
+    # Of a forecast: the same keys in every batch, and NaN where there is none.
+    simple_forecasts: dict[SimpleForecast, Floats] = field(default_factory=dict)
 
     # Indexes into series_names, which may be this batch's own. With a scale, a batch has whole series, in time order.
     series: Array | None = None

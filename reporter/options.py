@@ -66,6 +66,7 @@ def _output(placeholder: str, description: str) -> Option:
 
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
+TweediePower = Annotated[float, msgspec.Meta(gt=1, lt=2)]
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Steps = Annotated[int, msgspec.Meta(ge=1)]
 
@@ -128,8 +129,13 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     season: Annotated[Steps | None, Option("Meaning", "M", "steps in a season (default: 1)")] = None
     features: Annotated[Count | None, Option("Meaning", "K", "number of features, for adjusted R²")] = None
     huber_delta: Annotated[Positive | None, Option("Meaning", "X", "where the Huber loss turns linear")] = None
+    tweedie_power: Annotated[
+        TweediePower | None, Option("Meaning", "P", "of the Tweedie deviance (default: the run's, else 1.5)")
+    ] = None
     loss: Annotated[str | None, Option("Meaning", "NAME", "the training loss (default: the run's parameters)")] = None
-    primary: Annotated[str | None, Option("Meaning", "METRIC", "the metric the model is judged by")] = None
+    primary: Annotated[
+        str | None, Option("Meaning", "METRIC", "the metric the model is judged by (default: by the loss)")
+    ] = None
     unit: Annotated[
         str | None, Option("Meaning", "TEXT", "unit of the actuals, such as 'thousand USD'", decisive=False)
     ] = None

@@ -50,9 +50,12 @@ def make_record(
     dataset = open_dataset(sources, options, comparing=kind == "comparison", history=history, actuals=actuals)
     log.info("Evaluating %s rows", f"{dataset.reading.rows:,}")
     options = options.over(drop_stale_options(options, subject.stored))
-    evaluation = evaluate_dataset(dataset, options, comparing=kind == "comparison", gated=gates.metrics)
-
     origins = [source.origin for source in sources]
+    parameters = [origin.parameters for origin in origins]
+    evaluation = evaluate_dataset(
+        dataset, options, comparing=kind == "comparison", gated=gates.metrics, parameters=parameters
+    )
+
     record = Record(
         **msgspec.structs.asdict(evaluation),
         schema=SCHEMA,

@@ -1,60 +1,100 @@
 """From a dataset to every number in the record."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from reporter.dataset import Dataset
-from reporter.metrics.analyses.baseline import fill_baseline
+from reporter.metrics.analyses.baseline import baseline_request, describe_baseline
 from reporter.metrics.analyses.comparison import add_comparison
+from reporter.metrics.analyses.primary import Primary, choose_primary
+from reporter.metrics.analyses.skill import Contests
+from reporter.metrics.catalogue.losses import find_loss, loss_of_runs, tweedie_power
+from reporter.metrics.catalogue.metric import ErrorQuantile
 from reporter.metrics.catalogue.registry import CATALOGUE
 from reporter.metrics.core.intervals import RESAMPLES
 from reporter.metrics.estimation.evaluator import Evaluator
+from reporter.metrics.estimation.request import MetricRequest
 from reporter.metrics.estimation.result import Estimates
-from reporter.metrics.tasks import TASKS
+from reporter.metrics.tasks import TASKS, TaskFamily
 from reporter.options import Options
 from reporter.record.evaluation import Evaluation, Uncertainty
 
 
-def evaluate_dataset(dataset: Dataset, options: Options, *, comparing: bool, gated: Collection[str] = ()) -> Evaluation:
-    """Unless `comparing`, the last model is the subject, and any other its champion."""
+def evaluate_dataset(
+    dataset: Dataset,
+    options: Options,
+    *,
+    comparing: bool,
+    gated: Collection[str] = (),
+    parameters: Sequence[Mapping[str, str]] = (),
+) -> Evaluation:
+    """Unless `comparing`, the last model is the subject, and any other its champion. `parameters` are the runs'."""
     task = TASKS[dataset.reading.task]
+    loss = options.loss or loss_of_runs(parameters)
+    options = replace(options, tweedie_power=options.tweedie_power or tweedie_power(loss, parameters))
     with np.errstate(all="ignore"):
         evaluator = Evaluator(dataset, options, task.terms, gated)
-        wholes = [evaluator.whole(model) for model in range(len(dataset.models))]
-        subject = None if comparing else len(wholes) - 1
-        description = None if subject is None else task.analyses(evaluator, subject, wholes[subject])
-        baseline, baseline_request = task.baseline(evaluator)
-        requests = [*wholes, baseline_request, *(description.requests if description else ())]
-        results = evaluator.measure(requests, paired=len(wholes) if len(wholes) > 1 else 0)
+        defaults = task.primaries(evaluator)
+        # The metric that is likely to be primary shares the one pass; only where it proves undefined is there another.
+        plan = _Plan(evaluator, task, choose_primary(evaluator, defaults, loss), comparing)
+        results = plan.measure()
+        primary = choose_primary(evaluator, defaults, loss, [results[request] for request in plan.wholes])
+        if primary != plan.primary:
+            plan = _Plan(evaluator, task, primary, comparing)
+            results = plan.measure()
+        evaluation = plan.evaluation(results)
+    evaluation.loss = loss if loss and find_loss(loss) else None
+    return evaluation
 
-        models = [results[request] for request in wholes]
-        fill_baseline(baseline, results[baseline_request])
+
+class _Plan:
+    """Everything to measure in the main pass, given the primary metric."""
+
+    def __init__(self, evaluator: Evaluator, task: TaskFamily, primary: Primary, comparing: bool) -> None:
+        self.evaluator, self.primary = evaluator, primary
+        evaluator.carry_in_slices(primary.metric, primary.of_skill)
+        self.wholes = [evaluator.whole(model) for model in range(len(evaluator.dataset.models))]
+        self.subject = None if comparing else len(self.wholes) - 1
+        self.description = None if self.subject is None else task.analyses(evaluator, self.subject, self.wholes[-1])
+        self.baseline, opponents = task.baselines(evaluator, primary.of_skill)
+        self.baseline_request = baseline_request(evaluator, self.baseline)
+        self.contests = Contests(evaluator, primary.of_skill, opponents, self.wholes)
+
+    def measure(self) -> dict[MetricRequest, Estimates]:
+        compared = [*self.wholes, *self.contests.requests]
+        # Only quantiles and models' ranks need more work to be compared.
+        paired = compared if isinstance(self.primary.of_skill.compute, ErrorQuantile) else self.wholes
+        others = [self.baseline_request, *(self.description.requests if self.description else ())]
+        return self.evaluator.measure([*compared, *others], paired=len(paired) if len(paired) > 1 else 0)
+
+    def evaluation(self, results: dict[MetricRequest, Estimates]) -> Evaluation:
+        evaluator, models = self.evaluator, [results[request] for request in self.wholes]
+        skills = [self.contests.judge(model, results) for model in range(len(models))]
+        per_class = [each for each in CATALOGUE.values() if each.per_class and evaluator.context.classifies]
+        infos = {metric.key: metric.info for metric in (*per_class, *evaluator.metrics)}
         evaluation = Evaluation(
-            primary=evaluator.chosen_primary or _first_defined(task.primaries, models if comparing else models[-1:]),
+            primary=self.primary.metric.key,
+            primary_from=self.primary.source,
+            tweedie_power=evaluator.context.tweedie_power if "tweedie_deviance" in infos else None,
+            skill=skills[-1],
             metrics={},
-            glossary={
-                key: metric.info
-                for key, metric in CATALOGUE.items()
-                if metric in evaluator.metrics or (metric.per_class and task.classifies)
-            },
+            glossary={key: infos[key] for key in CATALOGUE if key in infos},
             uncertainty=Uncertainty(
                 resampled=evaluator.context.blocks.resampled,
                 blocks=int(models[0].occupied.sum()),
                 resamples=RESAMPLES,
                 exact_ranks=evaluator.exact,
             ),
-            baseline=baseline,
+            baseline=describe_baseline(self.baseline, results[self.baseline_request]),
         )
-        if description:
-            description.add_to(evaluation, results)
+        if self.description:
+            self.description.add_to(evaluation, results)
         if len(models) > 1:
-            add_comparison(evaluation, evaluator, models, subject)
+            add_comparison(evaluation, evaluator, models, self.subject)
+            for described, skill in zip(evaluation.models.values(), skills, strict=True):
+                described.skill = replace(skill, contests=[])
+            if self.subject is None and evaluation.comparison:
+                evaluation.skill = skills[list(evaluation.models).index(evaluation.comparison.ranking[0])]
         return evaluation
-
-
-def _first_defined(keys: Sequence[str], results: Sequence[Estimates]) -> str:
-    """The first of these metrics that every model has."""
-    keys = [key for key in keys if key in results[0].estimates]
-    defined = (key for key in keys if all(result.estimates[key].measure.value is not None for result in results))
-    return next(defined, keys[0])

@@ -4,25 +4,25 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from reporter.metrics.analyses.baseline import benchmark_or_mean, most_common_class
+from reporter.metrics.analyses import baseline, primary
 from reporter.metrics.analyses.description import AmountDescription, ClassDescription, Description
 from reporter.metrics.catalogue import displayed
 from reporter.metrics.catalogue.classification_terms import ClassRows
+from reporter.metrics.catalogue.metric import Metric
 from reporter.metrics.catalogue.regression_terms import NumericRows
 from reporter.metrics.core.terms import View
 from reporter.metrics.estimation.evaluator import Evaluator
-from reporter.metrics.estimation.request import MetricRequest
 from reporter.options import Task
-from reporter.record.evaluation import Baseline
 
 
 @dataclass(frozen=True, kw_only=True)
 class TaskFamily:
     # What its metrics are made of.
     terms: type[View]
-    baseline: Callable[[Evaluator], tuple[Baseline, MetricRequest]]
-    # The default primary metric is the first of these that the models have.
-    primaries: tuple[str, ...]
+    # The simple alternatives to a model that is judged by this metric.
+    baselines: Callable[[Evaluator, Metric], baseline.Alternatives]
+    # With no stated metric or loss, the primary metric is the first of these that the models have.
+    primaries: Callable[[Evaluator], tuple[str, ...]]
     analyses: type[Description]
     displayed: displayed.Displayed
 
@@ -32,12 +32,14 @@ class TaskFamily:
         return self.terms.classifies
 
 
-_amounts = partial(TaskFamily, terms=NumericRows, baseline=benchmark_or_mean, analyses=AmountDescription)
-_classes = partial(TaskFamily, terms=ClassRows, baseline=most_common_class, analyses=ClassDescription)
+_amounts = partial(TaskFamily, terms=NumericRows, analyses=AmountDescription)
+_classes = partial(TaskFamily, terms=ClassRows, baselines=baseline.for_classes, analyses=ClassDescription)
 
 TASKS: dict[Task, TaskFamily] = {
-    "regression": _amounts(primaries=("mae",), displayed=displayed.REGRESSION),
-    "forecast": _amounts(primaries=("mase", "mae"), displayed=displayed.FORECAST),
-    "binary": _classes(primaries=("roc_auc", "f1", "f1_macro", "accuracy"), displayed=displayed.BINARY),
-    "multiclass": _classes(primaries=("f1_macro", "roc_auc"), displayed=displayed.MULTICLASS),
+    "regression": _amounts(
+        baselines=baseline.for_regression, primaries=primary.for_regression, displayed=displayed.REGRESSION
+    ),
+    "forecast": _amounts(baselines=baseline.for_forecast, primaries=primary.for_forecast, displayed=displayed.FORECAST),
+    "binary": _classes(primaries=primary.for_binary, displayed=displayed.BINARY),
+    "multiclass": _classes(primaries=primary.for_multiclass, displayed=displayed.MULTICLASS),
 }

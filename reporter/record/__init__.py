@@ -37,6 +37,8 @@ class Record(Evaluation, kw_only=True):
     summary: dict[str, Summary]
     gates: list[GateResult]
     verdict: Verdict | None
+    # Wherever models are compared: the one shown to be best, or None.
+    recommended: str | msgspec.UnsetType | None = msgspec.UNSET
 
     def __reduce__(self) -> tuple[Any, ...]:
         # msgspec omits a default by identity, which pickling loses: the copy would encode to other bytes.

@@ -15,6 +15,8 @@ LeftOut = Literal[
     "zero-weight",
     "other-split",  # marked as neither training nor test rows
 ]
+# Every row predicted at once from the end of the history, or each with all earlier actuals known.
+HorizonReading = Literal["all", "one-step"]
 Skipped = Literal["id-like", "free-text", "restates", "constant", "unsupported"]
 
 
@@ -53,5 +55,9 @@ class DataSummary(Part, kw_only=True):
     series: int | None = None
     time_kind: Literal["date", "datetime", "number", "position"] | None = None
     season: int | None = None
+    # The season is the calendar's, found in the actuals, and was not given.
+    season_detected: bool = False
+    # How far ahead each row was predicted: so many steps, all at once, or from its cutoff. None where unknown.
+    horizon: int | Literal["all", "cutoff"] | None = None
     scale_from: Literal["history", "actuals"] | None = None
     benchmark: Literal["column", "naive"] | None = None

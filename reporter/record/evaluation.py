@@ -7,6 +7,7 @@ import msgspec
 from reporter.record.charts import Charts, Curve
 from reporter.record.diagnostics import Diagnostics
 from reporter.record.measure import Difference, Measures, MetricInfo, Part
+from reporter.record.skill import BaselineKind, Skill
 
 
 class Group(Part, kw_only=True):
@@ -21,9 +22,9 @@ class Confusion(Part, kw_only=True):
 
 
 class Baseline(Part, kw_only=True):
-    """The same rows predicted with no model: by the actuals' mean, the most common class, or the benchmark."""
+    """The same rows predicted with no model: by a constant, the most common class, or the benchmark."""
 
-    kind: Literal["mean", "most-common", "naive", "benchmark"]
+    kind: BaselineKind
     # The class, for "most-common".
     label: str | None = None
     metrics: Measures
@@ -63,6 +64,7 @@ class Uncertainty(Part, kw_only=True):
 
 class ModelResult(Part, kw_only=True):
     metrics: Measures
+    skill: Skill | None = None
     # For the Taylor diagram, with metrics["pearson_r"] and Comparison.actual_sd.
     predicted_sd: float | None = None
     error_quantiles: Curve | None = None
@@ -103,6 +105,12 @@ class Evaluation(Part, kw_only=True):
 
     # The metric the model is judged by.
     primary: str
+    primary_from: Literal["option", "loss", "default"] | None = None
+    # The training loss, as --loss or the run's parameters name it, where it is a known one.
+    loss: str | None = None
+    tweedie_power: float | None = None
+    # Of the model reported on; in a comparison, of the one ranked first.
+    skill: Skill | None = None
     # In the catalogue's order. `vaf` repeats `r2`, and documents show the two as one row.
     metrics: Measures
     glossary: dict[str, MetricInfo]

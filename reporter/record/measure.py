@@ -16,6 +16,8 @@ Cause = Literal[
     # Why there is no value. Measure.rows counts the rows that caused it, where rows did.
     "zero-actual",
     "negative-value",
+    "not-positive",  # a deviance needs predictions above zero, and the gamma deviance actuals too
+    "zero-predicted-sum",
     "zero-sum",  # the actuals add up to zero
     "constant-actual",
     "constant-prediction",
@@ -50,7 +52,7 @@ Cause = Literal[
 Method = Literal["wilson", "delong", "delong-logit", "bootstrap", "order-statistics"]
 Test = Literal["delong", "mcnemar", "diebold-mariano", "bootstrap"]
 Layer = Literal[
-    "size", "percent", "normalised", "variance", "benchmark", "scaled", "intervals",
+    "size", "percent", "normalised", "variance", "benchmark", "scaled", "amounts", "intervals",
     "counts", "decisions", "overall", "averages", "ranking", "probabilities", "custom",
 ]  # fmt: skip
 Unit = Literal[
@@ -109,3 +111,8 @@ class MetricInfo(Part, kw_only=True):
     minimum: float | None = None
     maximum: float | None = None
     undefined: list[Cause] = []
+
+
+def shortfall(value: float, info: MetricInfo) -> float:
+    """How far a value is from perfect. Where a metric has no best value, only its order is kept."""
+    return badness(value, info.direction) + ((info.maximum or 0) if info.direction == "higher" else 0)

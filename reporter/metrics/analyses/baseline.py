@@ -1,61 +1,140 @@
 """What could be predicted for the same rows with no model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from reporter.dataset import Batch, ModelOutputs, Prediction
-from reporter.metrics.catalogue.metric import ErrorQuantile
+from reporter.dataset import Array, Batch, Floats, ModelOutputs, Prediction, SimpleForecast
+from reporter.metrics.catalogue.metric import BestConstant, ErrorQuantile, Metric, OfRanking
+from reporter.metrics.core.distribution import Distribution
 from reporter.metrics.estimation.evaluator import Evaluator
-from reporter.metrics.estimation.request import MetricRequest, Selection, Where
+from reporter.metrics.estimation.request import MetricRequest, Where
 from reporter.metrics.estimation.result import Estimates
+from reporter.record.data_summary import HorizonReading
 from reporter.record.evaluation import Baseline
 from reporter.record.measure import Cause
+from reporter.record.skill import BaselineKind
 
 
-def most_common_class(evaluator: Evaluator) -> tuple[Baseline, MetricRequest]:
-    """The baseline, as yet without metrics, and the request that measures them."""
+@dataclass(frozen=True, eq=False)
+class Alternative:
+    """A way of predicting with no model."""
+
+    kind: BaselineKind
+    predict: Callable[[Batch], Prediction]
+    outputs: ModelOutputs = ModelOutputs("")  # noqa: RUF009 (it is frozen)
+    constant: float | str | None = None
+    assumes: HorizonReading | None = None
+    # The rows that it predicts, where those are not all.
+    rows: Where | None = None
+
+
+class Alternatives(NamedTuple):
+    # Beside the model in every table.
+    shown: Alternative
+    # Those that it must beat on the metric.
+    opponents: list[Alternative]
+
+
+def for_regression(evaluator: Evaluator, metric: Metric) -> Alternatives:
+    aims = [metric.best_constant] if metric.best_constant else [BestConstant.MEAN, BestConstant.MEDIAN]
+    opponents = [*_benchmark(evaluator), *(_best_constant(evaluator, aim) for aim in aims)]
+    return Alternatives(opponents[0], opponents)
+
+
+def for_forecast(evaluator: Evaluator, metric: Metric) -> Alternatives:
+    """No forecaster knows the mean of the period ahead, so only what the past gives is a fair opponent."""
+    first_pass, benchmarks = evaluator.first_pass, list(_benchmark(evaluator))
+    found = [each for each in benchmarks if each.kind == "benchmark"]
+    for key, rows in first_pass.forecastable.items():
+        # One that few rows have could win by luck alone.
+        if rows and 2 * rows >= max(first_pass.forecastable.values()):
+            found.append(_of_column(key.kind, _simple(key), rows == evaluator.reading.rows, key.assumes))
+    if metric.best_constant is not BestConstant.MEAN and 2 * first_pass.zero_actuals >= evaluator.reading.rows:
+        found.append(_constant("constant", 0))
+    return Alternatives(benchmarks[0] if benchmarks else _best_constant(evaluator, BestConstant.MEAN), found)
+
+
+def for_classes(evaluator: Evaluator, metric: Metric) -> Alternatives:
     reading, weights = evaluator.reading, evaluator.first_pass.class_weights
     assert weights is not None
-    common = int(weights.argmax())
+    shares, common = weights / weights.sum(), int(weights.argmax())
+    stated = all(model.probabilities for model in evaluator.dataset.models)
     # A constant score is what a model that knows nothing would rank by.
-    ranks = reading.positive is not None and any(model.scores for model in evaluator.dataset.models)
+    ranks = any(model.scores for model in evaluator.dataset.models)
 
-    def predict(batch: Batch) -> Prediction:
-        return Prediction(np.full(len(batch.row), common), np.zeros(len(batch.row)) if ranks else None)
+    def always(label: int, kind: BaselineKind) -> Alternative:
+        def predict(batch: Batch) -> Prediction:
+            decisions = np.full(len(batch.row), label)
+            if len(shares) == 2:
+                return Prediction(decisions, np.full(len(decisions), shares[1]))
+            return Prediction(decisions, proba=np.broadcast_to(shares[:, None], (len(shares), len(decisions))))
 
-    described = Baseline(kind="most-common", label=reading.labels[common], metrics={})
-    return described, _request(evaluator, predict, ModelOutputs("", scores=ranks))
+        outputs = ModelOutputs("", scores=ranks, probabilities=stated)
+        return Alternative(kind, predict, outputs, None if kind == "base-rate" else reading.labels[label])
+
+    shown = always(common, "most-common")
+    # Every constant ranks alike, and flagging all rows or none is perfect on a rate such as recall. Guessing remains.
+    if isinstance(metric.compute, OfRanking) or (metric.per_class and metric.key != "f1"):
+        return Alternatives(shown, [])
+    if "no-threshold" not in metric.needs:
+        return Alternatives(shown, [always(common, "base-rate")])
+    return Alternatives(shown, [shown, *([always(1 - common, "one-class")] if len(shares) == 2 else [])])
 
 
-def benchmark_or_mean(evaluator: Evaluator) -> tuple[Baseline, MetricRequest]:
-    """The baseline, as yet without metrics, and the request that measures them."""
+def _constant(kind: BaselineKind, value: float) -> Alternative:
+    return Alternative(kind, lambda batch: Prediction(np.full(len(batch.row), float(value))), constant=value)
+
+
+def _best_constant(evaluator: Evaluator, aim: BestConstant) -> Alternative:
+    """The mean is exact. The others come from the sample, and the error is flat around them."""
+    first_pass = evaluator.first_pass
+    if aim is BestConstant.MEAN:
+        return _constant("mean", first_pass.moments[0].actual.mean)
+    actual = first_pass.actual.values
+    weights = np.ones(len(actual)) if first_pass.weight is None else first_pass.weight.values
+    if aim is BestConstant.LOG_MEAN:
+        return _constant("constant", float(np.expm1(np.average(np.log1p(np.maximum(actual, 0)), weights=weights))))
+    if aim is BestConstant.RELATIVE_MEDIAN:
+        weights = weights / np.where(actual == 0, 1, np.abs(actual))
+    median = float(Distribution.sort(actual, weights).quantile(0.5, repeats=False))
+    return _constant("median" if aim is BestConstant.MEDIAN else "constant", median)
+
+
+def _simple(key: SimpleForecast) -> Callable[[Batch], Floats]:
+    return lambda batch: batch.simple_forecasts[key]
+
+
+def _benchmark_of(batch: Batch) -> Floats:
+    assert batch.benchmark is not None
+    return batch.benchmark
+
+
+def _benchmark(evaluator: Evaluator) -> Iterator[Alternative]:
     first_pass = evaluator.first_pass
     if first_pass.benchmark_weight:
-        described = Baseline(kind="naive" if evaluator.reading.benchmark == "naive" else "benchmark", metrics={})
-        complete = first_pass.benchmark_weight == first_pass.moments[0].actual.weight
-        selection = None if complete else Where(lambda batch: np.isfinite(batch.benchmark))  # type: ignore[arg-type]
-        return described, _request(evaluator, lambda batch: Prediction(batch.benchmark), ModelOutputs(""), selection)
-    centre = first_pass.moments[0].centre
-    request = _request(evaluator, lambda batch: Prediction(np.full(len(batch.row), centre.actual)), ModelOutputs(""))
-    request.centre = centre._replace(predicted=centre.actual, error=0)
-    return Baseline(kind="mean", metrics={}), request
+        kind: BaselineKind = "naive" if evaluator.reading.benchmark == "naive" else "benchmark"
+        yield _of_column(kind, _benchmark_of, first_pass.benchmark_weight == first_pass.moments[0].actual.weight)
 
 
-def fill_baseline(baseline: Baseline, estimates: Estimates) -> None:
-    baseline.metrics = {key: replace(each, error_bound=None) for key, each in estimates.measures.items()}
-    if baseline.kind == "mean":
-        # By definition; computing them leaves rounding noise.
-        for key in baseline.metrics.keys() & {"me", "r2", "vaf"}:
-            baseline.metrics[key].value = baseline.metrics[key].value and 0.0
+def _of_column(
+    kind: BaselineKind, column: Callable[[Batch], Floats], complete: bool, assumes: HorizonReading | None = None
+) -> Alternative:
+    def known(batch: Batch) -> Array:
+        return np.isfinite(column(batch))
+
+    return Alternative(
+        kind, lambda batch: Prediction(column(batch)), assumes=assumes, rows=None if complete else Where(known)
+    )
 
 
-def _request(
-    evaluator: Evaluator, predict: Callable[[Batch], Prediction], kind: ModelOutputs, selection: Selection | None = None
-) -> MetricRequest:
+def baseline_request(evaluator: Evaluator, baseline: Alternative) -> MetricRequest:
+    """Measures the baseline that the tables show beside the model."""
     # Metrics against the benchmark would compare it with itself.
-    absent = frozenset[Cause]([*evaluator.absent(kind), "no-benchmark"])
+    absent = frozenset[Cause]([*evaluator.absent(baseline.outputs), "no-benchmark"])
     metrics = [
         metric
         for metric in evaluator.metrics
@@ -63,5 +142,19 @@ def _request(
         and absent.isdisjoint(metric.needs)
         and (evaluator.exact or not isinstance(metric.compute, ErrorQuantile))
     ]
-    one_bin = {1: np.zeros(1)}
-    return MetricRequest(predict, metrics, absent, 1, selection, intervals=False, edges=one_bin)
+    one_bin = dict.fromkeys(range(len(evaluator.reading.labels)), np.zeros(1))
+    request = MetricRequest(baseline.predict, metrics, absent, 1, baseline.rows, intervals=False, edges=one_bin)
+    if isinstance(baseline.constant, int | float):
+        centre = evaluator.first_pass.moments[0].centre
+        request.centre = centre._replace(predicted=baseline.constant, error=baseline.constant - centre.actual)
+    return request
+
+
+def describe_baseline(baseline: Alternative, estimates: Estimates) -> Baseline:
+    metrics = {key: replace(each, error_bound=None) for key, each in estimates.measures.items()}
+    if baseline.kind == "mean":
+        # By definition; computing them leaves rounding noise.
+        for key in metrics.keys() & {"me", "r2", "vaf"}:
+            metrics[key].value = metrics[key].value and 0.0
+    label = baseline.constant if isinstance(baseline.constant, str) else None
+    return Baseline(kind=baseline.kind, label=label, metrics=metrics)

@@ -14,7 +14,9 @@ from reporter.metrics.core.terms import Term
 _decided = partial(
     Metric, tasks=CLASSES, unit="fraction", direction="higher", bounds=(0, 1), needs=("no-threshold",), in_slices=True
 )
-_count = partial(_decided, layer="counts", unit="count", bounds=(0, None), per_class=True, one_sided=True)
+_count = partial(
+    _decided, layer="counts", unit="count", bounds=(0, None), per_class=True, one_sided=True, shows_skill=False
+)
 _rate = partial(_decided, layer="decisions", per_class=True, one_sided=True)
 _overall = partial(_decided, layer="overall")
 _ranking = partial(
@@ -79,6 +81,13 @@ def _averages(key: str, name: str, of_class: Callable[..., Array], undefined: st
         "With one label for each row, this equals accuracy.", "ΣTP / rows", _ACCURACY, in_slices=False,
     )  # fmt: skip
 
+
+PROBABILITY_TOTAL = _probability(
+    "oe_ratio", "O/E ratio", "Observed over expected",
+    "The actual total divided by the predicted one: above 1 the model expects too little.",
+    "Σ actual / Σ predicted", OfMeans((Rows.actual, Rows.score), np.divide),
+    direction="none", degenerate="zero-predicted-sum", one_sided=True, in_slices=True,
+)  # fmt: skip
 
 METRICS = [
     _count("tp", "TP", "True positives", "Positives that were predicted positive.", "count", Total(Rows.tp)),
@@ -169,7 +178,7 @@ METRICS = [
     _ranking(
         "ks", "KS", "Kolmogorov–Smirnov statistic", "The widest gap between the scores of positives and negatives.",
         "max |recall − FPR| over the thresholds",
-        OfRanking(RankStatistic.KS, no_interval="biased-estimate"), one_sided=True,
+        OfRanking(RankStatistic.KS, no_interval="biased-estimate"), one_sided=True, shows_skill=False,
     ),
     _ranking(
         "lift", "Lift at 10%", "Lift in the top tenth",
@@ -193,6 +202,6 @@ METRICS = [
         "The average gap between stated probability and observed rate. With more than two classes, for the likeliest.",
         "Σ bin's share of rows · |observed − stated|, over ten equal bins",
         OfMeans((Rows.calibration_gap,), lambda gaps: np.abs(gaps).sum(-1), no_interval="biased-estimate"),
-        unit="fraction", bounds=(0, 1),
+        unit="fraction", bounds=(0, 1), shows_skill=False,
     ),
 ]  # fmt: skip

@@ -29,7 +29,7 @@ class ClassRows(View):
     def actual(self) -> Array:
         return self.take(self.batch.actual).astype(np.intp, copy=False)
 
-    @lazy
+    @term(shared=True)
     def predicted(self) -> Array:
         return self.take(self.prediction.predicted).astype(np.intp, copy=False)
 
@@ -61,7 +61,7 @@ class ClassRows(View):
     def tn(self) -> None:
         """Never computed by row: with many classes it is far cheaper as what the other three leave of the weight."""
 
-    @lazy
+    @term(shared=True)
     def score(self) -> Array:
         return self.take(self.prediction.score)
 

@@ -6,6 +6,7 @@ follow the value, interval, slices and comparisons.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from reporter.dataset import Array
 from reporter.metrics.core.ranking import RankStatistic
@@ -15,6 +16,15 @@ from reporter.record.measure import Cause, Direction, Layer, MetricInfo, Unit
 
 NUMERIC: tuple[Task, ...] = ("regression", "forecast")
 CLASSES: tuple[Task, ...] = ("binary", "multiclass")
+
+
+class BestConstant(Enum):
+    MEAN = auto()
+    MEDIAN = auto()
+    # With each actual weighted by the inverse of its size.
+    RELATIVE_MEDIAN = auto()
+    # Of ln(1 + actual).
+    LOG_MEAN = auto()
 
 
 def unchanged(values: Array) -> Array:
@@ -93,6 +103,12 @@ class Metric:
     one_sided: bool = False
     # Also given for slices and the baseline.
     in_slices: bool = False
+    # The single prediction that does best on it, where that is known.
+    best_constant: BestConstant | None = None
+    # False where a useless model can be perfect on it, or no simple alternative has it.
+    shows_skill: bool = True
+    # The same metric, where a task makes it of other terms.
+    variants: dict[Task, "Metric"] = field(default_factory=dict)
 
     @property
     def terms(self) -> tuple[Term, ...]:

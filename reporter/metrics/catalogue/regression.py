@@ -6,16 +6,21 @@ from functools import partial
 import numpy as np
 
 from reporter.dataset import Array
-from reporter.metrics.catalogue.metric import NUMERIC, ErrorQuantile, Metric, OfMeans, Share
+from reporter.metrics.catalogue.classification import PROBABILITY_TOTAL
+from reporter.metrics.catalogue.metric import NUMERIC, BestConstant, ErrorQuantile, Metric, OfMeans, Share
 from reporter.metrics.catalogue.regression_terms import NumericRows as Rows
 
+MEAN, MEDIAN = BestConstant.MEAN, BestConstant.MEDIAN
 _size = partial(Metric, tasks=NUMERIC, layer="size", unit="value")
 _percent = partial(Metric, tasks=NUMERIC, layer="percent", unit="percent", in_slices=True)
 _normalised = partial(Metric, tasks=NUMERIC, layer="normalised", unit="fraction")
-_variance = partial(Metric, tasks=NUMERIC, layer="variance", unit="number", degenerate="constant-actual")
+_variance = partial(
+    Metric, tasks=NUMERIC, layer="variance", unit="number", degenerate="constant-actual", best_constant=MEAN
+)
 _benchmark = partial(Metric, tasks=NUMERIC, layer="benchmark", unit="number", needs=("no-benchmark",))
 _scaled = partial(Metric, tasks=NUMERIC, layer="scaled", unit="number", needs=("no-order",), degenerate="no-scale")
-_intervals = partial(Metric, tasks=NUMERIC, layer="intervals")
+_intervals = partial(Metric, tasks=NUMERIC, layer="intervals", shows_skill=False)
+_deviance = partial(Metric, tasks=NUMERIC, layer="amounts", unit="number", best_constant=MEAN)
 
 # The two moments that `variance` takes.
 ACTUAL_SPREAD = (Rows.actual_offset, Rows.squared_actual_offset)
@@ -92,15 +97,15 @@ METRICS = [
     ),
     _size(
         "mae", "MAE", "Mean absolute error", "The average size of an error.",
-        "mean |e|", OfMeans((Rows.absolute_error,)), in_slices=True,
+        "mean |e|", OfMeans((Rows.absolute_error,)), in_slices=True, best_constant=MEDIAN,
     ),
     _size(
         "mse", "MSE", "Mean squared error", "The average squared error, in which large errors count most.",
-        "mean e²", OfMeans((Rows.squared_error,)), unit="squared", in_slices=True,
+        "mean e²", OfMeans((Rows.squared_error,)), unit="squared", in_slices=True, best_constant=MEAN,
     ),
     _size(
         "rmse", "RMSE", "Root mean squared error", "The size of an error when large ones count most. Never below MAE.",
-        "√(mean e²)", OfMeans((Rows.squared_error,), np.sqrt), in_slices=True,
+        "√(mean e²)", OfMeans((Rows.squared_error,), np.sqrt), in_slices=True, best_constant=MEAN,
     ),
     _size(
         "crmsd", "CRMSD", "Centred root mean squared difference", "The RMSE that would remain with the bias removed.",
@@ -119,7 +124,10 @@ METRICS = [
         "p99_error", "P99 error", "99th percentile of the absolute error", "About 1 error in 100 is larger.",
         "99th percentile of |e|", ErrorQuantile(0.99),
     ),
-    _size("max_error", "Max error", "Largest absolute error", "The worst single miss.", "max |e|", ErrorQuantile(1)),
+    _size(
+        "max_error", "Max error", "Largest absolute error", "The worst single miss.", "max |e|", ErrorQuantile(1),
+        shows_skill=False,
+    ),
     _size(
         "huber", "Huber", "Huber loss", "Counts small errors squared, and those beyond δ only in proportion.",
         "mean of e²/2 where |e| ≤ δ, else δ·|e| − δ²/2", OfMeans((Rows.huber_loss,)),
@@ -129,7 +137,7 @@ METRICS = [
         "mape", "MAPE", "Mean absolute percentage error",
         "The average error as a percentage of its own actual. Small actuals inflate it.",
         "100 · mean |e / r|", _relative((Rows.absolute_relative_error,), _in_percent),
-        guards={"zero-actual": Rows.is_zero_actual},
+        guards={"zero-actual": Rows.is_zero_actual}, best_constant=BestConstant.RELATIVE_MEDIAN,
     ),
     _percent(
         "smape", "sMAPE", "Symmetric mean absolute percentage error",
@@ -145,7 +153,7 @@ METRICS = [
     _normalised(
         "mnge", "MNGE", "Mean normalised gross error", "MAPE under the name that environmental models use.",
         "mean |e / r|", _relative((Rows.absolute_relative_error,)),
-        guards={"zero-actual": Rows.is_zero_actual},
+        guards={"zero-actual": Rows.is_zero_actual}, best_constant=BestConstant.RELATIVE_MEDIAN,
     ),
     _normalised(
         "nmb", "NMB", "Normalised mean bias", "How far the predicted total is from the actual total, relative to it.",
@@ -156,7 +164,7 @@ METRICS = [
         "nme", "NME", "Normalised mean error (WAPE)",
         "All the errors as a share of all the actuals. A few small actuals cannot inflate it.",
         "Σ|e| / Σ|r|", OfMeans((Rows.absolute_error, Rows.absolute_actual), np.divide),
-        degenerate="zero-sum", in_slices=True,
+        degenerate="zero-sum", in_slices=True, best_constant=MEDIAN,
     ),
     _normalised(
         "fb", "FB", "Fractional bias", "The average signed error, relative to the mean of actual and prediction.",
@@ -172,7 +180,7 @@ METRICS = [
         "rmsle", "RMSLE", "Root mean squared logarithmic error",
         "RMSE on a log scale: it weighs ratios, so large values do not dominate.",
         "√(mean (ln(1 + r) − ln(1 + p))²)", OfMeans((Rows.squared_log_error,), np.sqrt),
-        unit="number", guards={"negative-value": Rows.is_negative},
+        unit="number", guards={"negative-value": Rows.is_negative}, best_constant=BestConstant.LOG_MEAN,
     ),
     _variance(
         "rse", "RSE", "Relative squared error", "The squared error relative to that of always predicting the mean.",
@@ -197,12 +205,13 @@ METRICS = [
         "How closely the two move together. It ignores a wrong level or scale.",
         "cov(r, p) / (sd r · sd p)", OfMeans((Rows.offset_product, *ACTUAL_SPREAD, *PREDICTED_SPREAD), _correlation),
         direction="higher", bounds=(-1, 1), needs=("constant-actual",), degenerate="constant-prediction",
+        shows_skill=False,
     ),
     _variance(
         "ioa", "IOA", "Willmott's index of agreement", "Agreement from 0 (none) to 1 (every prediction exact).",
         "1 − Σe² / Σ(|p − mean r| + |r − mean r|)²",
         OfMeans((Rows.squared_error, Rows.potential_error), lambda error, potential: 1 - error / potential),
-        direction="higher", bounds=(0, 1),
+        direction="higher", bounds=(0, 1), shows_skill=False,
     ),
     _variance(
         "theil_u1", "Theil's U1", "Theil's inequality coefficient",
@@ -212,7 +221,7 @@ METRICS = [
             (Rows.squared_error, Rows.squared_actual, Rows.squared_predicted),
             lambda error, actual, predicted: np.sqrt(error) / (np.sqrt(actual) + np.sqrt(predicted)),
         ),
-        bounds=(0, 1), degenerate="zero-sum",
+        bounds=(0, 1), degenerate="zero-sum", shows_skill=False,
     ),
     _benchmark(
         "mrae", "MRAE", "Mean relative absolute error",
@@ -220,7 +229,7 @@ METRICS = [
         "mean(|e| / |b − r|)",
         # Wherever benchmark errors can come near zero, the ratio has no finite mean to estimate.
         OfMeans((Rows.error_ratio, Rows.has_benchmark), np.divide, no_interval="few-rows-dominate"),
-        guards={"zero-benchmark-error": Rows.is_benchmark_exact},
+        guards={"zero-benchmark-error": Rows.is_benchmark_exact}, shows_skill=False,
     ),
     _benchmark(
         "gmrae", "GMRAE", "Geometric mean relative absolute error",
@@ -234,26 +243,49 @@ METRICS = [
         "MAE divided by the benchmark's on the same rows. Below 1 the model beats the benchmark.",
         "Σ|e| / Σ|b − r|",
         OfMeans((Rows.error_beside_benchmark, Rows.benchmark_error), np.divide),
-        degenerate="zero-benchmark-error", in_slices=True,
+        degenerate="zero-benchmark-error", in_slices=True, best_constant=MEDIAN,
     ),
     _benchmark(
         "percent_better", "Percent better", "Share of rows that beat the benchmark",
         "How often the model is closer than the benchmark, by however little.",
         "100 · share of rows with |e| < |b − r|",
         Share((Rows.beats_benchmark, Rows.has_benchmark), rescale=_in_percent),
-        unit="percent", direction="higher", bounds=(0, 100),
+        unit="percent", direction="higher", bounds=(0, 100), shows_skill=False,
     ),
     _scaled(
         "mase", "MASE", "Mean absolute scaled error",
         "MAE relative to the usual change over one season of m steps. Computed for each series, then averaged.",
         "MAE / mean |r[t] − r[t − m]|", OfMeans((Rows.scaled_error, Rows.series_share), np.divide),
-        in_slices=True,
+        in_slices=True, best_constant=MEDIAN,
     ),
     _scaled(
         "rmsse", "RMSSE", "Root mean squared scaled error",
         "Like MASE, with large errors counting most. Computed for each series, then averaged.",
         "√(MSE / mean (r[t] − r[t − m])²)",
-        OfMeans((Rows.root_scaled_error, Rows.series_share), np.divide),
+        OfMeans((Rows.root_scaled_error, Rows.series_share), np.divide), best_constant=MEAN,
+    ),
+    replace(
+        PROBABILITY_TOTAL, compute=OfMeans((Rows.actual, Rows.predicted), np.divide), layer="amounts",
+        tasks=(*NUMERIC, "binary"), needs=(), guards={"negative-value": Rows.is_negative}, one_sided=False,
+        variants={"binary": PROBABILITY_TOTAL},
+    ),
+    _deviance(
+        "poisson_deviance", "Poisson deviance", "Mean Poisson deviance",
+        "The error for counts and rates: it is lowest for the true mean, even where most actuals are zero.",
+        "2 · mean(r · ln(r / p) + p − r)", OfMeans((Rows.poisson_deviance,)),
+        guards={"not-positive": Rows.is_outside_poisson},
+    ),
+    _deviance(
+        "gamma_deviance", "Gamma deviance", "Mean gamma deviance",
+        "The error for positive amounts: it weighs ratios, and is lowest for the true mean.",
+        "2 · mean(r / p − ln(r / p) − 1)", OfMeans((Rows.gamma_deviance,)),
+        guards={"not-positive": Rows.is_outside_gamma},
+    ),
+    _deviance(
+        "tweedie_deviance", "Tweedie deviance", "Mean Tweedie deviance",
+        "The error for amounts that are often zero, between Poisson's and gamma's. Its power is k.",
+        "2 · mean(r^(2−k) / ((1−k)(2−k)) − r · p^(1−k) / (1−k) + p^(2−k) / (2−k))", OfMeans((Rows.tweedie_deviance,)),
+        guards={"not-positive": Rows.is_outside_poisson},
     ),
     _intervals(
         "coverage", "Coverage", "Coverage of the prediction interval",

@@ -132,6 +132,43 @@ class NumericRows(View):
     def squared_log_error(self) -> Array:
         return np.square(np.log1p(self.predicted) - np.log1p(self.actual))
 
+    # Unit deviances, for counts and amounts.
+
+    @term(shared=True)
+    def is_outside_poisson(self) -> Array:
+        return (self.actual < 0) | (self.predicted <= 0)
+
+    @term()
+    def is_outside_gamma(self) -> Array:
+        return self.is_outside_poisson | self.is_zero_actual
+
+    @lazy
+    def _excess(self) -> Array:
+        """r / p − 1, which keeps its digits where the two are close."""
+        return -self.error / self.predicted
+
+    @lazy
+    def _log_ratio(self) -> Array:
+        """ln(r / p), and 0 where r is."""
+        near = np.abs(self._excess) < 0.5
+        return np.where(
+            near, np.log1p(self._excess), np.log(np.where(self.actual > 0, self.actual / self.predicted, 1))
+        )
+
+    @term()
+    def poisson_deviance(self) -> Array:
+        return 2 * (self.actual * self._log_ratio + self.error)
+
+    @term()
+    def gamma_deviance(self) -> Array:
+        return 2 * (self._excess - self._log_ratio)
+
+    @term()
+    def tweedie_deviance(self) -> Array:
+        rest = 2 - self.context.tweedie_power
+        raised = np.where(self.is_zero_actual, -1, np.expm1(rest * self._log_ratio))
+        return 2 * self.predicted**rest * (raised / rest - self._excess) / (rest - 1)
+
     # Against the benchmark; zero in rows that have none.
 
     @lazy

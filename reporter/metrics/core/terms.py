@@ -11,6 +11,8 @@ from reporter.metrics.core.blocks import Blocks
 from reporter.record.data_summary import DataSummary
 
 Value = TypeVar("Value")
+# Midway between Poisson and gamma, as in XGBoost and LightGBM.
+TWEEDIE_POWER = 1.5
 
 
 class lazy(Generic[Value]):
@@ -79,6 +81,7 @@ class EvalContext:
     whole_weights: bool = True
     features: int | None = None
     huber_delta: float | None = None
+    tweedie_power: float = TWEEDIE_POWER
 
     @property
     def classifies(self) -> bool:
@@ -125,7 +128,7 @@ class View:
     def actual(self) -> Array:
         return self.take(self.batch.actual)
 
-    @lazy
+    @term(shared=True)
     def predicted(self) -> Array:
         return self.take(self.prediction.predicted)
 

@@ -8,10 +8,11 @@ import numpy as np
 from reporter.dataset import Dataset, Floats, ModelOutputs
 from reporter.errors import InputError, suggest
 from reporter.metrics.catalogue.classification_terms import scored_classes
-from reporter.metrics.catalogue.registry import CATALOGUE
+from reporter.metrics.catalogue.metric import Metric
+from reporter.metrics.catalogue.registry import metrics_of
 from reporter.metrics.catalogue.regression_terms import widest_interval
 from reporter.metrics.core.blocks import Blocks, wanders
-from reporter.metrics.core.terms import EvalContext, View
+from reporter.metrics.core.terms import TWEEDIE_POWER, EvalContext, View
 from reporter.metrics.estimation.block_sums import summarise
 from reporter.metrics.estimation.first_pass import distinct, run_first_pass
 from reporter.metrics.estimation.influence import Ranks, add_influences
@@ -32,13 +33,11 @@ class Evaluator:
         self.dataset, self.reading, self.options = dataset, dataset.reading, options
         self.metrics = [
             metric
-            for metric in CATALOGUE.values()
-            if self.reading.task in metric.tasks and (self.reading.positive is not None or not metric.one_sided)
+            for metric in metrics_of(self.reading.task)
+            if self.reading.positive is not None or not metric.one_sided
         ]
         self.chosen_primary = self._check_primary()
-        self.slice_metrics = [
-            metric for metric in self.metrics if metric.in_slices or metric.key in (*gated, self.chosen_primary)
-        ]
+        self.slice_metrics = [metric for metric in self.metrics if metric.in_slices or metric.key in gated]
         self.first_pass = run_first_pass(dataset, view_type)
         self._check_magnitudes()
         self.context = EvalContext(
@@ -48,11 +47,15 @@ class Evaluator:
             whole_weights=not self.first_pass.fractional_weights,
             features=options.features,
             huber_delta=options.huber_delta,
+            tweedie_power=options.tweedie_power or TWEEDIE_POWER,
         )
         ranked = self.reading.rows * (len(scored_classes(self.reading)) or 1)
         sliced = sum(grouping.kind != "candidate" for grouping in dataset.groupings)
         self.exact = self.reading.rows <= EXACT_ROWS and ranked * len(dataset.models) <= EXACT_VALUES
         self.exact_slices = self.exact and ranked * (len(dataset.models) + sliced) <= EXACT_VALUES
+
+    def carry_in_slices(self, *metrics: Metric) -> None:
+        self.slice_metrics = [metric for metric in self.metrics if metric in (*self.slice_metrics, *metrics)]
 
     def _check_primary(self) -> str | None:
         if self.options.primary is None:

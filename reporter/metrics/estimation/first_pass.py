@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from reporter.dataset import Array, Batch, Dataset, Floats
+from reporter.dataset import Array, Batch, Dataset, Floats, SimpleForecast
 from reporter.metrics.catalogue.regression_terms import NumericRows
 from reporter.metrics.core.blocks import Blocks, scramble
 from reporter.metrics.core.merge import Extent
@@ -84,6 +84,7 @@ def distinct(sample: Sample | None) -> Floats | None:
 @dataclass
 class FirstPass:
     actual: Sample
+    weight: Sample | None
     time: Sample | None
     cutoff: Sample | None
     horizon: Sample | None
@@ -96,6 +97,11 @@ class FirstPass:
     # The weight of the rows that have a benchmark, and the sum of its absolute errors.
     benchmark_weight: float = 0
     benchmark_error: float = 0
+    # The rows that each simple forecast has a value for.
+    forecastable: dict[SimpleForecast, int] = field(default_factory=dict)
+    zero_actuals: int = 0
+    # Of a forecast: how many more actuals lie below the mean of their series than above it.
+    below_series_mean: int = 0
 
     # Of classes. The scores are by model and class.
     scores: dict[tuple[int, int], Sample] = field(default_factory=dict)
@@ -118,6 +124,7 @@ def _summarise(context: EvalContext, rate: float, batch: Batch) -> FirstPass:
     chosen = np.flatnonzero(scramble(batch.row, salt=1) <= int(rate * 2**53) * 2**11 - 1)
     found = FirstPass(
         actual=Sample([batch.actual[chosen]]),
+        weight=Sample.of(batch.weight, chosen),
         time=Sample.of(batch.time, chosen),
         cutoff=Sample.of(batch.cutoff, chosen),
         horizon=Sample.of(batch.horizon, chosen),
@@ -134,6 +141,11 @@ def _add_amounts(found: FirstPass, context: EvalContext, batch: Batch, chosen: A
         found.moments[model], found.predicted[model] = Moments.of(rows), Sample([rows.predicted[chosen]])
     if batch.benchmark is not None:
         found.benchmark_weight, found.benchmark_error = rows.total(rows.has_benchmark), rows.total(rows.benchmark_error)
+    found.zero_actuals = int(np.count_nonzero(batch.actual == 0))
+    found.forecastable = {key: int(np.isfinite(each).sum()) for key, each in batch.simple_forecasts.items()}
+    if batch.absolute_scale is not None:
+        means = np.bincount(rows.series, batch.actual) / np.bincount(rows.series)
+        found.below_series_mean = int(np.sign(means[rows.series] - batch.actual).sum())
 
 
 def _add_classes(found: FirstPass, context: EvalContext, batch: Batch, chosen: Array) -> None:

@@ -98,7 +98,8 @@ def test_change_of_unit(factor):
     after = Arrays(actual, prediction, **more).evaluate(features=3, huber_delta=2 * factor).metrics
     for key, measure in before.items():
         if measure.value is not None and key != "rmsle":
-            scale = factor ** {"value": 1, "squared": 2}.get(CATALOGUE[key].unit, 0)
+            power = {"value": 1, "squared": 2}.get(CATALOGUE[key].unit, 0)
+            scale = factor ** {"poisson_deviance": 1, "tweedie_deviance": 0.5}.get(key, power)
             assert after[key].value == same(measure.value * scale, abs=0), key
             if measure.low is not None:
                 assert after[key].low == pytest.approx(measure.low * scale, rel=1e-4, abs=0), key

@@ -68,6 +68,10 @@ def test_regression(weighting):
         "gmrae": stats.gmean(abs(e) / abs(r - b), weights=w),
         "relmae": mean(abs(e)) / mean(abs(r - b)),
         "percent_better": 100 * mean(abs(e) < abs(r - b)),
+        "oe_ratio": mean(r) / mean(p),
+        "poisson_deviance": sk.mean_poisson_deviance(r, p, **given),
+        "gamma_deviance": sk.mean_gamma_deviance(r, p, **given),
+        "tweedie_deviance": sk.mean_tweedie_deviance(r, p, power=1.5, **given),
         "coverage": mean((prediction.quantiles[0.1] <= r) & (r <= prediction.quantiles[0.9])),
         "pinball": np.mean([sk.mean_pinball_loss(r, q, alpha=a, **given) for a, q in prediction.quantiles.items()]),
     }
@@ -80,6 +84,20 @@ def test_regression(weighting):
     assert_close(found.metrics, expected)
     assert found.metrics.keys() - expected.keys() == {"mase", "rmsse"}
     assert_close(found.baseline.metrics, {"mae": mean(abs(b - r)), "r2": sk.r2_score(r, b, **given)})
+
+
+@pytest.mark.parametrize("power", [1.1, 1.9])
+def test_deviances_of_counts_that_are_mostly_zero(power):
+    rng = np.random.default_rng(0)
+    rate, exposure = rng.gamma(2, 0.1, 500), rng.uniform(0.1, 1, 500)
+    actual = rng.poisson(rate * exposure) / exposure
+    found = Arrays(actual, Prediction(rate), weight=exposure).evaluate(tweedie_power=power).metrics
+    expected = {
+        "poisson_deviance": sk.mean_poisson_deviance(actual, rate, sample_weight=exposure),
+        "tweedie_deviance": sk.mean_tweedie_deviance(actual, rate, sample_weight=exposure, power=power),
+    }
+    assert_close(found, expected)
+    assert (found["gamma_deviance"].cause, found["gamma_deviance"].rows) == ("not-positive", (actual == 0).sum())
 
 
 def decision_oracles(actual, predicted, w):
@@ -129,6 +147,7 @@ def test_binary(weighting, decimals):
         "ks": abs(tpr - fpr).max(),
         "lift": np.interp(0.1, prevalence * tpr + (1 - prevalence) * fpr, tpr) / 0.1,
         "log_loss": sk.log_loss(actual, score, sample_weight=w),
+        "oe_ratio": np.average(actual, weights=w) / np.average(prediction.score, weights=w),
         "brier": sk.brier_score_loss(actual, score, sample_weight=w),
         "ece": calibration_error(score, actual, w),
     }

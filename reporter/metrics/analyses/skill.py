@@ -1,0 +1,139 @@
+"""Sets each model beside the simple alternatives, and says whether it beats the best of them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from msgspec.structs import asdict
+from msgspec.structs import replace as with_fields
+
+from reporter.metrics.analyses.baseline import Alternative
+from reporter.metrics.analyses.chance import by_chance, p_value_of_chance
+from reporter.metrics.catalogue.metric import Metric
+from reporter.metrics.estimation.differences import paired_difference
+from reporter.metrics.estimation.evaluator import Evaluator
+from reporter.metrics.estimation.request import MetricRequest
+from reporter.metrics.estimation.result import Estimates
+from reporter.record.data_summary import HorizonReading
+from reporter.record.measure import badness, shortfall
+from reporter.record.skill import Contest, Doubt, Outcome, Skill
+
+SIGNIFICANCE = 0.05
+# A gain under the first is a tie however many rows prove it. One over the second is no tie, however few rows there are.
+_NEGLIGIBLE, _LARGE = 0.001, 0.1
+
+
+class Contests:
+    """`requests` must be measured along with the whole models."""
+
+    def __init__(
+        self, evaluator: Evaluator, metric: Metric, alternatives: Sequence[Alternative], wholes: Sequence[MetricRequest]
+    ) -> None:
+        self.evaluator, self.metric, self.wholes = evaluator, metric, wholes
+        # By alternative: its request, and each model's on the same rows.
+        self.pairs: dict[Alternative, tuple[MetricRequest, Sequence[MetricRequest]]] = {}
+        for each in alternatives:
+            narrowed = [
+                replace(whole, metrics=[metric], selection=each.rows, centre=None, extras=None) for whole in wholes
+            ]
+            own = replace(narrowed[0], model=each.predict, absent=evaluator.absent(each.outputs))
+            self.pairs[each] = own, narrowed if each.rows else wholes
+        self.requests = [
+            request for own, models in self.pairs.values() for request in (own, *models) if request not in wholes
+        ]
+
+    def judge(self, model: int, results: Mapping[MetricRequest, Estimates]) -> Skill:
+        whole, key = results[self.wholes[model]], self.metric.key
+        if whole.measures[key].value is None:
+            return Skill(outcome="unknown", baseline=None, metric=key, doubt="undefined")
+        contests = list(self._against_chance(whole)) if whole.context.classifies else []
+        for alternative, (own, models) in self.pairs.items():
+            if own in results and (contest := self._paired(alternative, results[models[model]], results[own])):
+                contests.append(contest)
+        if not contests:
+            value = whole.measures[key].value
+            return Skill(outcome="unknown", baseline=None, metric=key, value=value, doubt="no-alternative")
+        assumed = dict.fromkeys(each.assumes for each in contests if each.assumes)
+        readings = {
+            reading: self._hardest([each for each in contests if each.assumes in (reading, None)])
+            for reading in assumed
+        }
+        hardest = self._hardest(contests)
+        outcome, doubt = _under_every_reading(readings) if readings else (hardest.outcome, "too-few-rows")
+        return Skill(
+            **asdict(with_fields(hardest, outcome=outcome)),
+            metric=key,
+            doubt=doubt if outcome == "unknown" else None,
+            readings=readings,
+            contests=contests,
+        )
+
+    def _hardest(self, contests: Sequence[Contest]) -> Contest:
+        """An alternative that the model is shown to lose to, or is not shown to beat, comes before a closer one."""
+        order = {"loses": 0, "ties": 1, "unknown": 1, "beats": 2}
+        # Rounded, so that of equal alternatives the first is named.
+        return min(contests, key=lambda each: (order[each.outcome], round(-1e9 if each.gain is None else each.gain, 9)))
+
+    def _paired(self, alternative: Alternative, ours: Estimates, theirs: Estimates) -> Contest | None:
+        value, baseline_value = (each.measures[self.metric.key].value for each in (ours, theirs))
+        if value is None or baseline_value is None:
+            return None
+        difference = paired_difference(ours, theirs, self.metric.key)
+        contest = Contest(
+            outcome="unknown",
+            baseline=alternative.kind,
+            constant=alternative.constant,
+            assumes=alternative.assumes,
+            rows=ours.summary.rows,
+            value=value,
+            baseline_value=baseline_value,
+            p_value=difference.p_value,
+        )
+        if difference.p_value is not None:
+            return self._decided(contest, difference.p_value < SIGNIFICANCE)
+        # Every block of rows gives the very same difference.
+        return self._decided(contest, True if difference.cause == "no-variation" else self._by_interval(contest, ours))
+
+    def _against_chance(self, ours: Estimates) -> Iterator[Contest]:
+        value, direction = ours.measures[self.metric.key].value, self.metric.direction
+        if levels := list(by_chance(self.metric, ours)):
+            level = min(levels, key=lambda each: badness(each, direction))
+            contest = Contest(
+                outcome="unknown", baseline="guessing", rows=ours.summary.rows, value=value, baseline_value=level
+            )
+            yield self._decided(contest, self._by_interval(contest, ours))
+
+    def _by_interval(self, contest: Contest, ours: Estimates) -> bool | None:
+        """For a classifier with no paired test: whether its own result is clear of the alternative's."""
+        measure, level = ours.measures[self.metric.key], contest.baseline_value
+        if level is None or not any(True for _ in by_chance(self.metric, ours)):
+            return None
+        if measure.low is not None and measure.high is not None:
+            return not measure.low <= level <= measure.high
+        if ours.dependent and measure.cause == "too-few-blocks":
+            return None
+        contest.p_value = p_value_of_chance(self.metric, ours)
+        return contest.p_value < SIGNIFICANCE
+
+    def _decided(self, contest: Contest, significant: bool | None) -> Contest:
+        """`significant` is None where there is no test."""
+        ours, theirs = (shortfall(each or 0, self.metric.info) for each in (contest.value, contest.baseline_value))
+        contest.gain = (theirs - ours) / abs(theirs) if theirs else None if ours else 0
+        size = 1 if contest.gain is None else abs(contest.gain)
+        if significant and size >= _NEGLIGIBLE:
+            contest.outcome = "beats" if ours < theirs else "loses"
+        elif size < (_NEGLIGIBLE if significant is None else _LARGE):
+            contest.outcome = "ties"
+        return contest
+
+
+def _under_every_reading(readings: Mapping[HorizonReading, Contest]) -> tuple[Outcome, Doubt]:
+    """What holds however far ahead the rows were predicted, and why nothing does if so."""
+    outcomes = {each.outcome for each in readings.values()}
+    if "all" not in readings:
+        # With no history, the only naive forecast is one that knew as much as any model could have.
+        ahead = (readings["one-step"].gain or 0) > 0
+        return "beats" if outcomes == {"beats"} else "unknown", "too-few-rows" if ahead else "horizon"
+    if outcomes == {"ties", "loses"}:
+        return "ties", "horizon"
+    agree = len({(each.gain or 0) > 0 for each in readings.values()}) == 1 and "unknown" in outcomes
+    return outcomes.pop() if len(outcomes) == 1 else "unknown", "too-few-rows" if agree else "horizon"
