@@ -2,7 +2,7 @@
 
 import zlib
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -92,7 +92,22 @@ class Blocks:
     def few(self) -> int:
         return min(self.count, FEW_BLOCKS)
 
-    def assign(self, batch: Batch) -> Array:
+    def spread(self, influence: Floats, occupied: Array | None = None) -> tuple[Any, Any]:
+        """The standard error and its degrees of freedom, from the influence of every block along the first axis.
+
+        There are `count` or `few` blocks, and an empty one has no influence. `occupied` says which have rows, by
+        default those with any influence. With fewer than 1 degree of freedom nothing can be tested.
+        """
+        occupied = influence != 0 if occupied is None else occupied
+        blocks = np.count_nonzero(occupied, axis=0)
+        squares = np.square(influence).sum(axis=0) - np.square(influence.sum(axis=0)) / np.maximum(blocks, 1)
+        return np.sqrt(np.maximum(squares, 0) * blocks / np.maximum(blocks - 1, 1)), np.maximum(blocks - 1, 0)
+
+    def assign(self, batch: Batch, few: bool = False) -> Array:
+        """Each row's block, out of `count` or else `few`."""
+        return self._assign(batch) % self.few if few else self._assign(batch)
+
+    def _assign(self, batch: Batch) -> Array:
         if self.stretches is not None and batch.time is not None:
             return self.stretches.find(batch.time)
         if self.resampled == "series" and batch.series is not None:
