@@ -1,0 +1,241 @@
+"""The models, by kind, and the half that each belongs to. README.md credits the data."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import pandas as pd
+
+from .fitting import Series, Table
+
+Prepare = Callable[[pd.DataFrame], pd.DataFrame]
+
+# The rules had been tried on these before the benchmark existed, so they cannot be held out.
+ALREADY_SEEN = {
+    "ggplot2/diamonds",
+    "nycflights13/flights",
+    "sampleSelection/RandHIE",
+    "DAAG/nassCDS",
+    "mosaicData/Birthdays",
+    "stevedata/DJIA",
+    "AER/CPS1988",
+}
+
+
+def spaced(columns: str, first: str, step: str) -> Prepare:
+    """Columns (a regular expression) of a table that is in order of time, with their dates."""
+    return lambda data: data.filter(regex=columns).set_axis(pd.date_range(first, periods=len(data), freq=step))
+
+
+def daily(column: str, date: str, first: str, last: str, step: str = "D") -> Prepare:
+    """One series between two years. A day with no value, such as a holiday, repeats the one before."""
+    return lambda data: data.set_index(pd.to_datetime(data[date]))[[column]].loc[first:last].asfreq(step).ffill()
+
+
+def wide(data: pd.DataFrame, dates: pd.Series, series: str, value: str, how: str = "sum") -> pd.DataFrame:
+    """Dates by series, for the series that have a value at every date."""
+    return data.dropna(subset=value).pivot_table(value, dates, series, aggfunc=how).dropna(axis=1)
+
+
+def events(dates: pd.Series, series: pd.Series, step: str, ranks: slice) -> pd.DataFrame:
+    """Events counted by whole period, for the series with these ranks by number of events."""
+    counts = pd.crosstab(dates.dt.tz_localize(None).dt.normalize(), series).resample(step).sum()
+    return counts.iloc[1:-1][series.value_counts().index[ranks]]
+
+
+def day(data: pd.DataFrame) -> pd.Series:
+    return pd.to_datetime(data[["year", "month", "day"]], errors="coerce")
+
+
+def flown(flights: pd.DataFrame) -> pd.DataFrame:
+    return flights.assign(date=day(flights), weekday=day(flights).dt.day_name()).dropna(subset="arr_delay")
+
+
+def carrier_delays(flights: pd.DataFrame) -> pd.DataFrame:
+    return wide(flights, day(flights), "carrier", "dep_delay", "mean")
+
+
+def cancellations(flights: pd.DataFrame) -> pd.DataFrame:
+    cancelled = flights[flights["dep_time"].isna()]
+    return events(day(cancelled), cancelled["dest"], "D", slice(5, 45))
+
+
+def state_births(births: pd.DataFrame) -> pd.DataFrame:
+    # The largest count of each date, since impossible dates were rolled over into the next month.
+    recent = births[births["year"] >= 1983]
+    return wide(recent, pd.to_datetime(recent["date"]).dt.tz_localize(None), "state", "births", "max")
+
+
+def industry_jobs(jobs: pd.DataFrame) -> pd.DataFrame:
+    # Industries of one level of detail, so that none contains another.
+    jobs = jobs[jobs["Series_ID"].str.fullmatch(r"CEU\d{4}[1-9]00001") & (jobs["Month"] >= "1990")]
+    return wide(jobs, pd.to_datetime(jobs["Month"], format="%Y %b"), "Series_ID", "Employed")
+
+
+def searches(stops: pd.DataFrame) -> pd.DataFrame:
+    stops = stops.dropna(subset="personSearch")
+    return stops.assign(hour=pd.to_datetime(stops["date"]).dt.hour, precinct=stops["policePrecinct"].astype(str))
+
+
+def previous_seasons(batting: pd.DataFrame) -> pd.DataFrame:
+    batting = batting.query("year >= 1950 and ab > 0").sort_values(["year", "stint"])
+    before = batting.groupby("id")[["hr", "ab"]].cumsum() - batting[["hr", "ab"]]
+    return batting.assign(career_rate=before["hr"] / (before["ab"] + 100), career_at_bats=before["ab"])
+
+
+def previous_years(counties: pd.DataFrame) -> pd.DataFrame:
+    counties = counties.sort_values("year").assign(residents=counties["popul"] / 10_000)
+    before = counties.groupby("countyid")[["murders", "residents"]].cumsum() - counties[["murders", "residents"]]
+    return counties.assign(past_rate=(before["murders"] + 1) / (before["residents"] + 2)).query("year > 1982")
+
+
+def previous_choice(purchases: pd.DataFrame) -> pd.DataFrame:
+    purchases = purchases.rename(columns=lambda name: name.removeprefix("Tuna.").replace(".", "_"))
+    return purchases.assign(previous=purchases.groupby("hid")["choice"].shift())
+
+
+def common_storms(storms: pd.DataFrame) -> pd.DataFrame:
+    common = storms[storms.groupby("status")["status"].transform("size") > 1000]
+    return common.assign(storm=common["name"] + common["year"].astype(str))
+
+
+# Add to the end of a kind: the order decides the halves.
+# fmt: off
+KINDS: dict[str, list[Table | Series]] = {
+    "symmetric": [
+        Table("concrete", "modeldata/concrete", "regression", "compressive_strength",
+              "age cement water blast_furnace_slag superplasticizer fly_ash coarse_aggregate fine_aggregate"),
+        Table("exam-scores", "mlmRev/Chem97", "regression", "score", "gcsescore gender age", "gender", unit="school"),
+        Table("vocabulary", "carData/GSSvocab", "regression", "vocab",
+              "educ age nativeBorn year gender ageGroup", "ageGroup"),
+        Table("computer-prices", "Ecdat/Computers", "regression", "price",
+              "ram speed hd trend screen premium cd multi", "cd", test_rows=600),
+    ],
+    "skewed": [
+        Table("diamond-prices", "ggplot2/diamonds", "regression", "price",
+              "carat clarity color cut depth table", "cut", loss="gamma", states_loss=True),
+        Table("wages", "AER/CPS1988", "regression", "wage",
+              "education experience parttime smsa region ethnicity", "region"),
+        Table("house-prices", "modeldata/ames", "regression", "Sale_Price",
+              "Gr_Liv_Area Neighborhood Total_Bsmt_SF Year_Built Garage_Cars Overall_Cond Lot_Area House_Style",
+              "House_Style", loss="gamma"),
+        Table("hotel-rates", "modeldata/hotel_rates", "regression", "avg_price_per_room",
+              "arrival_date_num reserved_room_type market_segment lead_time meal adults children customer_type",
+              "market_segment", loss="gamma", states_loss=True),
+    ],
+    "counts": [
+        Table("home-runs", "plyr/baseball", "regression", "hr / ab", "career_rate career_at_bats year lg", "lg",
+              previous_seasons, loss="poisson", states_loss=True, exposure="ab", unit="id"),
+        Table("county-murders", "wooldridge/countymurders", "regression", "murders / residents",
+              "past_rate density rpcincmaint rpcpersinc perc2029 percmale year", None, previous_years,
+              loss="poisson", states_loss=True, exposure="residents", unit="countyid"),
+        Table("german-doctor-visits", "COUNT/rwm5yr", "regression", "docvis",
+              "age female outwork hhninc educ kids married", "outwork", loss="poisson", unit="id"),
+        Table("elderly-doctor-visits", "AER/NMES1988", "regression", "visits",
+              "chronic health insurance school adl region gender age", "region", loss="poisson"),
+    ],
+    "mostly zeros": [
+        Table("pharmacy-visits", "Ecdat/VietNamI", "regression", "pharvis",
+              "illness illdays insurance age lnhhexp sex educ", "sex", loss="poisson", unit="commune"),
+        Table("recent-consultations", "AER/DoctorVisits", "regression", "visits",
+              "reduced illness health age gender income private", "gender", loss="poisson"),
+    ],
+    "heavy tails": [
+        Table("flight-delays", "nycflights13/flights", "regression", "arr_delay",
+              "hour month carrier weekday origin distance", "origin", flown),
+        Table("medical-costs", "sampleSelection/RandHIE", "regression", "meddol",
+              "xage disea physlm mhi coins female income site", "female", loss="poisson", unit="zper"),
+        Table("net-assets", "wooldridge/k401ksubs", "regression", "nettfa", "inc pira age e401k marr fsize", "pira"),
+        Table("check-times", "modeldata/check_times", "regression", "check_time",
+              "r_size src_size imports depends doc_size suggests ns_import data_size Roxygen", "Roxygen",
+              loss="poisson"),
+    ],
+    "balanced": [
+        Table("votes", "stevedata/TV16", "binary", "votetrump",
+              "pid7na ideo racef bornagain collegeed age female famincr", "collegeed"),
+        Table("own-insurance", "Ecdat/HI", "binary", "whi == 'yes'",
+              "whrswk hhi education husby experience kidslt6 region", "region"),
+        Table("cell-segments", "modeldata/cells", "binary", "`class` == 'PS'",
+              "fiber_width_ch_1 total_inten_ch_2 avg_inten_ch_1 convex_hull_area_ratio_ch_1 area_ch_1 avg_inten_ch_4"),
+        Table("bad-credit", "modeldata/credit_data", "binary", "Status == 'bad'",
+              "Records Job Seniority Income Amount Home Price Assets Expenses", "Home", linear=True),
+    ],
+    "rare": [
+        Table("crash-deaths", "DAAG/nassCDS", "binary", "dead == 'dead'",
+              "dvcat ageOFocc seatbelt frontal airbag sex occRole", "seatbelt", linear=True),
+        Table("bad-loans", "modeldata/lending_club", "binary", "Class == 'bad'",
+              "int_rate inq_last_6mths open_il_12m term verification_status revol_util", "term", linear=True),
+        Table("caravan-buyers", "ISLR/Caravan", "binary", "Purchase == 'Yes'",
+              "PPERSAUT PBRAND APLEZIER MKOOPKLA MOPLLAAG PWAPART MRELGE MINKGEM", linear=True),
+        Table("mortgage-denials", "AER/HMDA", "binary", "deny == 'yes'",
+              "insurance pirat chist phist lvrat single selfemp", "single", linear=True),
+    ],
+    "labels only": [
+        Table("spam", "DAAG/spam7", "binary", "yesno == 'y'", "bang dollar money crl.tot n000 make", labels_only=True),
+        Table("penguins", "palmerpenguins/penguins", "multiclass", "species",
+              "bill_length_mm bill_depth_mm flipper_length_mm body_mass_g sex", "sex", linear=True, labels_only=True),
+        Table("storm-status", "dplyr/storms", "multiclass", "status", "wind pressure lat long month", "month",
+              common_storms, labels_only=True, unit="storm"),
+        Table("juice-brand", "ISLR/OJ", "binary", "Purchase == 'CH'", "LoyalCH PriceDiff Store7 SpecialCH", "Store7",
+              linear=True, labels_only=True, test_rows=375),
+    ],
+    "dated": [
+        Table("late-arrivals", "nycflights13/flights", "binary", "arr_delay > 15",
+              "dep_delay hour carrier distance origin weekday", "origin", flown, date="date"),
+        Table("police-searches", "carData/MplsStops", "binary", "personSearch == 'YES'",
+              "problem lat long hour precinct", "precinct", searches, date="date"),
+        Table("email-spam", "openintro/email", "binary", "spam",
+              "num_char line_breaks sent_email to_multiple number format re_subj attach", "format", date="time"),
+    ],
+    "multiclass": [
+        Table("diamond-cuts", "ggplot2/diamonds", "multiclass", "cut", "table depth carat color clarity", "color"),
+        Table("job-lengths", "modeldata/hpc_data", "multiclass", "`class`",
+              "compounds input_fields protocol iterations hour day", "day"),
+        Table("party-choice", "carData/BEPS", "multiclass", "vote",
+              "Hague Blair Europe Kennedy age gender", "gender", linear=True),
+        Table("tuna-brand", "Ecdat/Tuna", "multiclass", "choice",
+              "previous price_skw price_cosw price_sko price_coso price_pw", "previous", previous_choice, unit="hid"),
+    ],
+    "seasonal": [
+        Series("train-riders", "modeldata/Chicago", daily("ridership", "date", "2005", "2016"), 730, 182, 7, 7),
+        Series("victoria-power", "fpp2/elecdemand", lambda data: spaced("Demand", "2014", "30min")(data)
+               .resample("h").mean(), 1008, 336, 24, 24),
+        Series("british-power", "forecast/taylor", spaced("^x$", "2000-06-05", "30min"), 672, 336, 48),
+        Series("us-power", "fpp2/usmelec", spaced("value", "1973", "MS"), 120, 36, 12),
+    ],
+    "random walk": [
+        Series("dow", "stevedata/DJIA", daily("value", "date", "1998", "2013", "B"), 500, 250),
+        Series("gold", "AER/GoldSilver", daily("gold", "rownames", "1984", "2003", "B"), 500, 250),
+        Series("exchange-rates", "Ecdat/Garch", lambda data: data.set_index(
+               pd.to_datetime(data["date"], format="%y%m%d"))[["dm", "cd", "sf", "bp"]].asfreq("B").ffill(), 250, 120),
+    ],
+    "panel": [
+        Series("state-births", "mosaicData/Birthdays", state_births, 182, 56, 7),
+        Series("carrier-delays", "nycflights13/flights", carrier_delays, 56, 28, 7),
+        Series("home-sales", "ggplot2/txhousing", lambda data: wide(data, day(data.assign(day=1)), "city", "sales"),
+               36, 18, 12),
+        Series("industry-jobs", "fpp3/us_employment", industry_jobs, 60, 24, 12, 3),
+        Series("visitor-nights", "fpp2/visnights", spaced("^[A-Z]{3}", "1998", "QS"), 20, 8, 4),
+        Series("cigarette-sales", "Ecdat/Cigar", lambda data: wide(
+               data, pd.to_datetime(data["year"] + 1900, format="%Y"), "state", "sales"), 8, 4),
+    ],
+    "intermittent": [
+        Series("cancellations", "nycflights13/flights", cancellations, 56, 28),
+        Series("bird-strikes", "openintro/birds", lambda data: events(
+               pd.to_datetime(data["date"], format="mixed"), data["state"], "W", slice(10, 45)), 104, 26),
+        Series("use-of-force", "openintro/mn_police_use_of_force", lambda data: events(
+               pd.to_datetime(data["response_datetime"]), data["neighborhood"], "W", slice(10, 50)), 52, 26),
+        Series("rodent-captures", "ratdat/complete", lambda data: events(
+               day(data), data["species_id"], "MS", slice(6, 20)), 48, 24),
+    ],
+}
+# fmt: on
+
+
+def halves() -> dict[str, str]:
+    """Each data set's half. Within a kind, one not yet placed joins the half that has fewer; `report` if level."""
+    half = dict.fromkeys(ALREADY_SEEN, "tune")
+    for models in KINDS.values():
+        count: Counter[str] = Counter()
+        for model in models:
+            count[half.setdefault(model.data, "tune" if count["tune"] < count["report"] else "report")] += 1
+    return half
