@@ -74,10 +74,12 @@ class Keywords(TypedDict, total=False):
     """number of features, for adjusted R²"""
     huber_delta: float | None
     """where the Huber loss turns linear"""
+    tweedie_power: float | None
+    """of the Tweedie deviance (default: the run's, else 1.5)"""
     loss: str | None
     """the training loss (default: the run's parameters)"""
     primary: str | None
-    """the metric the model is judged by"""
+    """the metric the model is judged by (default: by the loss)"""
     unit: str | None
     """unit of the actuals, such as 'thousand USD'"""
     format: str | Iterable[str] | None
@@ -135,10 +137,12 @@ class PredictionKeywords(TypedDict, total=False):
     """number of features, for adjusted R²"""
     huber_delta: float | None
     """where the Huber loss turns linear"""
+    tweedie_power: float | None
+    """of the Tweedie deviance (default: the run's, else 1.5)"""
     loss: str | None
     """the training loss (default: the run's parameters)"""
     primary: str | None
-    """the metric the model is judged by"""
+    """the metric the model is judged by (default: by the loss)"""
     unit: str | None
     """unit of the actuals, such as 'thousand USD'"""
     history: Any

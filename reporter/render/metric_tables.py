@@ -61,8 +61,14 @@ def glossary(formatter: MetricFormatter) -> Iterator[Node]:
 
 
 def _shown(formatter: MetricFormatter) -> list[str]:
-    metrics = formatter.record.metrics.items()
-    return [key for key, each in metrics if key != "vaf" and (each.value is not None or each.cause not in NOT_GIVEN)]
+    record = formatter.record
+
+    def expected(key: str, measure: Measure) -> bool:
+        # Most actuals are neither counts nor amounts, so that layer's absence needs no reason.
+        return measure.cause not in NOT_GIVEN and (formatter.info(key).layer != "amounts" or key == record.primary)
+
+    metrics = record.metrics.items()
+    return [key for key, each in metrics if key != "vaf" and (each.value is not None or expected(key, each))]
 
 
 def _flagged(formatter: MetricFormatter, metrics: list[str]) -> list[str]:
