@@ -60,6 +60,8 @@ class Uncertainty(Part, kw_only=True):
     resamples: int
     # False where rank statistics come from a histogram: see Measure.error_bound.
     exact_ranks: bool
+    # The period is too short to show how results vary over time: intervals and tests hold for other series in it only.
+    period_only: bool = False
 
 
 class ModelResult(Part, kw_only=True):
