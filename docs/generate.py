@@ -8,7 +8,7 @@ from typing import Annotated, Literal, get_args, get_origin
 
 from reporter.data.build.from_arrays import TAKE_VALUES
 from reporter.metrics.catalogue.registry import CATALOGUE
-from reporter.options import OPTIONS, flag
+from reporter.options import OPTIONS, Horizon, flag
 
 DOCS = Path(__file__).parent
 BETTER = {"lower": "lower", "higher": "higher", "zero": "nearer 0", "none": "neither"}
@@ -64,6 +64,8 @@ def accepted(option):
     kind = get_args(option.kind)[0] if get_origin(option.kind) is Annotated else option.kind
     if option.table or option.label:
         return "Any"
+    if kind == Horizon:
+        return 'int | Literal["all"] | None'
     if get_origin(kind) is Literal:
         return f"Literal{json.dumps(option.choices)} | None"
     if get_origin(kind) is dict:

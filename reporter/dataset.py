@@ -63,7 +63,7 @@ class Batch:
     # Seconds since 1970, the column's own numbers, or the position: see DataSummary.time_kind.
     time: Floats | None = None
     cutoff: Floats | None = None
-    # Steps after the cutoff or the history's end, from 1. None where neither is known.
+    # How many steps ahead each row was predicted, from 1. None where DataSummary.horizon is.
     horizon: Array | None = None
     # Mean of abs(r[t] - r[t-m]) and of its square, for the row's series up to its cutoff; NaN where too short.
     absolute_scale: Floats | None = None

@@ -69,7 +69,9 @@ class Keywords(TypedDict, total=False):
     threshold: float | None
     """positive when score >= X"""
     season: int | None
-    """steps in a season (default: 1)"""
+    """steps in a season (default: the calendar's, else 1)"""
+    horizon: int | Literal["all"] | None
+    """each row predicted N steps ahead, or all from the history's end"""
     features: int | None
     """number of features, for adjusted R²"""
     huber_delta: float | None
@@ -132,7 +134,9 @@ class PredictionKeywords(TypedDict, total=False):
     threshold: float | None
     """positive when score >= X"""
     season: int | None
-    """steps in a season (default: 1)"""
+    """steps in a season (default: the calendar's, else 1)"""
+    horizon: int | Literal["all"] | None
+    """each row predicted N steps ahead, or all from the history's end"""
     features: Any
     """number of features, for adjusted R²"""
     huber_delta: float | None

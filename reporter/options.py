@@ -3,9 +3,11 @@
 After a change, `python docs/generate.py` rewrites the manual's table and the typed keywords of the Python calls.
 """
 
+import operator
 import os
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import reduce
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 import msgspec
@@ -69,6 +71,7 @@ Positive = Annotated[float, msgspec.Meta(gt=0)]
 TweediePower = Annotated[float, msgspec.Meta(gt=1, lt=2)]
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Steps = Annotated[int, msgspec.Meta(ge=1)]
+Horizon = Annotated[int, msgspec.Meta(ge=1, le=10**9)] | Literal["all"]
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -126,7 +129,13 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     positive: Annotated[str | None, Option("Meaning", "LABEL", "the positive class", label=True)] = None
     threshold: Annotated[float | None, Option("Meaning", "X", "positive when score >= X")] = None
-    season: Annotated[Steps | None, Option("Meaning", "M", "steps in a season (default: 1)")] = None
+    season: Annotated[Steps | None, Option("Meaning", "M", "steps in a season (default: the calendar's, else 1)")] = (
+        None
+    )
+    horizon: Annotated[
+        Horizon | None,
+        Option("Meaning", "N|all", "each row predicted N steps ahead, or all from the history's end"),
+    ] = None
     features: Annotated[Count | None, Option("Meaning", "K", "number of features, for adjusted R²")] = None
     huber_delta: Annotated[Positive | None, Option("Meaning", "X", "where the Huber loss turns linear")] = None
     tweedie_power: Annotated[
@@ -171,7 +180,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 def _declaration(annotation: Any) -> Option:
     optional, option = get_args(annotation)
-    return replace(option, kind=get_args(optional)[0])
+    return replace(option, kind=reduce(operator.or_, get_args(optional)[:-1]))
 
 
 OPTIONS = {field.name: _declaration(field.type) for field in msgspec.structs.fields(Options)}
@@ -195,6 +204,8 @@ def _shaped(name: str, value: Any) -> Any:
         return [part.strip().lower() for text in _several(value) for part in text.split(",")]
     if option.repeats:
         return _several(value)
+    if option.kind == Horizon and isinstance(value, str):
+        return int(value) if value.isdecimal() else value.lower()
     if option.label or isinstance(value, os.PathLike):
         return str(value)
     return value.item() if getattr(value, "shape", None) == () else value

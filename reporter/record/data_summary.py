@@ -61,3 +61,5 @@ class DataSummary(Part, kw_only=True):
     horizon: int | Literal["all", "cutoff"] | None = None
     scale_from: Literal["history", "actuals"] | None = None
     benchmark: Literal["column", "naive"] | None = None
+    # Where the horizon is unknown, the reading under which the naive benchmark was made.
+    benchmark_assumes: HorizonReading | None = None

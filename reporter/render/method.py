@@ -130,7 +130,12 @@ def _scale(formatter: MetricFormatter) -> str:
     data, errors = formatter.record.data, formatter.record.diagnostics.errors
     order = "scale-position" if data.time_kind == "position" else "scale-time"
     skipped = errors.series_without_scale if errors else 0
-    said = {"scale": True, "scale-history" if data.scale_from == "history" else order: True, "scale-skipped": skipped}
+    said = {
+        "scale": True,
+        "season-detected": data.season_detected,
+        "scale-history" if data.scale_from == "history" else order: True,
+        "scale-skipped": skipped,
+    }
     return formatter.sentences("method", said, season=data.season or 1, skipped=skipped)
 
 
@@ -153,6 +158,10 @@ def _method(formatter: MetricFormatter) -> Iterator[Fact]:
         yield "error", formatter("method.error-weighted" if "weight" in data.columns else "method.error")
     if data.scale_from:
         yield "scale", _scale(formatter)
+    if isinstance(data.horizon, int):
+        yield "horizon", formatter("method.horizon.steps", steps=data.horizon)
+    elif data.horizon or data.benchmark_assumes:
+        yield "horizon", formatter(f"method.horizon.{data.horizon or 'unknown'}")
     if record.baseline:
         yield "baseline", baseline_sentence(formatter)
     yield "intervals", _intervals(formatter)

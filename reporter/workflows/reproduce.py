@@ -39,7 +39,10 @@ def reproduce_numbers(job: Job, record: Record, predictions: Source) -> str:
     failures: list[ReporterError] = []
     for options in _possible_options(record, predictions):
         try:
-            return _compare(record, _record_again(job, record, predictions, options))
+            again = _record_again(job, record, predictions, options)
+            if changed := _defaults_of_its_day(record, again):
+                again = _record_again(job, record, predictions, msgspec.structs.replace(options, **changed))
+            return _compare(record, again)
         except (InputError, NotPassedError) as error:
             failures.append(error)
     raise failures[0]
@@ -53,11 +56,26 @@ def _possible_options(record: Record, predictions: Source) -> Iterator[Options]:
         yield record.settings
 
 
+def _same_versions(record: Record, again: Record) -> bool:
+    made_with, here = record.provenance.versions, again.provenance.versions
+    return all(made_with.get(name) == here.get(name) for name in _SHAPE_NUMBERS)
+
+
+def _defaults_of_its_day(record: Record, again: Record) -> dict[str, Any]:
+    """The season and the horizon that another version took, where this one takes others."""
+    then, now = record.data, again.data
+    changed: dict[str, Any] = {}
+    if then.season != now.season and (then.season == 1 or then.season_detected):
+        changed["season"] = then.season
+    if then.scale_from == "history" and now.benchmark_assumes and not then.benchmark_assumes:
+        changed["horizon"] = "all"
+    return {} if _same_versions(record, again) else changed
+
+
 def _compare(record: Record, again: Record) -> str:
     from reporter.metrics.catalogue.registry import CATALOGUE
 
-    made_with, here = record.provenance.versions, again.provenance.versions
-    exact = all(made_with.get(name) == here.get(name) for name in _SHAPE_NUMBERS)
+    exact = _same_versions(record, again)
     # One side may know a metric that the other does not.
     unshared = record.glossary.keys() ^ again.glossary.keys()
     ignored = unshared - CATALOGUE.keys() if exact else unshared

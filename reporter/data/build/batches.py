@@ -10,9 +10,10 @@ from reporter.data.build.validation import Requirements
 from reporter.data.engine.series import series_codes
 from reporter.data.engine.table import ACTUAL, CUTOFF, ROW, SERIES, TIME, WEIGHT, Table, distinct_names, internal_column
 from reporter.data.forecast.scales import ABSOLUTE_SCALE, HORIZON, SQUARED_SCALE
+from reporter.data.forecast.simple import simple_column
 from reporter.data.schema.scores import PredictionReader
 from reporter.data.slicing.binning import Binner, make_group_coder
-from reporter.dataset import Array, Batch, Grouping, ModelOutputs, Summary
+from reporter.dataset import Array, Batch, Grouping, ModelOutputs, SimpleForecast, Summary
 from reporter.record.data_summary import DataSummary
 
 
@@ -28,13 +29,13 @@ class Batcher:
     benchmark: str | None = None
     scaled: bool = False
     has_horizon: bool = False
+    forecasts: Sequence[SimpleForecast] = ()
 
     @property
     def columns(self) -> list[str]:
         scales = (ABSOLUTE_SCALE, SQUARED_SCALE) if self.scaled else ()
-        return distinct_names(
-            [*self.requirements.columns, self.ids, self.benchmark, *scales, HORIZON if self.has_horizon else None]
-        )
+        forecasting = (*scales, HORIZON if self.has_horizon else None, *map(simple_column, self.forecasts))
+        return distinct_names([*self.requirements.columns, self.ids, self.benchmark, *forecasting])
 
     def __call__(self, chunk: pl.DataFrame, groups: Sequence[str] = ()) -> Batch | None:
         chunk = chunk if self.clean else self.requirements.usable(chunk)[0]
@@ -54,6 +55,7 @@ class Batcher:
             ids=_Cells(chunk[self.ids]) if self.ids else None,
             groups={name: chunk[_codes_of(name)].to_numpy() for name in groups},
             benchmark=None if benchmark is None else np.where(np.isinf(benchmark), np.nan, benchmark),
+            simple_forecasts={each: chunk[simple_column(each)].to_numpy() for each in self.forecasts},
             series=series_codes(chunk)[0] if SERIES in keys else None,
             series_names=chunk[SERIES].unique(maintain_order=True).cast(pl.String).to_list() if SERIES in keys else (),
             time=array(TIME) if TIME in keys else chunk[ROW].to_numpy().astype(float) if self.scaled else None,

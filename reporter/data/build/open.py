@@ -15,7 +15,7 @@ from reporter.data.build.summary import summarise_data
 from reporter.data.build.validation import Requirements, RowCounts, count_rows
 from reporter.data.engine.table import ACTUAL, BENCHMARK, CUTOFF, MATCHED, SERIES, TIME, WEIGHT, Table, distinct_names
 from reporter.data.forecast.ordering import Order, cast_history, put_in_order
-from reporter.data.forecast.scales import NAIVE
+from reporter.data.forecast.simple import simple_column
 from reporter.data.schema.casting import KEYS
 from reporter.data.schema.infer import infer_history_schema, infer_schema
 from reporter.data.schema.schema import Model, Schema
@@ -87,15 +87,17 @@ def _build_dataset(schema: Schema, joined: JoinedSources, order: Order) -> Table
     else:
         readers = [quantity_reader(model) for model in schema.models]
     class_index = labelling.index if labelling else None
+    naive = simple_column(order.forecasts[0]) if order.forecasts else None
     batcher = Batcher(
         requirements,
         readers,
         class_index,
         clean=not counts.left_out,
         ids=schema.main.keys.get("id"),
-        benchmark=BENCHMARK if BENCHMARK in table.columns else NAIVE if order.task == "forecast" else None,
+        benchmark=BENCHMARK if BENCHMARK in table.columns else naive,
         scaled=order.scale_from is not None,
-        has_horizon=order.has_horizon,
+        has_horizon=order.horizon is not None,
+        forecasts=order.forecasts,
     )
     dataset = TableDataset(table, batcher, summarise_data(schema, joined, order, counts, batcher, labelling))
     if training and training_counts.rows:

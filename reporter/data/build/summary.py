@@ -5,9 +5,8 @@ from collections import Counter
 from reporter.data.build.batches import Batcher
 from reporter.data.build.sources import JoinedSources
 from reporter.data.build.validation import RowCounts
-from reporter.data.engine.table import Table, distinct_names
+from reporter.data.engine.table import BENCHMARK, Table, distinct_names
 from reporter.data.forecast.ordering import Order
-from reporter.data.forecast.scales import NAIVE
 from reporter.data.schema.casting import KEYS
 from reporter.data.schema.schema import JOINED_ROLES, Role, Schema
 from reporter.data.schema.scores import ClassReader, Labelling
@@ -25,6 +24,7 @@ def summarise_data(
 ) -> DataSummary:
     main, reader = schema.main, batcher.readers[schema.main_model]
     left_out = counts.left_out + Counter[LeftOut]({"other-split": joined.other_split})
+    is_naive = batcher.benchmark not in (None, BENCHMARK)
     return DataSummary(
         task=_reported_task(order, labelling),
         task_detected=schema.task_detected,
@@ -42,9 +42,12 @@ def summarise_data(
         interval_assumed=main.interval_assumed and schema.task != "classification",
         series=counts.count_series(),
         time_kind=order.time_kind,
-        season=(main.options.season or 1) if order.scale_from else None,
+        season=order.season,
+        season_detected=order.season_detected,
+        horizon=order.horizon,
         scale_from=order.scale_from,
-        benchmark=None if batcher.benchmark is None else "naive" if batcher.benchmark == NAIVE else "column",
+        benchmark="naive" if is_naive else "column" if batcher.benchmark else None,
+        benchmark_assumes=order.forecasts[0].assumes if is_naive else None,
     )
 
 

@@ -9,12 +9,15 @@ import polars as pl
 from reporter.data.column_names import is_identifier
 from reporter.data.engine.table import ACTUAL, CUTOFF, ROW, SERIES, TIME, Table, count_missing, sample_size
 from reporter.data.forecast.frequency import regular_gaps
-from reporter.data.forecast.scales import HAS_PAST, OUTPUTS, ForecastAnnotator
+from reporter.data.forecast.scales import HAS_PAST, ForecastAnnotator
+from reporter.data.forecast.season import detect_season
+from reporter.data.forecast.simple import choose_simple_forecasts
 from reporter.data.parse.dates import DAY
 from reporter.data.parse.labels import normalise_label
 from reporter.data.parse.values import format_flag, is_text, quote_value
 from reporter.data.schema.casting import KEYS, cast_table
 from reporter.data.schema.schema import Role, Schema, TableSchema, TaskKind
+from reporter.dataset import SimpleForecast
 from reporter.errors import InputError, RepeatedTimeError
 
 # Scales need a series in memory at once. A regression with more rows in one series goes without them.
@@ -28,10 +31,11 @@ class Order:
     task: TaskKind
     time_kind: Literal["date", "datetime", "number", "position"] | None = None
     scale_from: Literal["history", "actuals"] | None = None
-
-    @property
-    def has_horizon(self) -> bool:
-        return self.scale_from == "history" or (self.scale_from is not None and CUTOFF in self.table.columns)
+    season: int | None = None
+    season_detected: bool = False
+    horizon: int | Literal["all", "cutoff"] | None = None
+    # The first is the benchmark, unless a column is.
+    forecasts: tuple[SimpleForecast, ...] = ()
 
 
 def cast_history(history: TableSchema, main: TableSchema, *, has_dates: bool) -> Table:
@@ -123,9 +127,23 @@ def _drop_optional_keys(table: Table, main: TableSchema) -> Table:
 def _add_scales(table: Table, main: TableSchema, task: TaskKind, history: Table | None, has_dates: bool) -> Order:
     if SERIES in table.columns and TIME in table.columns:
         _refuse_misspelt_series(table)
-    annotator = ForecastAnnotator(main.options.season or 1, has_dates, table.name, history.name if history else "")
-    scaled = table.by_series(history, OUTPUTS, annotator)
-    order = Order(scaled, task, _time_kind(scaled, has_dates) or "position", "actuals")
+    options, is_forecast = main.options, task == "forecast"
+    given = options.horizon if is_forecast else None
+    horizon: int | Literal["all", "cutoff"] | None = "cutoff" if CUTOFF in table.columns else given
+    if horizon == "all" and history is None:
+        raise InputError(
+            "--horizon all says that every row was predicted from the end of the history, and there is none. "
+            "Add --history with the earlier actuals."
+        )
+    detects = is_forecast and has_dates and TIME in table.columns and options.season is None
+    season = detect_season(table, history) if detects else options.season or 1
+    forecasts: tuple[SimpleForecast, ...] = ()
+    if is_forecast:
+        forecasts = choose_simple_forecasts(season, horizon_known=horizon is not None, has_history=history is not None)
+    annotator = ForecastAnnotator(season, given, forecasts, has_dates, table.name, history.name if history else "")
+    scaled = table.by_series(history, tuple(annotator.outputs), annotator)
+    time_kind = _time_kind(scaled, has_dates) or "position"
+    order = Order(scaled, task, time_kind, "actuals", season, detects and season > 1, horizon, forecasts)
     if history is None:
         return order
     if scaled.map_reduce([HAS_PAST], lambda chunk: bool(chunk[HAS_PAST].any()), operator.or_):

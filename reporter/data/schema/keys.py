@@ -48,7 +48,9 @@ def _is_cutoff(draft: Draft, name: str) -> bool:
 
 def _times(draft: Draft) -> list[str]:
     options, sample = draft.options, draft.sample
-    expected = options.task == "forecast" or bool(options.history or options.season or options.cutoff)
+    expected = options.task == "forecast" or bool(
+        options.history or options.season or options.horizon or options.cutoff
+    )
     usual = [
         name
         for name in draft.named_like(names.TIME + names.STEP)

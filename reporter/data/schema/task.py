@@ -27,7 +27,8 @@ def _expects_forecast(draft: Draft) -> bool:
     options = draft.options
     if options.task:
         return options.task == "forecast"
-    return bool(options.history or options.season) or "cutoff" in draft.columns or draft.layout in FORECASTING
+    said = options.history or options.season or options.horizon
+    return bool(said) or "cutoff" in draft.columns or draft.layout in FORECASTING
 
 
 def _is_classification(draft: Draft, holder: Draft) -> bool:

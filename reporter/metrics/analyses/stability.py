@@ -19,8 +19,9 @@ _HORIZON_BINS = 60
 def drift(evaluator: Evaluator, model: int) -> Contrast | None:
     first_pass, context = evaluator.first_pass, evaluator.context
     moments = distinct(first_pass.cutoff or first_pass.time)
-    # From a single origin, later simply means further ahead.
-    confounded = first_pass.cutoff is None and first_pass.horizons is not None
+    # From a single origin, later simply means further ahead. A history with no horizon may be just that.
+    reading = evaluator.reading
+    confounded = reading.horizon == "all" or (reading.horizon is None and reading.scale_from == "history")
     if moments is None or len(moments) < 2 or confounded or not evaluator.dataset.models[model].decisions:
         return None
     stretches = Stretches.of(moments, 3 * _STRETCHES)

@@ -78,13 +78,14 @@ def test_nothing_after_a_cutoff_is_used(read, missing, cutoffs, season):
 
 def test_a_history_that_runs_into_the_evaluated_period_is_cut(read):
     table = {"ds": [4, 5, 6], "y": [50, 60, 70], "yhat": [1, 1, 1]}
-    rows = read(table, history={"ds": [1, 2, 3, 4, 5, 6], "y": [1, 3, 4, 50, 60, 70]})
+    rows = read(table, history={"ds": [1, 2, 3, 4, 5, 6], "y": [1, 3, 4, 50, 60, 70]}, horizon="all")
     assert (rows.absolute_scale, rows.benchmark, rows.horizon) == ([1.5] * 3, [4] * 3, [1, 2, 3])
 
 
 def test_a_stored_history_without_times_comes_just_before(read):
     table = {"date": ["2024-01-01", "2024-02-01", "2024-03-01"], "y_true": [5, 6, 7], "y_pred": [1, 1, 1]}
-    rows = read(Source(table, Origin(name="run"), companions={"history": {"y_true": [1, 2, 4, 8]}}), season=2)
+    source = Source(table, Origin(name="run"), companions={"history": {"y_true": [1, 2, 4, 8]}})
+    rows = read(source, season=2, horizon="all")
     assert (rows.absolute_scale, rows.benchmark, rows.reading.scale_from) == ([4.5] * 3, [4, 8, 4], "history")
 
 
@@ -107,7 +108,7 @@ def test_rows_left_out_do_not_shift_the_seasons(read):
 )
 def test_calendars_count_in_their_own_steps_across_a_gap(read, times):
     table = pd.DataFrame({"ds": times, "y": np.arange(len(times)) * 1.0, "yhat": 0.5}).drop(index=[9, len(times) - 3])
-    rows = read(table[-5:], history=table[:-5], season=2)
+    rows = read(table[-5:], history=table[:-5], season=2, horizon="all")
     assert (rows.horizon, rows.absolute_scale) == ([1, 2, 3, 5, 6], [2] * 5)
 
 
@@ -125,7 +126,7 @@ def test_a_series_without_history_has_no_scale(read):
 
 def test_training_rows_serve_as_history(read):
     table = {"ds": [1, 2, 3, 4], "y": [1, 3, 9, 9], "yhat": [None, None, 1, 1], "split": ["train"] * 2 + ["test"] * 2}
-    rows = read(table)
+    rows = read(table, horizon="all")
     assert (rows.absolute_scale, rows.benchmark, rows.dataset.training) == ([2, 2], [3, 3], None)
 
 
