@@ -32,6 +32,10 @@ def write_table(frame: pl.DataFrame, path: Path, metadata: FileMetadata | None =
     """The written file's SHA-256, which is the same for the same rows and metadata."""
     pairs = {_KEY: msgspec.json.encode(metadata).decode()} if metadata else None
     frame.rechunk().write_parquet(path, metadata=pairs)
+    return file_digest(path)
+
+
+def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -4,6 +4,7 @@ import html
 import os
 import secrets
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -137,6 +138,8 @@ def write_files(folder: Path, files: Mapping[str, bytes], remove: list[str] | No
         folder.mkdir(parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError):
         raise InputError(f"{folder} cannot be a folder, as a file has its name. Choose another folder.") from None
+    except OSError as error:
+        raise ServiceError(f"Cannot make {folder}: {error.strerror}. Choose another folder with --out.") from None
     try:
         for path, content in zip(staged.values(), files.values(), strict=True):
             with path.open("xb") as file:
@@ -153,5 +156,6 @@ def write_files(folder: Path, files: Mapping[str, bytes], remove: list[str] | No
         ) from None
     finally:
         for path in staged.values():
-            path.unlink(missing_ok=True)
+            with suppress(OSError):
+                path.unlink()
     return list(staged)

@@ -1,14 +1,17 @@
 """reporter report SOURCE"""
 
 import argparse
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reporter.cli.flags import add_options, given_options
+from reporter.errors import ReporterError
 
 if TYPE_CHECKING:
     from reporter.result import Report
 
+log = logging.getLogger(__name__)
 SOURCE_FORMS = "a run id or URL, runs:/ID[/path], models:/NAME/VERSION, models:/NAME@ALIAS, models:/m-ID, or a file"
 
 
@@ -33,7 +36,13 @@ def present(result: "Report", arguments: argparse.Namespace) -> int:
     from reporter.result import write_files
     from reporter.workflows.report import default_folder
 
-    paths = result.paths or result.save(default_folder(result))
+    try:
+        paths = result.paths or result.save(default_folder(result))
+    except ReporterError as error:
+        if not result.uri:
+            raise
+        paths = []
+        log.warning("The report is logged, but no copy is kept here. %s", error)
     if summary := arguments.markdown:
         paths = paths + write_files(summary.parent, {summary.name: result.to_markdown().encode()})
     print(str(result).rstrip(), "", *paths, sep="\n")

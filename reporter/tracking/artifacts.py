@@ -1,6 +1,7 @@
 """The files of one run or logged model."""
 
 import posixpath
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -65,6 +66,13 @@ class Artifacts:
     def upload(self, file: Path, folder: str) -> None:
         with self._open() as repository:
             repository.log_artifact(str(file), folder)
+
+    def keep(self, file: Path, path: str) -> None:
+        """Upload to a path that is named after the content, unless all of it is there."""
+        if (entry := self.entry(path)) is None or entry.file_size not in (file.stat().st_size, -1):
+            folder, name = posixpath.split(path)
+            with TemporaryDirectory(prefix="reporter-") as scratch:
+                self.upload(file if file.name == name else Path(shutil.copyfile(file, Path(scratch, name))), folder)
 
     def write(self, path: str, content: bytes) -> None:
         folder, name = posixpath.split(path)

@@ -1,21 +1,22 @@
 """Stores predictions on a run."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import mlflow
+from mlflow import MlflowClient
 
 from reporter.config import load_config
 from reporter.data.build.from_arrays import PreparedTable
 from reporter.errors import InputError
 from reporter.options import Options
-from reporter.predictions_file import FileMetadata, write_table
+from reporter.predictions_file import FileMetadata, file_digest, write_table
+from reporter.source import Source, local_source
 from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
 from reporter.tracking.client import connect, current_run_id
-from reporter.tracking.tagging import require_active, tag_run
-from reporter.tracking.uris import get_run
+from reporter.tracking.tagging import predictions_state, require_active, tag_run
+from reporter.tracking.uris import Target, get_run
 
 
 class Destination(NamedTuple):
@@ -32,20 +33,38 @@ def destination(run_id: str | None, tracking_uri: Any, config: Any = None) -> De
     return Destination(run_id or current_run_id(), tracking_uri or mlflow.get_tracking_uri(), bool(run_id or active))
 
 
-def store(where: Destination, prepared: PreparedTable) -> None:
-    with connect(Options(tracking_uri=where.tracking_uri)) as client, TemporaryDirectory(prefix="reporter-") as scratch:
+def store(where: Destination, prepared: PreparedTable, folder: Path) -> Source:
+    """Uploads the predictions by way of the folder, and returns them as a local file."""
+    files, digest = write_predictions(prepared, folder)
+    with connect(Options(tracking_uri=where.tracking_uri)) as client:
         run = get_run(client, where.run_id)
         require_active(run)
-        files, digest = write_predictions(prepared, Path(scratch))
-        if not where.may_replace and run.data.tags.get(tags.PREDICTIONS, digest) != digest:
+        artifacts, before = Artifacts.of(client, run), run.data.tags.get(tags.PREDICTIONS, digest)
+        if before != digest and not where.may_replace:
             raise InputError(
                 f"No run is active, and the last one, {where.run_id}, has other predictions. "
                 "Call this inside mlflow.start_run(), or give run_id= to replace them."
             )
-        artifacts = Artifacts.of(client, run)
+        if before != digest and run.data.tags.get(tags.EXAMINED) == predictions_state(run):
+            _keep_reported(artifacts, before, folder / "before")
         for file in files:
             artifacts.upload(file, tags.DATA_FOLDER)
         tag_run(client, run, {tags.PREDICTIONS: digest})
+    return local_source(files[-1])
+
+
+def _keep_reported(artifacts: Artifacts, digest: str, into: Path) -> None:
+    """A report by the first release kept no copy of its predictions."""
+    if not artifacts.entry(tags.kept_predictions(digest)) and artifacts.entry(tags.PREDICTIONS_FILE):
+        copy = artifacts.download(tags.PREDICTIONS_FILE, into)
+        artifacts.keep(copy, tags.kept_predictions(file_digest(copy)))
+
+
+def was_superseded(client: MlflowClient, target: Target, path: str | None, digest: str) -> bool:
+    """Whether the predictions now at the path, which have this digest, came with a report of their own."""
+    if path != tags.PREDICTIONS_FILE or target.run is None:
+        return False
+    return Artifacts.of(client, target.run).entry(tags.kept_predictions(digest)) is not None
 
 
 def tag_failure(where: Destination, why: str) -> None:

@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from pathlib import PurePosixPath
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from reporter.errors import ServiceError
+from reporter.predictions_file import file_digest
 from reporter.result import FILES, Report, gather
 from reporter.source import Source
 from reporter.tracking import tags
@@ -39,7 +39,7 @@ def publish_report(client: MlflowClient, report: Report, sources: Sequence[Sourc
     check_store(client.tracking_uri)
     run = target.run or home_for(client, target)
     require_active(run)
-    log_scored(client, run, subject)
+    keep_predictions(client, run, subject)
     report_tags, failure = publish(client, run, report, {tags.EXAMINED: predictions_state(run)})
     tag_model(client, target, {**_unsigned(target.model_tags, report_tags), tags.EXAMINED: model_state(str(target))})
     if failure:
@@ -58,17 +58,23 @@ def publish(client: MlflowClient, run: Run, report: Report, more: Tags) -> tuple
     folder, logged_files = logged
     report.adopt(logged_files, f"runs:/{run_id}/{folder}")
 
-    run = client.get_run(run_id)
-    if metrics := changed_metrics(run, report.record):
-        client.log_batch(run_id, metrics=metrics, synchronous=True)
     report_tags = {
         tags.RETRY: None,
         tags.ERROR: reason(failure) if failure else None,
         tags.VERDICT: report.verdict,
         tags.REPORT: folder,
     }
-    drop_tags(client, run, claims(run, report.record.id))
-    tag_run(client, run, {**more, **_unsigned(run.data.tags, report_tags)})
+
+    def mark(run: Run) -> None:
+        if metrics := changed_metrics(run, report.record):
+            client.log_batch(run_id, metrics=metrics, synchronous=True)
+        drop_tags(client, run, claims(run, report.record.id))
+        tag_run(client, run, {**more, **_unsigned(run.data.tags, report_tags)})
+
+    mark(client.get_run(run_id))
+    # Another report's metrics may have come in between. The one that the tag names has the last word.
+    if (run := client.get_run(run_id)).data.tags.get(tags.REPORT) == folder:
+        mark(run)
     return report_tags, failure
 
 
@@ -78,10 +84,9 @@ def _unsigned(present: Mapping[str, str], report_tags: Tags) -> Tags:
     return report_tags if stands else {tags.SIGNOFF: None, **report_tags}
 
 
-def log_scored(client: MlflowClient, run: Run, source: TrackedSource) -> None:
-    """A sign-off checks a report against its predictions, so those that --predict-on made are kept."""
+def keep_predictions(client: MlflowClient, run: Run, source: TrackedSource) -> None:
+    """A sign-off checks a report against its predictions: those that --predict-on made, or a later call may replace."""
     if source.unlogged and source.file:
-        artifacts = Artifacts.of(client, run)
-        entry = artifacts.entry(source.file)
-        if entry is None or entry.file_size != source.table.stat().st_size:
-            artifacts.upload(source.table, str(PurePosixPath(source.file).parent))
+        Artifacts.of(client, run).keep(source.table, source.file)
+    elif source.file == tags.PREDICTIONS_FILE:
+        Artifacts.of(client, run).keep(source.table, tags.kept_predictions(file_digest(source.table)))

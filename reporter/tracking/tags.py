@@ -28,3 +28,8 @@ METRICS = "reporter/"
 REPORTS_FOLDER = "reports"
 DATA_FOLDER = "reporter"
 PREDICTIONS_FILE = f"{DATA_FOLDER}/predictions.parquet"
+
+
+def kept_predictions(digest: str) -> str:
+    """The copy of logged predictions that stays with a report when they are replaced."""
+    return f"{DATA_FOLDER}/predictions-{digest[:16]}.parquet"

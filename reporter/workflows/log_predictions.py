@@ -1,5 +1,7 @@
 """reporter.log_predictions"""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 
 from reporter._process.fork import fork_safe
@@ -57,4 +59,5 @@ def log_predictions(
 
 @fork_safe
 def _assemble_and_store(run: Destination, first: Any, given: dict[str, Any]) -> None:
-    store(run, prepare_table(first, given))
+    with TemporaryDirectory(prefix="reporter-") as scratch:
+        store(run, prepare_table(first, given), Path(scratch))

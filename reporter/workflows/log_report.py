@@ -3,6 +3,7 @@
 import logging
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 
 from reporter._process.fork import fork_safe
@@ -11,9 +12,13 @@ from reporter.errors import InputError, ServiceError
 from reporter.keywords import LogReportKeywords
 from reporter.options import NOT_STORED, Options
 from reporter.result import Report
+from reporter.source import Source
+from reporter.tracking import tags
 from reporter.tracking.errors import UnreachableError, reason
 from reporter.tracking.predictions import Destination, destination, store, tag_failure, write_predictions
-from reporter.workflows.report import report
+from reporter.tracking.source import TrackedSource
+from reporter.workflows.report import report, report_on
+from reporter.workflows.session import Job
 
 log = logging.getLogger(__name__)
 
@@ -60,22 +65,30 @@ def log_report(
 
 @fork_safe
 def _log_and_report(run: Destination, first: Any, options: dict[str, Any]) -> Report:
-    if first is not None or not isinstance(options.get("actual"), str | None):
-        options = _log_data(run, first, options)
-    return report(f"runs:/{run.run_id}", tracking_uri=run.tracking_uri, **options)
+    if first is None and isinstance(options.get("actual"), str | None):
+        return report(f"runs:/{run.run_id}", tracking_uri=run.tracking_uri, **options)
+    with TemporaryDirectory(prefix="reporter-") as scratch:
+        own, options = _log_data(run, first, options, Path(scratch))
+        with Job(options | {"tracking_uri": run.tracking_uri}) as job:
+            # From this call's own file, since another call may already have replaced the run's.
+            target = job.resolve(f"runs:/{run.run_id}")
+            subject = TrackedSource(
+                own.table, target.origin, tags.PREDICTIONS_FILE, own.stored, own.companions, target=target
+            )
+            return report_on(job, subject)
 
 
-def _log_data(run: Destination, first: Any, options: dict[str, Any]) -> dict[str, Any]:
-    """Returns the options for the report. A faulty one is left for it to name, so as not to cost the predictions."""
+def _log_data(run: Destination, first: Any, options: dict[str, Any], scratch: Path) -> tuple[Source, dict[str, Any]]:
+    """With the options for the report. A faulty one is left for it to name, so as not to cost the predictions."""
     stored = {name: value for name, value in options.items() if name in TAKE_VALUES or _is_storable(name, value)}
     try:
         prepared = prepare_table(first, stored)
     except InputError:
         with suppress(InputError):
-            store(run, prepare_table(first, stored | dict.fromkeys(("features", "slice", "history"))))
+            store(run, prepare_table(first, stored | dict.fromkeys(("features", "slice", "history"))), scratch)
         raise
     try:
-        store(run, prepared)
+        own = store(run, prepared, scratch)
     except ServiceError as error:
         folder = Path(options.get("out") or Path("reports", run.run_id)).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
@@ -83,7 +96,7 @@ def _log_data(run: Destination, first: Any, options: dict[str, Any]) -> dict[str
         raise
     # What came with this call outranks the settings file, which what is stored would not.
     called = {name: value for name, value in prepared.options.given().items() if value not in ("", ("",), {})}
-    return called | {name: value for name, value in options.items() if name not in stored}
+    return own, called | {name: value for name, value in options.items() if name not in stored}
 
 
 def _is_storable(name: str, value: Any) -> bool:

@@ -73,13 +73,18 @@ def report(source: Any = None, /, **options: Unpack[Keywords]) -> Report:
 @fork_safe
 def _report(source: Any, options: Keywords) -> Report:
     with Job(options) as job:
-        sources = job.with_champion(job.predictions(source))
-        result = job.evaluate("report", sources)
-        if is_in_mlflow(source) and not job.options.no_log:
-            from reporter.tracking.publishing import publish_report
+        return report_on(job, job.predictions(source))
 
-            return _logged(result, sources, job, publish_report)
-        return _saved(result, job)
+
+def report_on(job: Job, subject: Source) -> Report:
+    """Evaluate predictions that are at hand, and log the report if they are a run's or a model's."""
+    sources = job.with_champion(subject)
+    result = job.evaluate("report", sources)
+    if isinstance(subject, TrackedSource) and not job.options.no_log:
+        from reporter.tracking.publishing import publish_report
+
+        return _logged(result, sources, job, publish_report)
+    return _saved(result, job)
 
 
 @fork_safe
@@ -234,7 +239,14 @@ def _logged(result: Report, sources: Sequence[Source], job: Job, publish: Callab
             publish(job.client(), result, sources)
     except ReporterError as error:
         folder = Path(job.options.out or default_folder(result)).expanduser()
-        replace_report(folder, gather(result.files())[0])
-        error.args = (f"{error}\nThe report is kept in {folder.resolve()}",)
+        try:
+            replace_report(folder, gather(result.files())[0])
+            error.args = (f"{error}\nThe report is kept in {folder.resolve()}",)
+        except ReporterError as failure:
+            error.args = (f"{error}\nNor could the report be kept here. {failure}",)
+        raise error from None
+    try:
+        return _saved(result, job)
+    except ReporterError as error:
+        error.args = (f"{error}\nThe report is logged to {result.uri}",)
         raise
-    return _saved(result, job)

@@ -66,6 +66,8 @@ def verification_of(job: Job, target: "Target", policy: Policy) -> Verification:
 
 def examine(job: Job, target: "Target", report: LoggedReport, policy: Policy) -> tuple[Source | None, list[str]]:
     """The report's predictions, if they are as they were, and the report's own problems."""
+    from reporter.tracking.predictions import was_superseded
+    from reporter.tracking.tags import kept_predictions
     from reporter.workflows.reproduce import table_digest
 
     record, faults = report.record, report_problems(report, policy)
@@ -73,7 +75,11 @@ def examine(job: Job, target: "Target", report: LoggedReport, policy: Policy) ->
         # What now stands where the predictions were, however they were found.
         path = None if record.settings.child_runs else record.data.file
         predictions = job.download(replace(target, path=path), record.settings)
-        if table_digest(predictions, record) == record.data.digests.get("predictions"):
+        found, wanted = table_digest(predictions, record), record.data.digests.get("predictions", "")
+        if found != wanted and was_superseded(job.client(), target, path, found):
+            kept = job.download(replace(target, path=kept_predictions(wanted)), record.settings)
+            predictions, found = replace(kept, file=path), table_digest(kept, record)
+        if found == wanted:
             return predictions, faults
         fault = f"The predictions ({record.data.file}) changed after the report was made. Report and sign again."
     except InputError as error:
