@@ -78,6 +78,7 @@ class _Plan:
             primary=self.primary.metric.key,
             primary_from=self.primary.source,
             tweedie_power=evaluator.context.tweedie_power if "tweedie_deviance" in infos else None,
+            mostly_zero=2 * evaluator.first_pass.zero_actuals >= evaluator.reading.rows,
             skill=skills[-1],
             metrics={},
             glossary={key: infos[key] for key in CATALOGUE if key in infos},

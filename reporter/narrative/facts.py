@@ -9,7 +9,7 @@ import msgspec
 from reporter.errors import suggest
 from reporter.metrics.catalogue.registry import declared
 from reporter.metrics.tasks import TASKS
-from reporter.narrative import leaderboard, run_metadata
+from reporter.narrative import contests, leaderboard, run_metadata
 from reporter.record import Record
 from reporter.record.diagnostics import Contrast
 from reporter.record.measure import ROWS_FOR_DECILES, Measures
@@ -60,6 +60,7 @@ def gather(record: Record, margins: Mapping[str, float]) -> dict[str, Any]:
         "training_gap": _sized(diagnostics.training.gap if diagnostics.training else None),
         "loss": run_metadata.training_loss(record),
         "logged": run_metadata.logged_metrics(record),
+        "hardest": contests.find_hardest(record),
         "standing": leaderboard.stand(record, margins["max_p"], margins["min_gain"]),
     }
 

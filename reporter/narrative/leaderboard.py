@@ -6,11 +6,13 @@ import msgspec
 
 from reporter.record import Record
 from reporter.record.evaluation import Comparison, WorseSlice
-from reporter.record.measure import Difference, Measures, MetricInfo
+from reporter.record.measure import Difference, Measures, MetricInfo, shortfall
 
-Outcome = Literal["clear", "slight", "tied", "untested", "identical", "undefined"]
+Outcome = Literal["clear", "split", "slight", "tied", "untested", "identical", "undefined"]
 # One metric for each thing a user may care about; the others restate these.
 _ASPECTS = ("recall", "precision", "accuracy", "balanced_accuracy", "roc_auc", "brier", "mae", "rmse", "mase")
+# Each default metric of absolute errors with that of squared ones, and the reverse.
+_COUNTERPARTS = {"rmse": "mae", "mase": "rmsse", "rmsse": "mase"}
 
 
 class Crossing(msgspec.Struct):
@@ -52,6 +54,8 @@ class Standing(msgspec.Struct, kw_only=True):
     size_difference: float | None = None
     p_value: float | None = None
     gain: float | None = None
+    # Where the outcome is "split": the metric on which the rival is ahead.
+    counterpart: str | None = None
     tied: list[str] = []
     beaten: list[str] = []
     crossings: list[Crossing] = []
@@ -74,11 +78,14 @@ def stand(record: Record, max_p: float, min_gain: float) -> Standing | None:
     info = record.glossary[record.primary]
     p_values = {name: _adjusted(comparison.lead.get(name)) for name in rivals}
     tied = [name for name, p in p_values.items() if p is None or p >= max_p]
-    rival = (tied or rivals)[0]
+    contrary = [name for name in rivals if _disagreement(record, best, name) >= min_gain]
+    rival = (tied or contrary or rivals)[0]
     gain = _gain(values[best], values[rival], info)
     opposite = info.direction == "zero" and values[best] * values[rival] < 0
     if tied:
         outcome: Outcome = "untested" if p_values[rival] is None else "tied"
+    elif contrary:
+        outcome = "split"
     else:
         outcome = "clear" if gain >= min_gain else "slight"
     return Standing(
@@ -91,6 +98,7 @@ def stand(record: Record, max_p: float, min_gain: float) -> Standing | None:
         size_difference=abs(values[best]) - abs(values[rival]) if opposite else None,
         p_value=p_values[rival],
         gain=gain,
+        counterpart=_COUNTERPARTS.get(record.primary),
         tied=tied,
         beaten=[name for name in rivals if name not in tied],
         crossings=[crossing for name in rivals if (crossing := _crossing(record, best, name))],
@@ -101,6 +109,19 @@ def stand(record: Record, max_p: float, min_gain: float) -> Standing | None:
             if group.model == (comparison.challenger or best)
         ],
     )
+
+
+def recommend(record: Record, standing: Standing) -> str | None:
+    """The model that is shown to be best, unless a simple alternative is shown to be better still."""
+    skill = record.models[standing.best].skill
+    return standing.best if standing.outcome == "clear" and not (skill and skill.outcome == "loses") else None
+
+
+def _disagreement(record: Record, best: str, other: str) -> float:
+    """By how much the other model leads in the other kind of error, where nobody has said which kind counts."""
+    if record.primary_from != "default" or record.primary not in _COUNTERPARTS or record.mostly_zero:
+        return 0
+    return _gain_between(record, _COUNTERPARTS[record.primary], other, best)
 
 
 def value_of(measures: Measures, metric: str) -> float | None:
@@ -119,12 +140,7 @@ def _adjusted(difference: Difference | None) -> float | None:
 
 def _gain(value: float, other: float, info: MetricInfo) -> float:
     """The share of the other's distance from perfection that `value` removes; negative where it is behind."""
-    if info.direction == "higher" and info.maximum is None:
-        ours, theirs = -value, -other
-    elif info.direction == "higher" and info.maximum is not None:
-        ours, theirs = info.maximum - value, info.maximum - other
-    else:
-        ours, theirs = (abs(value), abs(other)) if info.direction == "zero" else (value, other)
+    ours, theirs = shortfall(value, info), shortfall(other, info)
     return (theirs - ours) / (max(abs(ours), abs(theirs)) or 1)
 
 

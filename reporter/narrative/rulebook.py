@@ -14,6 +14,7 @@ from reporter.i18n.language import Translator, languages
 from reporter.narrative.engine import RuleResult, apply_rules, worst_first
 from reporter.narrative.expressions import for_json, for_texts
 from reporter.narrative.facts import gather
+from reporter.narrative.leaderboard import recommend
 from reporter.narrative.rules import LoadedRule, read_rules, read_tells
 from reporter.narrative.summary import summarise
 from reporter.narrative.text_context import TextContext
@@ -39,8 +40,10 @@ class Rulebook:
                 self._languages[code] = language
 
     def find(self, record: Record) -> None:
-        """Fills `findings`, `checks` and every measure's `reason`."""
+        """Fills `recommended`, `findings`, `checks` and every measure's `reason`."""
         facts = self._facts(record)
+        if facts["standing"]:
+            record.recommended = facts["recommended"] = recommend(record, facts["standing"])
         results = apply_rules(self.rules.values(), record, facts)
         findings = {result: _finding(result, record) for result in worst_first(results)}
         checks = {result: _check(result) for result in results if result.rule.definition.layer is None}

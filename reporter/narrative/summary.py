@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 from reporter.i18n.phrases import weakest_first
 from reporter.metrics.tasks import TASKS
-from reporter.narrative.facts import own_decisions
 from reporter.narrative.leaderboard import Standing, value_of
 from reporter.narrative.text_context import TextContext
 from reporter.record import Record
@@ -12,7 +11,11 @@ from reporter.record.findings import Finding, Summary
 
 # Findings that qualify a recommendation.
 _TRADE_OFFS = ("lower-average-heavier-tail", "trade-off", "worse-slice")
-_RESTATE_THE_RESULT = ("misses-positives", "false-alarms", "identical-predictions")
+# These restate a result, which the summary tells in its own words.
+_RESULTS = (
+    "misses-positives", "false-alarms", "identical-predictions", "best-lacks-skill", "near-chance", "barely-beats-mean",
+    "worse-than-naive", "worse-than-benchmark", "worse-than-constant", "worse-than-mean",
+)  # fmt: skip
 # More rows can settle a gate that is open for one of these reasons.
 _FOR_WANT_OF_ROWS = ("interval-crosses", "no-interval")
 
@@ -35,35 +38,34 @@ class _Writer:
 
     def report(self, standing: Standing | None) -> Summary:
         kind, notes, versus = _kind(self.record), _notes(self.record), self._champion(standing)
-        result, more = self._say(f"{kind}.result", **notes), self._say(f"{kind}.plain", **notes)
-        if kind == "detection" and _threshold_unsuited(self.record):
-            result, more = self._say("ranking.result"), self._say("detection.unsuited", result=result)
         against = self._say(f"champion.{versus}.result") if versus else ""
-        first = next((each for each in self.leading if each.code not in _RESTATE_THE_RESULT), None)
+        first = next((each for each in self.leading if each.code not in _RESULTS), None)
         alarm = self._part(first, "plain") if first and first in self.concerns else ""
         # Losing to the champion, or copying it, is itself one of the concerns.
-        counted = versus not in ("worse", "identical") and self.record.verdict in (None, "pass")
-        conclusion = alarm or self._qualified(against or result, len(self.concerns) if counted else 0)
+        counted = not alarm and versus not in ("worse", "identical") and self.record.verdict in (None, "pass")
+        results = [self._of_skill("result"), "" if alarm else against]
         # The risks list every concern, and the cautions about the whole report or its primary metric.
         unlisted = first and first not in self.concerns and first.metrics and self.record.primary not in first.metrics
         plain = [
             self._sentence(against) if alarm and against else "",
             self._margin(standing, versus) if standing and versus in ("better", "worse") else "",
-            self._sentence(result) if alarm or against else "",
-            more,
+            self._say("comparison.split.plain") if versus == "split" else "",
+            self._skill_in_plain(),
+            self._say(f"{kind}.plain", **notes),
             *(self._part(each, "plain") for each in self.trade_offs if each not in self.concerns),
             self._part(first, "plain") if first and unlisted else "",
             self._say("scope.plain"),
         ]
         paragraph = [
             self._scope(),
+            self._skill_in_numbers(),
             self._say(f"{kind}.paragraph", **notes),
             self._say(f"champion.{versus}.paragraph") if versus else "",
             self._all_clear(),
             self._verdict("paragraph"),
         ]
         return Summary(
-            headline=_joined([self._verdict("headline"), conclusion]),
+            headline=_joined([self._verdict("headline"), self._conclusion(results, counted), alarm]),
             paragraph=_joined(paragraph),
             plain=_joined(plain),
             next_step=self._next_step(versus),
@@ -74,12 +76,15 @@ class _Writer:
         trade_offs = self.trade_offs
         told = (*_TRADE_OFFS, "identical-predictions") if standing.outcome == "identical" else _TRADE_OFFS
         self.concerns = [each for each in self.concerns if each.code not in told]
+        if standing.outcome == "split":
+            trade_offs = [each for each in trade_offs if each.code == "worse-slice"]
         ending = [self._part(each, "plain") for each in trade_offs]
         advised = [*(each for each in self.concerns if each in self.leading), *trade_offs]
+        results = [self._say(f"{table}.result", qualified=bool(trade_offs)), self._of_skill("result")]
         return Summary(
-            headline=self._qualified(self._say(f"{table}.result", qualified=bool(trade_offs)), len(self.concerns)),
-            paragraph=_joined([self._scope(), self._say(f"{table}.paragraph"), *ending]),
-            plain=_joined([self._say(f"{table}.plain"), *ending, self._say("scope.plain")]),
+            headline=self._conclusion(results, counted=True),
+            paragraph=_joined([self._scope(), self._say(f"{table}.paragraph"), self._skill_in_numbers(), *ending]),
+            plain=_joined([self._say(f"{table}.plain"), self._readings(), *ending, self._say("scope.plain")]),
             next_step=self._advice(advised) or self._say(f"{table}.next_step"),
         )
 
@@ -95,10 +100,32 @@ class _Writer:
     def _sentence(self, result: str) -> str:
         return self._say("sentence", result=result)
 
-    def _qualified(self, result: str, concerns: int) -> str:
-        return (
-            self._say("sentence_with_concerns", result=result, number=concerns) if concerns else self._sentence(result)
-        )
+    def _conclusion(self, results: list[str], counted: bool) -> str:
+        """The results as sentences. The last one counts the concerns that they do not already tell."""
+        *first, last = filter(None, results)
+        skill = self.record.skill
+        told = _RESULTS if skill and skill.outcome != "beats" else ()
+        number = sum(each.code not in told for each in self.concerns) if counted else 0
+        ending = self._say("sentence_with_concerns", result=last, number=number) if number else self._sentence(last)
+        return _joined([*map(self._sentence, first), ending])
+
+    def _of_skill(self, name: str) -> str:
+        assert self.record.skill
+        return self.context.tell_of(self.record.skill, name)
+
+    def _skill_in_plain(self) -> str:
+        return self._readings() or self._of_skill("judged")
+
+    def _readings(self) -> str:
+        """Where the outcome depends on the horizon, what each reading of it would mean."""
+        skill = self.record.skill
+        readings = skill.readings.values() if skill and skill.doubt == "horizon" else ()
+        return _joined([self.context.tell_of(each, "reading") for each in readings])
+
+    def _skill_in_numbers(self) -> str:
+        skill = self.record.skill
+        contests = (skill.readings.values() or [skill]) if skill and skill.baseline else ()
+        return _joined(list(dict.fromkeys(self.context.tell_of(each, "values") for each in contests)))
 
     def _scope(self) -> str:
         data = self.record.data
@@ -154,7 +181,8 @@ class _Writer:
             return _joined([self._say(f"champion.{versus}.next_step"), self._advice(others)])
         if versus and not advice:
             return self._advice(self.trade_offs) or self._say("champion.better.next_step")
-        return advice or self._advice(self.leading) or self._say("next.decide")
+        unsettled = self._say("next.unsettled")
+        return advice or unsettled or self._advice(self.leading) or self._say("next.decide")
 
 
 def _kind(record: Record) -> str:
@@ -172,12 +200,6 @@ def _kind(record: Record) -> str:
     return "ranking" if has("roc_auc") else "nothing"
 
 
-def _threshold_unsuited(record: Record) -> bool:
-    """Whether the report's default threshold, which the model's makers never chose, gets most of one class wrong."""
-    fnr, fpr, roc_auc = (value_of(record.metrics, key) for key in ("fnr", "fpr", "roc_auc"))
-    return not own_decisions(record) and roc_auc is not None and max(fnr or 0, fpr or 0) > 0.5
-
-
 def _notes(record: Record) -> dict[str, object]:
     """What the sentences on the result need beside the record."""
     mae, median = (value_of(record.metrics, key) for key in ("mae", "medae"))
@@ -189,21 +211,10 @@ def _notes(record: Record) -> dict[str, object]:
         "weakest": weakest,
         "weakest_recall": None if weakest is None else recalls[weakest],
         "as_weak": 0 if weakest is None else list(recalls.values()).count(recalls[weakest]) - 1,
+        # The metric that the sentence on skill has given.
+        "told": record.skill.metric if record.skill and record.skill.baseline else None,
         "found": [finding.code for finding in record.findings],
-        **_skill(record),
     }
-
-
-def _skill(record: Record) -> dict[str, object]:
-    """The model's MAE as a multiple of the baseline's on the same rows, and whether those are all the rows."""
-    baseline, errors = record.baseline, record.diagnostics.errors
-    if TASKS[record.task].classifies or baseline is None:
-        return {"relative": None, "everywhere": False}
-    if baseline.kind != "mean":
-        relative = value_of(record.metrics, "relmae")
-        return {"relative": relative, "everywhere": errors is not None and errors.benchmark_rows == record.data.rows}
-    ours, theirs = (value_of(each.metrics, "mae") for each in (record, baseline))
-    return {"relative": ours / theirs if ours is not None and theirs else None, "everywhere": True}
 
 
 def _joined(sentences: list[str]) -> str:

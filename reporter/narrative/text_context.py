@@ -12,6 +12,7 @@ from reporter.narrative.facts import ERROR_RATE, ByMetric
 from reporter.narrative.rules import Tell
 from reporter.record import Record
 from reporter.record.measure import Measure
+from reporter.record.skill import Contest
 
 # The fractions people say.
 _SPOKEN = sorted(
@@ -37,6 +38,7 @@ class TextContext:
         self._values = {
             **facts,
             "say": self.phrase,
+            "tell_of": self.tell_of,
             "show": self._show,
             "both": self._both,
             "both_plainly": partial(self._both, formatter=PlainFormatter(record, language)),
@@ -81,6 +83,10 @@ class TextContext:
     def phrase(self, key: str, /, **values: Any) -> str:
         """One of the phrases that several texts share."""
         return self.text(f"findings.{key}", **values)
+
+    def tell_of(self, contest: Contest, name: str) -> str:
+        """A sentence or phrase on the model beside a simple alternative."""
+        return self.tell("skill", {"c": contest}, name)
 
     def _show(
         self, value: float | None, key: str | None = None, digits: int = 3, formatter: MetricFormatter | None = None

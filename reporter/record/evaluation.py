@@ -111,6 +111,8 @@ class Evaluation(Part, kw_only=True):
     # The training loss, as --loss or the run's parameters name it, where it is a known one.
     loss: str | None = None
     tweedie_power: float | None = None
+    # At least half of the actuals are zero, so absolute errors favour predicting zero.
+    mostly_zero: bool = False
     # Of the model reported on; in a comparison, of the one ranked first.
     skill: Skill | None = None
     # In the catalogue's order. `vaf` repeats `r2`, and documents show the two as one row.

@@ -1,5 +1,6 @@
 """Whether a model does better than what can be had with no model."""
 
+from math import inf
 from typing import Literal
 
 from reporter.record.data_summary import HorizonReading
@@ -44,9 +45,14 @@ class Contest(Part, kw_only=True):
     # Two-sided. None where the model's own interval decides, or nothing can.
     p_value: float | None = None
 
+    @property
+    def margin(self) -> float:
+        """The gain, for sorting. It is rounded, so that of equal alternatives the first is named."""
+        return -inf if self.gain is None else round(self.gain, 9)
+
 
 class Skill(Contest, kw_only=True):
-    """The contest with the alternative that is hardest to beat. `outcome` holds under every reading of the horizon."""
+    """The contest that decides: with the hardest alternative. `outcome` holds under every reading of the horizon."""
 
     # The primary metric, or the task's default where a useless model can be perfect on that one.
     metric: str

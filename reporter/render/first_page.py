@@ -8,7 +8,7 @@ from reporter.i18n.text import shortened
 from reporter.record.findings import Finding
 from reporter.render.comparison_tables import opening_ranking
 from reporter.render.figures import in_rows
-from reporter.render.key_numbers import key_numbers, likely_note, numbers_box
+from reporter.render.key_numbers import key_numbers, likely_note, numbers_box, shows_baseline
 from reporter.render.method import baseline_sentence
 from reporter.render.model import Box, Figure, Heading, Node, Span, paragraph
 
@@ -27,7 +27,8 @@ def first_page(formatter: PlainFormatter, figures: list[Figure]) -> Iterator[Nod
     if numbers := key_numbers(formatter):
         yield numbers_box(numbers)
         ranged = any(number.likely for number in numbers)
-        yield paragraph(likely_note(formatter, ranged), baseline_sentence(formatter), style="note")
+        baseline = baseline_sentence(formatter) if shows_baseline(record) else ""
+        yield paragraph(likely_note(formatter, ranged), baseline, style="note")
     elif record.comparison and not record.metrics:
         yield opening_ranking(formatter, record.comparison)
     yield in_rows(figures, 1)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from reporter.i18n.phrases import PlainFormatter
 from reporter.metrics.tasks import TASKS
+from reporter.record import Record
 from reporter.record.measure import ROWS_FOR_DECILES
 from reporter.render.model import Box, Span, paragraph
 
@@ -19,13 +20,21 @@ class KeyNumber(NamedTuple):
 
 
 def key_numbers(formatter: PlainFormatter) -> list[KeyNumber]:
-    """A metric that the user chose to judge by comes first."""
+    """The metric that the headline rests on comes first."""
     record = formatter.record
-    chosen = [record.primary] if record.settings.primary else []
-    keys = dict.fromkeys([*chosen, *TASKS[record.task].displayed.first_page])
+    chosen = [record.skill.metric] if record.skill else []
+    keys = dict.fromkeys([*chosen, record.primary, *TASKS[record.task].displayed.first_page])
     known = [key for key in keys if key in record.metrics and record.metrics[key].value is not None]
     known = [key for key in known if key != "p90_error" or record.data.rows >= ROWS_FOR_DECILES]
     return [_key_number(formatter, key) for key in known[:4]]
+
+
+def shows_baseline(record: Record) -> bool:
+    """Beside the other numbers. It must not be an easier opponent than the one that the headline names."""
+    skill, baseline = record.skill, record.baseline
+    if skill is None or TASKS[record.task].classifies:
+        return True
+    return baseline is not None and baseline.kind == skill.baseline and not skill.readings
 
 
 def likely_note(formatter: PlainFormatter, ranged: bool) -> str:
@@ -66,7 +75,10 @@ def _key_number(formatter: PlainFormatter, key: str) -> KeyNumber:
     others = {}
     if record.comparison and (champion := record.models[record.comparison.reference].metrics.get(key)):
         others["champion"] = champion.value
-    if info.direction != "zero":
+    if (skill := record.skill) and key == skill.metric:
+        if skill.rows == record.data.rows and skill.doubt != "horizon":
+            others[str(skill.baseline)] = skill.baseline_value
+    elif info.direction != "zero" and shows_baseline(record):
         others["baseline"] = formatter.baseline(key)
     lines = [
         formatter(f"numbers.against.{kind}", value=written(value))

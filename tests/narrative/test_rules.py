@@ -82,7 +82,7 @@ def test_an_own_rule_can_merge_and_lead(configure):
     merging = f'[mine]\nseverity = "critical"\nmerges_into = ["bias"]{WORDS}'
     bias = finding(BIASED.record(configure(mine=merging)), "bias")
     assert bias.severity == "critical" and "It fired." in bias.text
-    assert SOUND.record(configure(mine=merging)).summary["en"].headline == "It fired."
+    assert SOUND.record(configure(mine=merging)).summary["en"].headline.endswith("smaller. It fired.")
     assert SOUND.record(configure(mine=merging)).summary["en"].next_step.startswith("Look into")
 
 

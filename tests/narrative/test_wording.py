@@ -35,7 +35,7 @@ def flat(table, prefix):
         yield from flat(value, f"{prefix}.{name}") if isinstance(value, dict) else [(f"{prefix}.{name}", value)]
 
 
-def texts(lang, files=("findings*", "summary", "causes")):
+def texts(lang, files=("findings*", "summary", "skill", "causes")):
     paths = (path for name in files for path in TEMPLATES.glob(f"text/{lang}/{name}.toml"))
     return {key: text for path in paths for key, text in flat(read_toml(path), path.stem)}
 
@@ -148,9 +148,13 @@ def test_wording_is_as_recorded():
 @pytest.mark.parametrize(
     ("name", "headline", "next_step"),
     [
-        ("passes", "The requirement is met. Predictions are", "Send the report for sign-off"),
+        (
+            "passes",
+            "The requirement is met. The model beats always",
+            "Send the report for sign-off",
+        ),
         ("passes with a concern", "; one concern needs attention", "Resolve or accept"),
-        ("fails", "met. Predictions are", "Do not release"),
+        ("fails", "met. The model beats", "Do not release"),
         ("too close to call", "cannot show", "test on more cases"),
         ("gate without a metric", "cannot show", "supply what"),
         ("beats the champion", "does better than the current one", "as the replacement"),
@@ -158,7 +162,7 @@ def test_wording_is_as_recorded():
         ("ties with the champion", "cannot tell", "Keep the current model"),
         ("clear winner", "“b” is the best", "Choose “b”"),
         ("two equal", "cannot tell", "on cost or simplicity"),
-        ("average or tail", "trade-off", "“steady” is the safer choice"),
+        ("average or tail", "depends on how large misses count", "Say which errors matter"),
         ("rare event", "ranks the positive cases", "Replace the default threshold"),
     ],
 )
@@ -169,14 +173,15 @@ def test_headline_and_next_step_agree_with_the_outcome(name, headline, next_step
 
 def test_a_manager_reads_the_error_in_the_unit():
     record = numbers(np.tile([200, 300, 250, 500], 50), np.tile([206, 294, 256, 494], 50), unit="thousand USD").record()
-    assert record.summary["en"].headline.startswith("Predictions are typically off by 6 thousand USD, 94% less than")
+    assert record.summary["en"].headline == "The model beats always predicting the average: its error is 95% smaller."
+    assert "Predictions are typically off by 6 thousand USD." in record.summary["en"].plain
 
 
 def test_labels_and_units_stay_text():
     label = "{{ 7 * 7 }}<b>"
     record = labels([label, "items", "keys"] * 40, ["keys", "keys", "keys"] * 40).record()
     assert f"“{label}”" in finding(record, "class-never-predicted").text
-    assert "3.81 {{ x }}" in numbers(Y, MEAN, unit="{{ x }}").record().summary["en"].headline
+    assert "3.81 {{ x }}" in numbers(Y, MEAN, unit="{{ x }}").record().summary["en"].plain
 
 
 @given(st.floats(1e-6, 1 - 1e-6))
@@ -241,7 +246,7 @@ def test_any_scores(table, options, scale):
         assert_well_formed(record)
         if finding(record, "misses-positives"):
             assert record.metrics["fn"].value > record.metrics["fp"].value
-        if "finds all" in record.summary["en"].headline:
+        if "finds all" in record.summary["en"].plain:
             assert record.metrics["fn"].value == 0
 
 

@@ -63,7 +63,8 @@ def test_a_report_leads_with_its_verdict_and_shows_its_numbers(table, tmp_path):
 
 @pytest.mark.parametrize(("lang", "title"), [("en", "Model comparison"), ("vi", "So sánh")])
 def test_a_comparison_is_ranked(table, lang, title):
-    texts, kinds = shown(reporter.compare(table, actual="y", predicted=["old", AWKWARD], lang=lang).to_markdown())
+    report = reporter.compare(table, actual="y", predicted=["old", AWKWARD], primary="mae", lang=lang)
+    texts, kinds = shown(report.to_markdown())
     assert texts[0].startswith(title)
     assert texts.index(AWKWARD) < texts.index("old")
     assert texts[texts.index(AWKWARD) + 3].startswith("−1")

@@ -177,7 +177,7 @@ def test_sigterm_finishes_the_report_in_hand(server, proxy):
     ("lang", "words"), [("en", ["Approved", "✗ Fail", "not a verification"]), ("vi", ["Đã duyệt"])]
 )
 def test_the_index_shows_each_reported_run(cli, store, lang, words):
-    Path("reporter.toml").write_text('[[gate]]\nmetric = "mae"\nmax = 2')
+    Path("reporter.toml").write_text('primary = "mae"\n[[gate]]\nmetric = "mae"\nmax = 2')
     runs = [store.run(regression(n, noise=1 + 2 * n), name=f"<b>{{{{ {n} }}}}") for n in range(3)]
     store.run(name="unreported")
     once(store)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 from msgspec.structs import asdict
 from msgspec.structs import replace as with_fields
 
@@ -43,7 +44,7 @@ class Contests:
 
     def judge(self, model: int, results: Mapping[MetricRequest, Estimates]) -> Skill:
         whole, key = results[self.wholes[model]], self.metric.key
-        if whole.measures[key].value is None:
+        if whole.measures[key].value is None or self._nothing_to_predict():
             return Skill(outcome="unknown", baseline=None, metric=key, doubt="undefined")
         contests = list(self._against_chance(whole)) if whole.context.classifies else []
         for alternative, (own, models) in self.pairs.items():
@@ -59,6 +60,9 @@ class Contests:
         }
         hardest = self._hardest(contests)
         outcome, doubt = _under_every_reading(readings) if readings else (hardest.outcome, "too-few-rows")
+        if readings and outcome in ("ties", "loses"):
+            # The claim rests on the reading that is kindest to the model.
+            hardest = max((each for each in readings.values() if each.outcome == outcome), key=lambda each: each.margin)
         return Skill(
             **asdict(with_fields(hardest, outcome=outcome)),
             metric=key,
@@ -67,11 +71,17 @@ class Contests:
             contests=contests,
         )
 
+    def _nothing_to_predict(self) -> bool:
+        """Where all actuals are equal, a constant that is chosen in hindsight is perfect, which shows nothing."""
+        if (weights := self.evaluator.first_pass.class_weights) is not None:
+            return bool(np.count_nonzero(weights) < 2)
+        extent = self.evaluator.first_pass.moments[0].actual.extent
+        return self.evaluator.reading.task != "forecast" and extent.low == extent.high
+
     def _hardest(self, contests: Sequence[Contest]) -> Contest:
         """An alternative that the model is shown to lose to, or is not shown to beat, comes before a closer one."""
         order = {"loses": 0, "ties": 1, "unknown": 1, "beats": 2}
-        # Rounded, so that of equal alternatives the first is named.
-        return min(contests, key=lambda each: (order[each.outcome], round(-1e9 if each.gain is None else each.gain, 9)))
+        return min(contests, key=lambda each: (order[each.outcome], each.margin))
 
     def _paired(self, alternative: Alternative, ours: Estimates, theirs: Estimates) -> Contest | None:
         value, baseline_value = (each.measures[self.metric.key].value for each in (ours, theirs))

@@ -19,14 +19,14 @@ class Displayed:
 
 
 REGRESSION = Displayed(
-    first_page=("mae", "p90_error", "r2", "me", "rmse"),
+    first_page=("mae", "r2", "me", "p90_error", "rmse"),
     beside_primary=("mae", "rmse", "me", "r2"),
     slices=("mae", "me", "rmse"),
     markdown=("mae", "rmse", "r2"),
     terminal=("mae", "rmse", "r2"),
     restated=("vaf",),
 )
-FORECAST = replace(REGRESSION, first_page=("mae", "percent_better", "p90_error", "me", "r2"))
+FORECAST = replace(REGRESSION, first_page=("mae", "p90_error", "me", "rmse"))
 MULTICLASS = Displayed(
     first_page=("accuracy", "balanced_accuracy", "precision_macro", "roc_auc"),
     beside_primary=("accuracy", "fpr", "fnr", "f1_macro", "roc_auc"),

@@ -1,0 +1,91 @@
+"""What a report opens with, and which model a comparison recommends."""
+
+import numpy as np
+import pytest
+from narrative.stories import CHANCE, LABEL, MEAN, RARE, RARE_CHANCE, Y, finding, models, numbers, scores, told
+
+from reporter.i18n.language import Translator
+from reporter.i18n.phrases import PlainFormatter
+from reporter.render.key_numbers import key_numbers
+
+random = np.random.default_rng(12)
+LEVEL = np.exp(0.3 * random.normal(size=6000))
+COSTS = 100 * LEVEL * random.lognormal(0, 1.2, 6000)
+MEANS, MEDIANS = 100 * LEVEL * np.exp(1.2**2 / 2), 100 * LEVEL
+RATES = 0.1 * np.exp(0.7 * random.normal(size=20_000))
+CLAIMS = random.poisson(RATES)
+
+
+def concerns(record):
+    return {each.code for each in record.findings if each.severity in ("warning", "critical")}
+
+
+def test_a_good_ranking_is_not_headlined_by_its_misses():
+    record = scores(RARE, RARE_CHANCE, columns={"y_pred": (RARE_CHANCE >= 0.5).astype(int)}).record()
+    assert record.summary["en"].headline.startswith("The model beats guessing: it ranks the positive cases")
+    assert finding(record, "accuracy-paradox").severity == "caution"
+
+
+def test_a_model_of_the_mean_loses_to_the_median_by_absolute_errors():
+    record = numbers(COSTS, MEANS, primary="mae").record()
+    loss = np.abs(COSTS - MEANS).mean() / np.abs(COSTS - np.median(COSTS)).mean() - 1
+    assert f"loses to always predicting the median: its error is {loss:.0%} larger" in record.summary["en"].headline
+    assert "worse-than-constant" in concerns(record)
+    assert "--primary rmse" in record.summary["en"].next_step
+
+
+def test_a_model_of_the_median_is_not_faulted_for_its_r2():
+    record = numbers(COSTS, MEDIANS, loss="mae").record()
+    assert (record.skill.outcome, finding(record, "worse-than-mean").severity) == ("beats", "caution")
+
+
+def test_the_true_rates_of_rare_events_raise_no_concern():
+    record = numbers(CLAIMS, RATES, loss="poisson").record()
+    assert record.metrics["r2"].value < 0.1
+    assert (record.skill.outcome, concerns(record)) == ("beats", set())
+
+
+def test_probabilities_that_lose_to_the_base_rate_are_told_to_be_recalibrated():
+    record = scores(LABEL, 0.9 + CHANCE / 20, primary="brier").record()
+    assert (record.skill.outcome, record.skill.baseline) == ("loses", "base-rate")
+    assert "recalibrate" in finding(record, "worse-than-constant").text
+
+
+@pytest.mark.parametrize("name", ["one row", "flat actuals", "no positives"])
+def test_equal_actuals_show_no_skill_and_no_lack_of_it(name):
+    assert (told(name).skill.outcome, told(name).skill.doubt) == ("unknown", "undefined")
+
+
+@pytest.mark.parametrize(
+    ("options", "recommended"), [({}, None), ({"loss": "mse"}, "mean"), ({"primary": "mae"}, "median")]
+)
+def test_no_model_is_recommended_where_the_kinds_of_error_disagree(options, recommended):
+    assert models(COSTS, "", options=options, mean=MEANS, median=MEDIANS).record().recommended == recommended
+
+
+def test_absolute_errors_have_no_say_where_most_actuals_are_zero():
+    record = models(CLAIMS, "", options={"task": "regression"}, zero=0 * RATES, rate=RATES).record()
+    assert record.models["zero"].metrics["mae"].value < record.models["rate"].metrics["mae"].value
+    assert record.recommended == "rate"
+
+
+@pytest.mark.parametrize(
+    ("name", "recommended"),
+    [("clear winner", "b"), ("two equal", None), ("both useless", None), ("loses to the champion", "old")],
+)
+def test_recommended(name, recommended):
+    assert told(name).recommended == recommended
+
+
+@pytest.mark.parametrize(
+    ("record", "key", "line"),
+    [
+        (lambda: numbers(Y, MEAN).record(), "rmse", f"Always the average: {Y.std():.1f}"),
+        (lambda: numbers(Y, MEAN, primary="me").record(), "rmse", "Always the average"),
+        (lambda: numbers(COSTS, MEANS, primary="mae").record(), "mae", "Always the median"),
+        (lambda: told("probabilities"), "roc_auc", "Guessing: 50"),
+    ],
+)
+def test_the_first_page_leads_with_the_metric_of_its_headline(record, key, line):
+    first = key_numbers(PlainFormatter(record(), Translator("en")))[0]
+    assert first.key == key and first.lines[0].startswith(line)
