@@ -80,12 +80,13 @@ class _Writer:
             trade_offs = [each for each in trade_offs if each.code == "worse-slice"]
         ending = [self._part(each, "plain") for each in trade_offs]
         advised = [*(each for each in self.concerns if each in self.leading), *trade_offs]
+        unsettled = self._say("next.unsettled") if self._readings() else ""
         results = [self._say(f"{table}.result", qualified=bool(trade_offs)), self._of_skill("result")]
         return Summary(
             headline=self._conclusion(results, counted=True),
             paragraph=_joined([self._scope(), self._say(f"{table}.paragraph"), self._skill_in_numbers(), *ending]),
             plain=_joined([self._say(f"{table}.plain"), self._readings(), *ending, self._say("scope.plain")]),
-            next_step=self._advice(advised) or self._say(f"{table}.next_step"),
+            next_step=self._advice(advised) or unsettled or self._say(f"{table}.next_step"),
         )
 
     def _say(self, key: str, **values: object) -> str:
@@ -116,16 +117,15 @@ class _Writer:
     def _skill_in_plain(self) -> str:
         return self._readings() or self._of_skill("judged")
 
-    def _readings(self) -> str:
+    def _readings(self, name: str = "reading") -> str:
         """Where the outcome depends on the horizon, what each reading of it would mean."""
         skill = self.record.skill
         readings = skill.readings.values() if skill and skill.doubt == "horizon" else ()
-        return _joined([self.context.tell_of(each, "reading") for each in readings])
+        return _joined([self.context.tell_of(each, name) for each in readings])
 
     def _skill_in_numbers(self) -> str:
         skill = self.record.skill
-        contests = (skill.readings.values() or [skill]) if skill and skill.baseline else ()
-        return _joined(list(dict.fromkeys(self.context.tell_of(each, "values") for each in contests)))
+        return self._readings("values") or (self._of_skill("values") if skill and skill.baseline else "")
 
     def _scope(self) -> str:
         data = self.record.data

@@ -102,6 +102,7 @@ _THREE = np.exp(2 * (np.column_stack([E, F, G]) + 2 * np.eye(3)[AT % 3]))
 _THREE /= _THREE.sum(axis=1, keepdims=True)
 _BLURRED = sharpened(np.where(AT % 8, 4, 0.1))
 _CYCLE = 100 + 30 * np.sin(AT * 2 * np.pi / 7) + E
+_WALK = 100 + np.cumsum(E + 0.2)
 
 STORIES = {
     "sound": SOUND,
@@ -147,12 +148,18 @@ STORIES = {
     "forecast": forecast(0.8 * G, "reading-scaled reading-benchmark"),
     "poor forecast": forecast(4 * G, "worse-than-naive:critical"),
     "wild forecast": forecast(40 * G, "worse-than-naive worse-than-mean:caution"),
-    "poor on the large series": forecast(G * np.where(AT < 30, 5, 0.3), "worse-than-naive", level=[100] + [1] * 19),
+    "poor on one series": forecast(G * np.where(AT < 30, 5, 0.3), "", level=[100] + [1] * 19),
     "one forecast runs high": forecast(0.5 * G + 0.8, "bias:caution", series=1),
     "one forecast far off": forecast(0.5 * G + 12, "correlated-but-off:caution bias", series=1),
     "no history": Story(
         {"y_true": _CYCLE, "y_pred": _CYCLE + 25 * F}, "worse-than-naive:warning", {"task": "forecast"}
     ),
+    "horizon unknown": Story(
+        {"ds": AT[300:], "y_true": _WALK[300:], "y_pred": _WALK[295:-5]},
+        "worse-than-naive:caution",
+        history={"ds": AT[:300], "y_true": _WALK[:300]},
+    ),
+    "loses to the median": numbers(SKEW**2, np.full(N, np.mean(SKEW**2)) + E, "worse-than-constant", primary="mae"),
     "probabilities": scores(LABEL, CHANCE, "reading-probabilities"),
     "plain scores": scores(np.where(LABEL, "ill", "well"), 10 * X, "reading-ranking", positive="ill"),
     "scores of one class": scores(np.ones(N, int), 10 * X, "one-class"),
@@ -218,7 +225,7 @@ STORIES = {
     "both useless": models(Y, "best-lacks-skill", a=MEAN[::-1], b=MEAN[::-1] + 20),
     "both guess": models(LABEL, "best-lacks-skill", by="score", a=5 * G, b=5 * F),
     "both lose to naive": models(
-        _CYCLE, "best-lacks-skill", options={"task": "forecast", "season": 7}, a=_CYCLE + 5 * F, b=_CYCLE + 9 * G
+        _CYCLE, "best-lacks-skill", options={"task": "forecast", "horizon": 1}, a=_CYCLE + 25 * F, b=_CYCLE + 39 * G
     ),
 }
 
