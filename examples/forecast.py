@@ -21,4 +21,4 @@ with mlflow.start_run(run_name="weekday-means"):
     model = LinearRegression().fit(X[past], orders.orders[past])
     test = orders[~past].assign(forecast=model.predict(X[~past]))
     roles = {"actual": "orders", "predicted": "forecast", "series": "shop", "time": "day"}
-    print(reporter.log_report(test, **roles, history=orders[past], season=7, unit="orders"))
+    print(reporter.log_report(test, **roles, history=orders[past], horizon="all", unit="orders"))

@@ -46,6 +46,7 @@ def _store_demand(random: np.random.Generator, stores: int = 40, past: int = 182
         "quantile": {0.1: 0.9 * forecast, 0.9: 1.1 * forecast},
         "history": {"series": store[:, :past].ravel(), "time": day[:, :past].ravel(), "actual": sold[:, :past].ravel()},
         "season": 7,
+        "horizon": "all",
         "unit": "units",
     }
 

@@ -76,7 +76,7 @@ def forecast(error, finds, series=20, level=None):
     table, late = {"unique_id": name, "ds": time, "y_true": actual}, time >= steps
     tested = {key: values[late] for key, values in table.items()} | {"y_pred": actual[late] + size[late] * error}
     history = {key: values[~late] for key, values in table.items()}
-    return Story(tested, finds, {"season": 7, "series": "unique_id", "time": "ds"}, history)
+    return Story(tested, finds, {"season": 7, "horizon": "all", "series": "unique_id", "time": "ds"}, history)
 
 
 def with_(story, **changes):

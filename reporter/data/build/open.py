@@ -55,7 +55,7 @@ def open_dataset(
         if history:
             past_schema = infer_history_schema(more["history"], history.stored, schema.main)
             past = cast_history(past_schema, schema.main, has_dates=joined.has_dates)
-        order = put_in_order(joined.table, schema, has_dates=joined.has_dates, history=past, training=joined.training)
+        order = put_in_order(joined.table, schema, has_dates=joined.has_dates, history=past, unsplit=joined.unsplit)
         dataset = _build_dataset(schema, joined, order)
         add_groupings(dataset, schema)
 

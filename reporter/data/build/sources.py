@@ -5,6 +5,7 @@ from typing import Literal
 
 from reporter.data.build.joins import align_models, join_actuals
 from reporter.data.engine.table import PART, Table, distinct_names
+from reporter.data.forecast.zones import refuse_mixed_zones
 from reporter.data.io.files import OpenedTable, open_table
 from reporter.data.parse.splits import TEST, TRAINING, with_joined_split
 from reporter.data.schema.casting import TypedTable, cast_table
@@ -20,6 +21,8 @@ class JoinedSources:
     has_dates: bool
     # The main source's training rows.
     training: Table | None = None
+    # Its rows of every part, where some are not test rows.
+    unsplit: Table | None = None
     unused_actuals: int = 0
     other_split: int = 0
     aligned_by: Literal["key", "position"] | None = None
@@ -40,8 +43,11 @@ def join_sources(schema: Schema) -> JoinedSources:
         keys += ("id", "fold")
     typed = {source: cast_table(source, schema.task, keys, is_main=source is schema.main) for source in schema.sources}
     main = typed.pop(schema.main)
+    refuse_mixed_zones(schema.main, schema.main, "cutoff")
     joined = JoinedSources(main.table.cache(main.made), main.has_dates)
     if schema.actuals:
+        if "time" in schema.join_keys:
+            refuse_mixed_zones(schema.main, schema.actuals)
         actuals = cast_table(schema.actuals, schema.task, schema.join_keys, is_main=True)
         table, unused = join_actuals(joined.table, actuals.table, schema.join_keys)
         joined = replace(joined, table=table, unused_actuals=unused)
@@ -57,11 +63,15 @@ def _split_rows(joined: JoinedSources) -> JoinedSources:
         return joined
     training, test = joined.table.where(PART, TRAINING), joined.table.where(PART, TEST)
     other_split = joined.table.height - training.height - test.height
-    return replace(joined, table=test, training=training if training.height else None, other_split=other_split)
+    unsplit = joined.table if test.height < joined.table.height else None
+    return replace(
+        joined, table=test, training=training if training.height else None, unsplit=unsplit, other_split=other_split
+    )
 
 
 def _join_other_models(joined: JoinedSources, schema: Schema, others: dict[TableSchema, TypedTable]) -> JoinedSources:
     for source, typed in others.items():
+        refuse_mixed_zones(schema.main, source)
         other = typed.table.cache(typed.made)
         other = other.where(PART, TEST) if PART in other.columns else other
         columns = distinct_names(

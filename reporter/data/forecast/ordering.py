@@ -2,18 +2,32 @@
 
 import operator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import polars as pl
 
 from reporter.data.column_names import is_identifier
-from reporter.data.engine.table import ACTUAL, CUTOFF, ROW, SERIES, TIME, Table, count_missing, sample_size
+from reporter.data.engine.table import (
+    ACTUAL,
+    CUTOFF,
+    PART,
+    ROW,
+    SERIES,
+    TIME,
+    Table,
+    count_missing,
+    internal_column,
+    sample_size,
+)
 from reporter.data.forecast.frequency import regular_gaps
 from reporter.data.forecast.scales import HAS_PAST, ForecastAnnotator
 from reporter.data.forecast.season import detect_season
 from reporter.data.forecast.simple import choose_simple_forecasts
+from reporter.data.forecast.zones import refuse_mixed_zones
 from reporter.data.parse.dates import DAY
 from reporter.data.parse.labels import normalise_label
+from reporter.data.parse.splits import TRAINING, VALIDATION
 from reporter.data.parse.values import format_flag, is_text, quote_value
 from reporter.data.schema.casting import KEYS, cast_table
 from reporter.data.schema.schema import Role, Schema, TableSchema, TaskKind
@@ -22,6 +36,7 @@ from reporter.errors import InputError, RepeatedTimeError
 
 # Scales need a series in memory at once. A regression with more rows in one series goes without them.
 LONGEST_REGRESSION = 10_000_000
+_EARLIER = internal_column("earlier")
 
 
 @dataclass(frozen=True)
@@ -51,15 +66,19 @@ def cast_history(history: TableSchema, main: TableSchema, *, has_dates: bool) ->
     typed = cast_table(history, "forecast", keys)
     if "time" in history.keys and "time" in main.keys and typed.has_dates != has_dates:
         raise InputError(f"The times of {history.name} and {main.name} must both be dates, or both numbers.")
+    refuse_mixed_zones(main, history)
     if "time" not in history.keys and "cutoff" in main.keys:
         raise InputError(f"{history.name} (--history) needs the time column, to tell what was known at each cutoff.")
     return _actuals_and_keys(typed.table)
 
 
 def put_in_order(
-    table: Table, schema: Schema, *, has_dates: bool, history: Table | None, training: Table | None
+    table: Table, schema: Schema, *, has_dates: bool, history: Table | None, unsplit: Table | None
 ) -> Order:
-    """The table with the keys that count and, if its quantities have an order, their horizons and scales."""
+    """The table with the keys that count and, if its quantities have an order, their horizons and scales.
+
+    `unsplit` has the rows of every part, where a column marks some as other than test rows.
+    """
     main, task = schema.main, schema.task
     expected = task == "forecast"
     if CUTOFF in table.columns and TIME not in table.columns:
@@ -72,14 +91,8 @@ def put_in_order(
         _refuse_unnamed_series(table, main)
     ordered = expected or bool(history) or (task == "regression" and _may_be_ordered(table))
     is_forecast = expected or (ordered and schema.task_detected and _looks_like_forecast(table, main))
-    if (
-        is_forecast
-        and not history
-        and training
-        and TIME in table.columns
-        and not training.find_duplicate(_keys(training))
-    ):
-        history = _actuals_and_keys(training)
+    if is_forecast and not history and unsplit and TIME in table.columns:
+        history = _rows_before_the_test(unsplit)
     if ordered and (is_forecast or history or _drop_optional_keys(table, main) is table):
         try:
             return _add_scales(table, main, "forecast" if is_forecast else task, history, has_dates)
@@ -96,6 +109,20 @@ def _keys(table: Table) -> list[str]:
 
 def _actuals_and_keys(table: Table) -> Table:
     return table.without(set(table.columns) - {ROW, ACTUAL, SERIES, TIME})
+
+
+def _rows_before_the_test(unsplit: Table) -> Table | None:
+    """The training and validation rows; or the training rows alone, where the others repeat their times."""
+    rows = unsplit.without(set(unsplit.columns) - {ROW, ACTUAL, SERIES, TIME, PART})
+    for parts in ([TRAINING, VALIDATION], [TRAINING]):
+        earlier = rows.derive([PART], [_EARLIER], partial(_among, parts)).where(_EARLIER, 1)
+        if earlier.height and not earlier.find_duplicate(_keys(earlier)):
+            return _actuals_and_keys(earlier)
+    return None
+
+
+def _among(parts: list[int], chunk: pl.DataFrame) -> pl.DataFrame:
+    return chunk[PART].is_in(parts).cast(pl.Int8).to_frame(_EARLIER)
 
 
 def _may_be_ordered(table: Table) -> bool:

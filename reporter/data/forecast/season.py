@@ -16,8 +16,8 @@ from reporter.dataset import Array, Floats
 _SERIES, _STEPS = 40, 2_500
 _YEAR = 365.25 * DAY
 _STEPS_IN_A_YEAR = (52, 26, 12, 4, 2)
-# One in a thousand, as a normal score; and the least share of the unforeseen variation that a season must explain.
-_SIGNIFICANT, _EXPLAINED = 3.09, 0.05
+# A p-value and its normal score; and the least share of the variation that a season must explain.
+_CHANCE, _SIGNIFICANT, _EXPLAINED = 0.001, 3.09, 0.05
 
 
 def detect_season(table: Table, history: Table | None) -> int:
@@ -103,21 +103,22 @@ def _best_season(steps: Array, values: Floats, seasons: list[int]) -> int:
     if values.min() == values.max():
         return 1
     values = values / np.abs(values).max()
-    ranks, at = _ranked_surprises(steps, values)
+    time, rest = steps - steps.mean(), values - values.mean()
+    # Without the trend; and rounded, since the rounding errors of a straight line have a rhythm of their own.
+    rest = (rest - time * (time @ rest) / (time @ time)).round(12)
+    ranks, at = _ranked_surprises(steps, rest)
     best, least = 1, np.inf
     for season in seasons:
         before = np.searchsorted(steps, steps - season)
         changes = np.abs(values - values[before])[steps[before] == steps - season]
-        if len(changes) and changes.mean() < 0.9 * least and _differs_by_phase(ranks, at % season):
+        is_better = len(changes) and changes.mean() < 0.9 * least
+        if is_better and (_differs_by_phase(ranks, at % season) or _has_wave(steps, rest, season)):
             best, least = season, changes.mean()
     return best
 
 
-def _ranked_surprises(steps: Array, values: Floats) -> tuple[Floats, Array]:
-    """What neither the trend nor the step before foretells, which leaves noise of a random walk and of noise alike."""
-    time, rest = steps - steps.mean(), values - values.mean()
-    # Rounded, since the rounding errors of a straight line have a rhythm of their own.
-    rest = (rest - time * (time @ rest) / (time @ time)).round(12)
+def _ranked_surprises(steps: Array, rest: Floats) -> tuple[Floats, Array]:
+    """What the step before does not foretell, which is noise for a random walk and for noise alike."""
     follows = np.diff(steps) == 1
     now, before = rest[1:][follows], rest[:-1][follows]
     carried = np.clip(now @ before / (before @ before), 0, 1) if before.any() else 0
@@ -137,3 +138,13 @@ def _differs_by_phase(ranks: Floats, phases: Array) -> bool:
     root, a, b = (share / between_df / left) ** (1 / 3), 2 / (9 * between_df), 2 / (9 * within_df)
     score = ((1 - b) * root - (1 - a)) / np.sqrt(a + b * root**2)
     return bool(score > _SIGNIFICANT and 1 - left * (len(ranks) - 1) >= _EXPLAINED)
+
+
+def _has_wave(steps: Array, rest: Floats, season: int) -> bool:
+    """A long, smooth season changes little in one step, but stands out from the frequencies beside it."""
+    offsets = np.array([0, -3, -2, -1, 1, 2, 3]) / (np.ptp(steps) + 1)
+    frequencies = 1 / season + offsets
+    power = np.abs(np.exp(-2j * np.pi * np.outer(frequencies[frequencies > 0], steps)) @ rest) ** 2
+    if 2 * power[0] <= _EXPLAINED * len(rest) * (rest @ rest):
+        return False
+    return bool((power[1:].sum() / power.sum()) ** (len(power) - 1) < _CHANCE)

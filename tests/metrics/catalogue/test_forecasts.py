@@ -29,7 +29,7 @@ def oracle(loss, frame, history):
 def test_scale_from_the_history(panel):
     history, future = panel[panel.ds < 46], panel[panel.ds >= 46]
     record = reporter.evaluate(
-        future.sample(frac=1, random_state=1), history=history.drop(columns="model"), **ROLES
+        future.sample(frac=1, random_state=1), history=history.drop(columns="model"), horizon="all", **ROLES
     ).record
     assert record.metrics["mase"].value == pytest.approx(oracle(losses.mase, future, history), rel=1e-9)
     assert record.metrics["rmsse"].value == pytest.approx(oracle(losses.rmsse, future, history), rel=1e-9)
