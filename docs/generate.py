@@ -70,7 +70,7 @@ def accepted(option):
         return f"Literal{json.dumps(option.choices)} | None"
     if get_origin(kind) is dict:
         return "Mapping[Any, str] | str | Iterable[str] | None"
-    if get_origin(kind) is tuple:
+    if option.repeats:
         return "str | Iterable[str] | None"
     return "str | PathLike[str] | None" if kind is str and not option.recorded else f"{kind.__name__} | None"
 

@@ -1,7 +1,11 @@
 """The errors users see. Each message names the cause and the cure."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
+from typing import Any
+
+# Options, by keyword, that settle how a table is read.
+Choice = Mapping[str, Any]
 
 
 class ReporterError(Exception):
@@ -20,6 +24,20 @@ class InputError(ReporterError, ValueError):
     """Bad input or usage: trying again changes nothing."""
 
     exit_status = 2
+
+
+class ChoiceError(InputError):
+    """The table has several readings. `choices` holds the keywords for each, the likeliest first."""
+
+    def __init__(self, problem: str, choices: Iterable[Choice] = (), note: str = "") -> None:
+        self.problem, self.choices, self.note = problem, list(choices), note
+        super().__init__(self.explain(lambda choice: ", ".join(f"{key}={value!r}" for key, value in choice.items())))
+
+    def explain(self, write: Callable[[Choice], str]) -> str:
+        """The message, with each choice on a line of its own."""
+        lead = " Choose one:" if len(self.choices) > 1 else " If this is the reading, say so:" if self.choices else ""
+        lines = (f"  {write(choice)}" for choice in self.choices)
+        return "\n".join(filter(None, [self.problem + lead, *lines, self.note]))
 
 
 class RepeatedTimeError(InputError):

@@ -28,8 +28,8 @@ class Keywords(TypedDict, total=False):
     """row weights; never guessed"""
     id: str | None
     """names each row, and joins tables"""
-    series: str | None
-    """the series, or any cluster of rows that depend on each other"""
+    series: str | Iterable[str] | None
+    """the series, or any cluster of rows that depend on each other; repeats"""
     time: str | None
     """orders the rows"""
     cutoff: str | None
@@ -42,6 +42,10 @@ class Keywords(TypedDict, total=False):
     """marks rows as train or test"""
     fold: str | None
     """the cross-validation fold"""
+    model_column: str | None
+    """names each row's model, where models are stacked"""
+    only_model: str | None
+    """the one to report on, of stacked models"""
     quantile: Mapping[Any, str] | str | Iterable[str] | None
     """a predicted quantile; 0.1 and 0.9 make an 80% interval; repeats"""
     history: Any
@@ -106,7 +110,7 @@ class PredictionKeywords(TypedDict, total=False):
     id: Any
     """names each row, and joins tables"""
     series: Any
-    """the series, or any cluster of rows that depend on each other"""
+    """the series, or any cluster of rows that depend on each other; repeats"""
     time: Any
     """orders the rows"""
     cutoff: Any
@@ -119,6 +123,10 @@ class PredictionKeywords(TypedDict, total=False):
     """marks rows as train or test"""
     fold: Any
     """the cross-validation fold"""
+    model_column: str | None
+    """names each row's model, where models are stacked"""
+    only_model: str | None
+    """the one to report on, of stacked models"""
     quantile: Any
     """a predicted quantile; 0.1 and 0.9 make an 80% interval; repeats"""
     sheet: str | None

@@ -44,7 +44,7 @@ class Option:
 
     @property
     def repeats(self) -> bool:
-        return get_origin(self.kind) in (tuple, dict)
+        return any(get_origin(kind) in (tuple, dict) for kind in (self.kind, *get_args(self.kind)))
 
     @property
     def choices(self) -> tuple[str, ...]:
@@ -92,13 +92,17 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     proba: Annotated[dict[str, str] | None, _column("a class's probability; repeats", "LABEL=COLUMN")] = None
     weight: Annotated[str | None, _column("row weights; never guessed")] = None
     id: Annotated[str | None, _column("names each row, and joins tables")] = None
-    series: Annotated[str | None, _column("the series, or any cluster of rows that depend on each other")] = None
+    series: Annotated[
+        tuple[str, ...] | str | None, _column("the series, or any cluster of rows that depend on each other; repeats")
+    ] = None
     time: Annotated[str | None, _column("orders the rows")] = None
     cutoff: Annotated[str | None, _column("the last time known when each forecast was made")] = None
     benchmark: Annotated[str | None, _column("another prediction to measure skill against")] = None
     slice: Annotated[tuple[str, ...] | None, _column("groups to report on; numbers are binned; repeats")] = None
     split: Annotated[str | None, _column("marks rows as train or test")] = None
     fold: Annotated[str | None, _column("the cross-validation fold")] = None
+    model_column: Annotated[str | None, _column("names each row's model, where models are stacked")] = None
+    only_model: Annotated[str | None, _column("the one to report on, of stacked models", "NAME")] = None
     quantile: Annotated[
         dict[str, str] | None, _column("a predicted quantile; 0.1 and 0.9 make an 80% interval; repeats", "Q=COLUMN")
     ] = None
@@ -155,6 +159,11 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     audience: Annotated[Audience | None, _output("", "who reads the documents (default: review)")] = None
     lang: Annotated[str | None, _output("en|vi", "language of the documents (default: en)")] = None
 
+    def __post_init__(self) -> None:
+        # A key of one column is stored as its name, so it must be equal however it was given.
+        if isinstance(self.series, tuple) and len(self.series) < 2:
+            msgspec.structs.force_setattr(self, "series", "".join(self.series))
+
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
         """Options from values as people write them in a call, a flag or a settings file."""
@@ -199,7 +208,11 @@ def _shaped(name: str, value: Any) -> Any:
     option = OPTIONS[name]
     if get_origin(option.kind) is dict:
         pairs = value.items() if isinstance(value, Mapping) else (_pair(name, text) for text in _several(value))
-        return {str(key): str(column) for key, column in pairs}
+        columns: dict[str, str] = {}
+        for key, column in pairs:
+            if columns.setdefault(str(key), str(column)) != str(column):
+                raise InputError(f"{flag(name)} gives '{key}' two columns. Keep one.")
+        return columns
     if option.kind == tuple[Format, ...]:
         return [part.strip().lower() for text in _several(value) for part in text.split(",")]
     if option.repeats:

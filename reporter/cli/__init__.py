@@ -32,6 +32,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         if words[:1] == [name]:
+            from reporter.cli.flags import StoreOnce
+
+            command.register("action", None, StoreOnce)
             module = import_module(f"reporter.cli.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)

@@ -2,6 +2,7 @@
 
 import argparse
 
+from reporter.cli.choices import with_choices
 from reporter.cli.flags import given_options
 from reporter.cli.report import SOURCE_FORMS, add_report_flags, present
 
@@ -18,4 +19,5 @@ def run(arguments: argparse.Namespace) -> int:
     from reporter.workflows.report import compare
 
     chosen = {"names": arguments.name, "experiment": arguments.experiment, "filter": arguments.filter}
-    return present(compare(*arguments.sources, **chosen, **given_options(arguments)), arguments)
+    made = with_choices("compare", arguments, lambda: compare(*arguments.sources, **chosen, **given_options(arguments)))
+    return present(made, arguments)

@@ -7,6 +7,18 @@ from typing import Any
 from reporter.options import OPTIONS, flag
 
 
+class StoreOnce(argparse.Action):
+    """Stores a flag's value, and refuses a second one, of which argparse would keep the last."""
+
+    seen = False
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        if self.seen and (earlier := getattr(namespace, self.dest)) != values:
+            parser.error(f"{option_string} takes one value, and was given '{earlier}' and '{values}'. Keep one.")
+        self.seen = True
+        setattr(namespace, self.dest, values)
+
+
 def add_options(parser: argparse.ArgumentParser, only: Collection[str] | None = None) -> None:
     """Add every option, or those named."""
     groups: dict[str, Any] = {}

@@ -2,6 +2,7 @@
 
 import argparse
 
+from reporter.cli.choices import with_choices
 from reporter.cli.flags import add_options, given_options
 from reporter.cli.report import SOURCE_FORMS
 
@@ -14,5 +15,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from reporter.workflows.report import inspect
 
-    print(inspect(arguments.source, **given_options(arguments)))
+    print(with_choices("inspect", arguments, lambda: inspect(arguments.source, **given_options(arguments))))
     return 0

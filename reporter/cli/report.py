@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from reporter.cli.choices import with_choices
 from reporter.cli.flags import add_options, given_options
 from reporter.errors import ReporterError
 
@@ -23,7 +24,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from reporter.workflows.report import report
 
-    return present(report(arguments.source, **given_options(arguments)), arguments)
+    made = with_choices("report", arguments, lambda: report(arguments.source, **given_options(arguments)))
+    return present(made, arguments)
 
 
 def add_report_flags(parser: argparse.ArgumentParser) -> None:

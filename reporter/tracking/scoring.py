@@ -89,7 +89,8 @@ def _columns(model: Any, columns: list[str], options: Options) -> tuple[list[str
         raise InputError(f"The table lacks columns that the model needs: {', '.join(missing[:20])}. Add them.")
     if not inputs and not options.actual and not options.actuals:
         raise InputError("The model does not name its inputs. Give --actual, and the other columns will be its inputs.")
-    named = {getattr(options, role) for role in _NOT_FEATURES}
+    chosen = (getattr(options, role) for role in _NOT_FEATURES)
+    named = {name for each in chosen for name in (each if isinstance(each, tuple) else [each])}
     inputs = inputs or [name for name in columns if name not in named]
     others = [name for name in columns if name not in inputs and name not in named]
     is_evident = len(others) == 1 and not options.actuals and not re.search(r"(^|[_ ])id$", others[0].lower())
