@@ -8,7 +8,7 @@ from typing import Annotated, Literal, get_args, get_origin
 
 from reporter.data.build.from_arrays import TAKE_VALUES
 from reporter.metrics.catalogue.registry import CATALOGUE
-from reporter.options import OPTIONS, Horizon, flag
+from reporter.options import OPTIONS, Cost, Horizon, flag
 
 DOCS = Path(__file__).parent
 BETTER = {"lower": "lower", "higher": "higher", "zero": "nearer 0", "none": "neither"}
@@ -66,6 +66,8 @@ def accepted(option):
         return "Any"
     if kind == Horizon:
         return 'int | Literal["all"] | None'
+    if kind == Cost:
+        return "float | str | None"
     if get_origin(kind) is Literal:
         return f"Literal{json.dumps(option.choices)} | None"
     if get_origin(kind) is dict:

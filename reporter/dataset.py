@@ -48,6 +48,8 @@ class Batch:
     # In the order of Dataset.models.
     predictions: list[Prediction]
     weight: Floats | None = None
+    # Shape (2, rows): the cost of a miss or of each unit too low, then of a false alarm or of each unit too high.
+    costs: Floats | None = None
     # Indexable by position; only a few are ever read.
     ids: Sequence[Any] | None = None
     # Grouping.column to indexes into Grouping.labels, for the groupings asked for.

@@ -88,6 +88,18 @@ class Keywords(TypedDict, total=False):
     """the metric the model is judged by (default: by the loss)"""
     unit: str | None
     """unit of the actuals, such as 'thousand USD'"""
+    cost_miss: float | str | None
+    """cost of a missed positive"""
+    cost_false_alarm: float | str | None
+    """cost of a false alarm"""
+    cost_under: float | str | None
+    """cost of each unit too low"""
+    cost_over: float | str | None
+    """cost of each unit too high"""
+    currency: str | None
+    """of the costs, such as EUR"""
+    capacity: float | None
+    """largest share that can be flagged, such as 0.05"""
     format: str | Iterable[str] | None
     """any of json,html,pdf (default: all; json always)"""
     audience: Literal["review", "executive"] | None
@@ -157,6 +169,18 @@ class PredictionKeywords(TypedDict, total=False):
     """the metric the model is judged by (default: by the loss)"""
     unit: str | None
     """unit of the actuals, such as 'thousand USD'"""
+    cost_miss: float | str | None
+    """cost of a missed positive"""
+    cost_false_alarm: float | str | None
+    """cost of a false alarm"""
+    cost_under: float | str | None
+    """cost of each unit too low"""
+    cost_over: float | str | None
+    """cost of each unit too high"""
+    currency: str | None
+    """of the costs, such as EUR"""
+    capacity: float | None
+    """largest share that can be flagged, such as 0.05"""
     history: Any
     """training actuals, for MASE's scale"""
     labels: Any

@@ -55,6 +55,10 @@ def _column(description: str, placeholder: str = "COLUMN") -> Option:
     return Option("Columns", placeholder, description)
 
 
+def _cost(mistake: str) -> Option:
+    return Option("Costs", "X|COLUMN", f"cost of {mistake}")
+
+
 def _location(group: str, placeholder: str, description: str, *, table: bool = False) -> Option:
     return Option(group, placeholder, description, decisive=False, stored=False, recorded=False, table=table)
 
@@ -70,6 +74,13 @@ def _output(placeholder: str, description: str) -> Option:
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 TweediePower = Annotated[float, msgspec.Meta(gt=1, lt=2)]
 Count = Annotated[int, msgspec.Meta(ge=0)]
+Fraction = Annotated[float, msgspec.Meta(gt=0, le=1)]
+# A number, or the name of a column.
+Cost = float | str
+LARGEST_COST = 1e30
+# Each pair has first the cost of a prediction that is too low.
+CLASS_COSTS, AMOUNT_COSTS = ("cost_miss", "cost_false_alarm"), ("cost_under", "cost_over")
+COSTS = (*CLASS_COSTS, *AMOUNT_COSTS)
 Steps = Annotated[int, msgspec.Meta(ge=1)]
 Horizon = Annotated[int, msgspec.Meta(ge=1, le=10**9)] | Literal["all"]
 
@@ -153,6 +164,15 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         str | None, Option("Meaning", "TEXT", "unit of the actuals, such as 'thousand USD'", decisive=False)
     ] = None
 
+    cost_miss: Annotated[Cost | None, _cost("a missed positive")] = None
+    cost_false_alarm: Annotated[Cost | None, _cost("a false alarm")] = None
+    cost_under: Annotated[Cost | None, _cost("each unit too low")] = None
+    cost_over: Annotated[Cost | None, _cost("each unit too high")] = None
+    currency: Annotated[str | None, Option("Costs", "CODE", "of the costs, such as EUR")] = None
+    capacity: Annotated[
+        Fraction | None, Option("Costs", "SHARE", "largest share that can be flagged, such as 0.05")
+    ] = None
+
     format: Annotated[
         tuple[Format, ...] | None, _output("LIST", "any of json,html,pdf (default: all; json always)")
     ] = None
@@ -181,6 +201,10 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in msgspec.structs.asdict(self).items() if value is not None}
+
+    @property
+    def has_costs(self) -> bool:
+        return any(getattr(self, name) not in (None, "") for name in COSTS)
 
     def over(self, lower: "Options") -> "Options":
         """These options, with the gaps filled from a layer of lower precedence."""
@@ -217,11 +241,33 @@ def _shaped(name: str, value: Any) -> Any:
         return [part.strip().lower() for text in _several(value) for part in text.split(",")]
     if option.repeats:
         return _several(value)
+    if name in COSTS:
+        return _number_or_column(name, value)
+    if name == "currency":
+        return _currency(str(value))
     if option.kind == Horizon and isinstance(value, str):
         return int(value) if value.isdecimal() else value.lower()
     if option.label or isinstance(value, os.PathLike):
         return str(value)
     return value.item() if getattr(value, "shape", None) == () else value
+
+
+def _number_or_column(name: str, value: Any) -> Any:
+    try:
+        number = float(value)
+    except ValueError:
+        return value
+    if not 0 <= number <= LARGEST_COST:
+        raise InputError(f"{flag(name)} cannot be {value}. Give a cost from 0 to {LARGEST_COST:g}, or a column.")
+    return number
+
+
+def _currency(code: str) -> str:
+    from babel.numbers import is_currency
+
+    if code and not is_currency(code.upper()):
+        raise InputError(f"--currency cannot be {code!r}. Give an ISO 4217 code, such as USD, EUR or VND.")
+    return code.upper()
 
 
 def _several(value: Any) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from datetime import date
 from functools import lru_cache, partial
 from importlib.resources import files
@@ -11,7 +12,7 @@ from typing import Any
 from babel import Locale, UnknownLocaleError
 from babel.dates import format_date
 from babel.lists import format_list
-from babel.numbers import format_compact_decimal, get_decimal_symbol
+from babel.numbers import format_compact_decimal, get_currency_precision, get_decimal_symbol
 from jinja2 import FunctionLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
@@ -22,7 +23,7 @@ from reporter.record.measure import MetricInfo
 
 TEMPLATES = Path(str(files("reporter.templates").joinpath("text"))).parent
 NO_VALUE = "—"
-FILTERS = ("number", "count", "counted", "plural", "percent", "amount", "metric", "p_value", "date", "join")
+FILTERS = ("number", "count", "counted", "plural", "percent", "amount", "money", "metric", "p_value", "date", "join")
 # A half rounds away from zero, on whichever side of it floating point has put the value.
 _HALF_UP = 1 + 2e-15
 _SPACES = re.compile(r"[ \t\r\n]{2,}|[\t\r\n]")
@@ -180,6 +181,17 @@ class Translator:
         if value is None or not unit:
             return number
         return self._with_percent(number) if unit == "%" else f"{number} {unit}"
+
+    def money(self, value: float | None, currency: str | None = None, digits: int = 3) -> str:
+        """With at least `digits` significant digits, and all of the currency's decimals if any."""
+        if value is None or not currency:
+            return self.number(value, digits)
+        places = max(0, digits - 1 - int(f"{value:.{digits - 1}e}".partition("e")[2])) if value else 0
+        pattern, usual = copy(self.locale.currency_formats["standard"]), get_currency_precision(currency)
+        pattern.frac_prec = (usual, max(places, usual)) if places else (0, 0)
+        text = pattern.apply(abs(value) * _HALF_UP, self.locale, currency, currency_digits=False)
+        # A symbol that is a word stands apart from the number.
+        return ("−" if value < 0 else "") + re.sub(r"(?<=[A-Za-z])(?=\d)", "\u00a0", text)
 
     def metric(self, value: float | None, info: MetricInfo, unit: str | None = None, digits: int = 3) -> str:
         """A metric's value as its declaration asks. `unit` is that of the actuals."""

@@ -11,6 +11,7 @@ from reporter.data.engine.series import series_codes
 from reporter.data.engine.table import ACTUAL, CUTOFF, ROW, SERIES, TIME, WEIGHT, Table, distinct_names, internal_column
 from reporter.data.forecast.scales import ABSOLUTE_SCALE, HORIZON, SQUARED_SCALE
 from reporter.data.forecast.simple import simple_column
+from reporter.data.parse.costs import CostReader
 from reporter.data.schema.scores import PredictionReader
 from reporter.data.slicing.binning import Binner, make_group_coder
 from reporter.dataset import Array, Batch, Grouping, ModelOutputs, SimpleForecast, Summary
@@ -27,6 +28,7 @@ class Batcher:
     clean: bool
     ids: str | None = None
     benchmark: str | None = None
+    costs: CostReader | None = None
     scaled: bool = False
     has_horizon: bool = False
     forecasts: Sequence[SimpleForecast] = ()
@@ -35,7 +37,8 @@ class Batcher:
     def columns(self) -> list[str]:
         scales = (ABSOLUTE_SCALE, SQUARED_SCALE) if self.scaled else ()
         forecasting = (*scales, HORIZON if self.has_horizon else None, *map(simple_column, self.forecasts))
-        return distinct_names([*self.requirements.columns, self.ids, self.benchmark, *forecasting])
+        costs = self.costs.places if self.costs else ()
+        return distinct_names([*self.requirements.columns, self.ids, self.benchmark, *costs, *forecasting])
 
     def __call__(self, chunk: pl.DataFrame, groups: Sequence[str] = ()) -> Batch | None:
         chunk = chunk if self.clean else self.requirements.usable(chunk)[0]
@@ -52,6 +55,7 @@ class Batcher:
             actual=actual if self.class_index is None else self.class_index.take(actual),
             predictions=[reader(chunk) for reader in self.readers],
             weight=array(WEIGHT, self.requirements.weighted),
+            costs=self.costs(chunk) if self.costs else None,
             ids=_Cells(chunk[self.ids]) if self.ids else None,
             groups={name: chunk[_codes_of(name)].to_numpy() for name in groups},
             benchmark=None if benchmark is None else np.where(np.isinf(benchmark), np.nan, benchmark),

@@ -8,6 +8,7 @@ import polars as pl
 
 from reporter.data import limits
 from reporter.data.build.batches import Batcher, TableDataset
+from reporter.data.build.costs import add_costs
 from reporter.data.build.probe import select_predictions_file
 from reporter.data.build.slices import add_groupings
 from reporter.data.build.sources import JoinedSources, join_sources, open_source
@@ -57,6 +58,7 @@ def open_dataset(
             past = cast_history(past_schema, schema.main, has_dates=joined.has_dates)
         order = put_in_order(joined.table, schema, has_dates=joined.has_dates, history=past, unsplit=joined.unsplit)
         dataset = _build_dataset(schema, joined, order)
+        add_costs(dataset, schema.main)
         add_groupings(dataset, schema)
 
         names = {model.source.number: model.name for model in reversed(schema.models)} if len(sources) > 1 else {}

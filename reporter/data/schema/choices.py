@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from reporter.data.schema.schema import MODEL_PARTS, ROLES, match_column
-from reporter.options import Options
+from reporter.options import CLASS_COSTS, COSTS, Options
 
 
 def drop_stale_options(options: Options, stored: Options) -> Options:
@@ -18,9 +18,9 @@ def drop_stale_options(options: Options, stored: Options) -> Options:
         same_model = {*(options.score or ()), *(options.proba or {}).values()} <= theirs
         stale |= {"score", "proba"} | (set() if same_model or not theirs else {"predicted", "threshold"})
     if options.actual and stored.actual and not match_column(options.actual, [stored.actual]) and not options.actuals:
-        stale |= {"task", "positive", "benchmark", "unit", "huber_delta"}
+        stale |= {"task", "positive", "benchmark", "unit", "huber_delta", "capacity", *COSTS}
     if options.task in ("regression", "forecast"):
-        stale |= {"score", "proba", "positive", "threshold"}
+        stale |= {"score", "proba", "positive", "threshold", "capacity", *CLASS_COSTS}
     return msgspec.structs.replace(stored, **dict.fromkeys(stale))
 
 

@@ -20,9 +20,10 @@ from reporter.data.schema.schema import (
     TableSchema,
     Target,
     find_column,
+    match_column,
 )
 from reporter.errors import InputError
-from reporter.options import Options
+from reporter.options import COSTS, Options
 
 
 @dataclass
@@ -72,7 +73,9 @@ class Draft:
 
     def taken(self) -> set[str]:
         parts = (name for model in self.models for name in (model.predicted, *model.numbers()) if name)
-        return {*self.columns.values(), *parts}
+        costs = (getattr(self.options, name) for name in COSTS)
+        priced = (match_column(cost, self.sample.columns) for cost in costs if isinstance(cost, str))
+        return {*self.columns.values(), *parts, *filter(None, priced)}
 
     def free(self) -> list[str]:
         taken = self.taken()
