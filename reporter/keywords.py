@@ -38,6 +38,8 @@ class Keywords(TypedDict, total=False):
     """another prediction to measure skill against"""
     slice: str | Iterable[str] | None
     """groups to report on; numbers are binned; repeats"""
+    keep: str | Iterable[str] | None
+    """search and store a column that looks personal; repeats"""
     split: str | None
     """marks rows as train or test"""
     fold: str | None
@@ -131,6 +133,8 @@ class PredictionKeywords(TypedDict, total=False):
     """another prediction to measure skill against"""
     slice: Any
     """groups to report on; numbers are binned; repeats"""
+    keep: str | Iterable[str] | None
+    """search and store a column that looks personal; repeats"""
     split: Any
     """marks rows as train or test"""
     fold: Any

@@ -110,6 +110,10 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     cutoff: Annotated[str | None, _column("the last time known when each forecast was made")] = None
     benchmark: Annotated[str | None, _column("another prediction to measure skill against")] = None
     slice: Annotated[tuple[str, ...] | None, _column("groups to report on; numbers are binned; repeats")] = None
+    keep: Annotated[
+        tuple[str, ...] | None,
+        Option("Columns", "COLUMN", "search and store a column that looks personal; repeats", decisive=False),
+    ] = None
     split: Annotated[str | None, _column("marks rows as train or test")] = None
     fold: Annotated[str | None, _column("the cross-validation fold")] = None
     model_column: Annotated[str | None, _column("names each row's model, where models are stacked")] = None
