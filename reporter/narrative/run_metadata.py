@@ -8,13 +8,8 @@ from typing import Literal
 
 import msgspec
 
+from reporter.metrics.catalogue.losses import find_loss
 from reporter.record import Record
-
-_LOSS_PARAMETERS = ("loss", "lossfunction", "lossfn", "lossname", "objective", "criterion")
-_AIMS: dict[Literal["mean", "median"], re.Pattern[str]] = {
-    "mean": re.compile(r"(reg|regression|nn|friedman)?(r?mse|l2|ls|(root)?(mean)?squared?(error)?)(loss)?|regression"),
-    "median": re.compile(r"(reg|regression|nn)?(mae|l1|lad|(mean)?absolute(error)?)(loss)?"),
-}
 
 # What may stand in a logged metric's name beside the metric. Any other word (train, val, cv) rules the name out.
 _TEST_WORDS = {"test", "testing", "holdout"}
@@ -46,7 +41,10 @@ _KEYS = {key.replace("_", ""): key for key in _COMPARABLE} | _ALIASES
 
 class Loss(msgspec.Struct):
     name: str
-    aims_at: Literal["mean", "median"]
+    # None where it is neither, as with a quantile or a logarithm.
+    aims_at: Literal["mean", "median"] | None
+    # The metric that it minimises.
+    metric: str
 
 
 class Logged(msgspec.Struct):
@@ -63,22 +61,8 @@ class Logged(msgspec.Struct):
 
 
 def training_loss(record: Record) -> Loss | None:
-    """None unless the loss is named, is a squared or an absolute one, and no parameter says otherwise."""
-    names = [record.settings.loss] if record.settings.loss else list(_loss_parameters(record))
-    losses = [Loss(name, aim) for name in names for aim, known in _AIMS.items() if known.fullmatch(_squeezed(name))]
-    return losses[0] if len(losses) == len(names) and len({loss.aims_at for loss in losses}) == 1 else None
-
-
-def _loss_parameters(record: Record) -> Iterator[str]:
-    """Only the most telling parameter: gradient boosting has a `criterion` too, which merely splits its trees."""
-    parameters = record.provenance.origins[0].parameters if record.provenance.origins else {}
-    named = [(_squeezed(re.split(r"__|[./]", key)[-1]), text) for key, text in parameters.items() if text != "None"]
-    wanted = next((name for name in _LOSS_PARAMETERS if any(key == name for key, _ in named)), None)
-    return (text for key, text in named if key == wanted)
-
-
-def _squeezed(text: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", text.lower())
+    known = find_loss(record.loss) if record.loss else None
+    return Loss(record.loss, known.aims_at, known.metrics[0]) if record.loss and known else None
 
 
 def logged_metrics(record: Record) -> list[Logged] | None:

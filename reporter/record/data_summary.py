@@ -4,6 +4,7 @@ from typing import Literal
 
 from reporter.options import Task
 from reporter.record.measure import Part
+from reporter.record.unpredicted import Unpredicted
 
 LeftOut = Literal[
     "missing-actual",
@@ -27,6 +28,7 @@ class DataSummary(Part, kw_only=True):
     rows: int
     rows_left_out: int
     left_out: dict[LeftOut, int] = {}
+    unpredicted: Unpredicted | None = None
     # The file's name or artifact path, never a path on the user's machine; None for a frame.
     file: str | None = None
     # Option name to columns, such as {"actual": ["y"], "proba": ["a", "b"]}.

@@ -62,6 +62,18 @@ class ConfusedPair(Part, kw_only=True):
     share_of_errors: float
 
 
+class ClassTotal(Part, kw_only=True):
+    """The share of a class that its probabilities add up to, against the share that it has."""
+
+    label: str
+    expected: float
+    observed: float
+    # The difference, as a share of the larger.
+    gap: float
+    # Two-sided; corrected for the number of classes.
+    p_value: float
+
+
 class Calibration(Part, kw_only=True):
     # As in ReliabilityBin.
     mean_stated: float
@@ -71,6 +83,8 @@ class Calibration(Part, kw_only=True):
     # The ECE that chance alone would give a perfectly calibrated model on these rows.
     chance_ece: float
     p_value: float | None = None
+    # Up to five, the least likely by chance first. Of two classes, the rarer alone.
+    totals: list[ClassTotal] = []
 
 
 class ClassFacts(Part, kw_only=True):
@@ -137,9 +151,20 @@ class Training(Part, kw_only=True):
     gap: Contrast | None = None
 
 
+class ConstantModel(Part, kw_only=True):
+    """A model whose output is the same in every row, although the actuals differ."""
+
+    model: str
+    # Its probabilities or scores where it has them, else its classes or numbers.
+    output: Literal["score", "class", "number"]
+    value: float | None = None
+
+
 class Diagnostics(Part, kw_only=True):
     errors: ErrorFacts | None = None
     classes: ClassFacts | None = None
+    # The model reported on, or any in a comparison.
+    constant: list[ConstantModel] = []
     groups: GroupSearch | None = None
     # The last third of the time against the first, at like horizons. None where time and horizon cannot be told apart.
     drift: Contrast | None = None

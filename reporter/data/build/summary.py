@@ -4,6 +4,7 @@ from collections import Counter
 
 from reporter.data.build.batches import Batcher
 from reporter.data.build.sources import JoinedSources
+from reporter.data.build.unpredicted import describe_unpredicted
 from reporter.data.build.validation import RowCounts
 from reporter.data.engine.table import BENCHMARK, Table, distinct_names
 from reporter.data.forecast.ordering import Order
@@ -31,6 +32,9 @@ def summarise_data(
         rows=counts.rows,
         rows_left_out=sum(left_out.values()),
         left_out=dict(sorted(left_out.items())),
+        unpredicted=describe_unpredicted(
+            order.table, batcher.requirements, counts, labelling.classes.names if labelling else None
+        ),
         columns=_columns_by_option(schema, order.table),
         layout=main.layout,
         unused_actuals=joined.unused_actuals,

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -36,6 +36,14 @@ class Requirements:
             out |= rows
         return chunk.filter(~out) if out.any() else chunk, +counts
 
+    def scorable(self, chunk: pl.DataFrame) -> tuple[pl.DataFrame, Array]:
+        """The rows that lack nothing but perhaps a prediction, and which of them do."""
+        rows = replace(self, predictions=()).usable(chunk)[0]
+        unpredicted = np.zeros(rows.height, bool)
+        for _, faulty in self._faults(rows):
+            unpredicted |= faulty
+        return rows, unpredicted
+
     def _faults(self, chunk: pl.DataFrame) -> Iterator[tuple[LeftOut, Array]]:
         needed: list[tuple[LeftOut, tuple[str, ...]]] = [
             ("missing-key", self.keys),
@@ -61,6 +69,8 @@ class Requirements:
 class RowCounts:
     rows: int = 0
     left_out: Counter[LeftOut] = field(default_factory=Counter)
+    # Of those left out, the rows that lack only a finite prediction.
+    unpredicted: int = 0
     # Codes of the classes in rows that are evaluated.
     classes: set[int] = field(default_factory=set)
     # Scores with a value outside 0 to 1.
@@ -70,6 +80,7 @@ class RowCounts:
     def merge(self, other: "RowCounts") -> "RowCounts":
         self.rows += other.rows
         self.left_out += other.left_out
+        self.unpredicted += other.unpredicted
         self.classes |= other.classes
         self.unbounded |= other.unbounded
         if self.series and other.series:
@@ -89,18 +100,24 @@ def _check_series(count: int) -> None:
     limits.check_limit(count, limits.SERIES, "series", "Report on a part of them, or on larger groups.")
 
 
+def distinct_series(series: pl.Series) -> Distinct:
+    names = series.unique().cast(pl.String)
+    longest = names.str.len_chars().to_numpy().max(initial=0)
+    limits.check_limit(longest, limits.TEXT, "characters in a series' name", "Choose another --series.")
+    return Distinct(names.hash())
+
+
 def count_rows(table: Table, requirements: Requirements, labels: list[str], scores: list[str]) -> RowCounts:
     def work(chunk: pl.DataFrame) -> RowCounts:
         rows, left_out = requirements.usable(chunk)
         counts = RowCounts(rows.height, left_out)
+        if left_out["missing-prediction"] or left_out["infinite"]:
+            counts.unpredicted = int(requirements.scorable(chunk)[1].sum())
         for name in labels:
             counts.classes.update(np.flatnonzero(np.bincount(rows[name].to_numpy())).tolist())
         counts.unbounded = {name for name in scores if not rows[name].is_between(0, 1).all()}
         if SERIES in requirements.keys:
-            names = rows[SERIES].unique().cast(pl.String)
-            longest = names.str.len_chars().to_numpy().max(initial=0)
-            limits.check_limit(longest, limits.TEXT, "characters in a series' name", "Choose another --series.")
-            counts.series = Distinct(names.hash())
+            counts.series = distinct_series(rows[SERIES])
         return counts
 
     return table.map_reduce(requirements.columns, work, RowCounts.merge)

@@ -14,10 +14,11 @@ from reporter.metrics.core.merge import Top
 from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.result import Estimates
 from reporter.record.charts import ReliabilityBin
-from reporter.record.diagnostics import Calibration, ClassFacts, ConfusedPair
+from reporter.record.diagnostics import Calibration, ClassFacts, ClassTotal, ConfusedPair
 from reporter.record.evaluation import Confusion, Group
 
 _PAIRS_SHOWN = 10
+_TOTALS_SHOWN = 5
 # A sum of outcomes is near enough to normal for a test from about this variance.
 _TESTABLE_VARIANCE = 5
 
@@ -27,6 +28,9 @@ class ClassDetails:
     confusion: Array | None
     # By calibration bin.
     bins: dict[str, Array]
+    # By class, where there are more than two: the sum of its probabilities, and the variance of its count.
+    expected: Array | None = None
+    variance: Array | None = None
 
 
 def collect_class_details(model: ModelOutputs, rows: ClassRows) -> ClassDetails:
@@ -38,7 +42,13 @@ def collect_class_details(model: ModelOutputs, rows: ClassRows) -> ClassDetails:
         terms = {"weight": None, "stated": rows.stated, "squares": rows.weights, "variance": rows.weighted(chance)}
         bins = {name: rows.sums(term, rows.calibration_bin, CALIBRATION_BINS) for name, term in terms.items()}
         bins["rows"] = np.bincount(rows.calibration_bin, minlength=CALIBRATION_BINS)
-    return ClassDetails(confusion, bins)
+    details = ClassDetails(confusion, bins)
+    if model.probabilities and rows.proba is not None:
+        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        details.expected = np.einsum("cr,r->c", rows.proba, weights)
+        squares = np.einsum("cr,cr,r->c", rows.proba, rows.proba, weights**2)
+        details.variance = np.einsum("cr,r->c", rows.proba, weights**2) - squares
+    return details
 
 
 def confusion_matrix(evaluator: Evaluator, details: ClassDetails) -> Confusion | None:
@@ -77,7 +87,7 @@ def class_facts(evaluator: Evaluator, result: Estimates, details: ClassDetails) 
         rarest=labels[rarest],
         rarest_rows=int(rows[rarest]),
         prevalence=None if evaluator.reading.positive is None else float(shares[1]),
-        calibration=_calibration(result, details.bins) if details.bins else None,
+        calibration=_calibration(result, details, weights) if details.bins else None,
     )
     if details.confusion is not None:
         matrix = details.confusion.reshape(len(labels), -1)
@@ -104,8 +114,8 @@ def _confused_pairs(labels: list[str], matrix: Array) -> list[ConfusedPair]:
     ]
 
 
-def _calibration(result: Estimates, bins: dict[str, Array]) -> Calibration:
-    gaps = result.sums[ClassRows.calibration_gap]
+def _calibration(result: Estimates, details: ClassDetails, class_weights: Array) -> Calibration:
+    gaps, bins = result.sums[ClassRows.calibration_gap], details.bins
     # Of two classes, a probability under a half is confidence in the other one.
     confident = np.ones(CALIBRATION_BINS)
     if len(result.context.reading.labels) == 2:
@@ -121,13 +131,43 @@ def _calibration(result: Estimates, bins: dict[str, Array]) -> Calibration:
     statistics = np.abs(by_block.sum(axis=0)) / np.sqrt(np.maximum(variance, _TESTABLE_VARIANCE * unit))
     p_value = min(2 * len(statistics) * float(intervals.upper_tail(statistics.max(), freedom)), 1)
     gap = gaps.sum(axis=0) / result.weight
+    stated, of_total = bins["stated"].sum(), variance[CALIBRATION_BINS]
+    if details.expected is None or details.variance is None:
+        rarer = int(class_weights[1] <= class_weights[0])
+        expected = {rarer: (stated if rarer else result.weight - stated, of_total)}
+    else:
+        # Dependence between the rows is taken to inflate each class's variance as it does the likeliest one's.
+        inflation = np.fmax(of_total / bins["variance"].sum(), 1) if bins["variance"].any() else 1
+        expected = dict(enumerate(zip(details.expected, inflation * details.variance, strict=True)))
+    totals = _class_totals(result, expected, class_weights, unit, freedom) if len(gaps) >= MIN_BLOCKS else []
     return Calibration(
-        mean_stated=float(bins["stated"].sum() / result.weight),
-        mean_observed=float(np.clip(bins["stated"].sum() / result.weight + gap.sum(), 0, 1)),
+        mean_stated=float(stated / result.weight),
+        mean_observed=float(np.clip(stated / result.weight + gap.sum(), 0, 1)),
         overconfidence=float(-(gap * confident).sum()),
         chance_ece=float(np.sqrt(2 / np.pi * variance[:CALIBRATION_BINS]).sum() / result.weight),
         p_value=p_value if len(gaps) >= MIN_BLOCKS else None,
+        totals=totals,
     )
+
+
+def _class_totals(
+    result: Estimates, expected: dict[int, tuple[float, float]], observed: Array, unit: float, freedom: float
+) -> list[ClassTotal]:
+    """`expected` is the mean and variance of each count if the probabilities are right; `unit` a squared weight."""
+    totals = []
+    for label, (mean, variance) in expected.items():
+        distance = abs(observed[label] - mean)
+        # Less half a row, since a count moves in steps.
+        statistic = max(distance - np.sqrt(unit) / 2, 0) / np.sqrt(max(variance, _TESTABLE_VARIANCE * unit))
+        total = ClassTotal(
+            label=result.context.reading.labels[label],
+            expected=float(max(mean, 0) / result.weight),
+            observed=float(observed[label] / result.weight),
+            gap=float(distance / (max(mean, observed[label]) or 1)),
+            p_value=min(2 * len(expected) * float(intervals.upper_tail(statistic, freedom)), 1),
+        )
+        totals.append(total)
+    return sorted(totals, key=lambda each: (each.p_value, -each.gap))[:_TOTALS_SHOWN]
 
 
 def reliability(result: Estimates, details: ClassDetails) -> list[ReliabilityBin]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from reporter.dataset import Array, Batch
 from reporter.metrics.analyses import chart_data
+from reporter.metrics.analyses.constants import find_constant_models
 from reporter.metrics.analyses.residuals import standard_deviation
 from reporter.metrics.analyses.worse_slices import find_worse_slices
 from reporter.metrics.catalogue.registry import CATALOGUE
@@ -28,6 +29,8 @@ def add_comparison(
     names = [model.name for model in evaluator.dataset.models]
     pairs = _Pairs(evaluator, results, _agreement(evaluator))
     evaluation.models = {name: _describe(result) for name, result in zip(names, results, strict=True)}
+    if subject is None:
+        evaluation.diagnostics.constant = find_constant_models(evaluator, range(len(names)))
     evaluation.differences = {name: {} for name in names[1:]}
     for metric in evaluator.metrics:
         differences = [pairs.difference(model, 0, metric.key) for model in range(1, len(names))]

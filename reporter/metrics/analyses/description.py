@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from reporter.metrics.analyses import chart_data, classes, residuals, stability, worst_rows
+from reporter.metrics.analyses.constants import find_constant_models
 from reporter.metrics.analyses.slices import Slices, by_columns, by_horizon
 from reporter.metrics.analyses.weak_groups import find_weak_groups
 from reporter.metrics.core.merge import Top
@@ -45,6 +46,7 @@ class Description(ABC):
         evaluation.slices = {column: slices.groups(results) for column, slices in self.slices.items()}
         evaluation.horizons = self.horizons.groups(results)
         self._add_own(evaluation, result, result.summary.extras)
+        diagnostics.constant = find_constant_models(evaluator, [self.model])
         for grouping in evaluator.dataset.groupings:
             if grouping.kind == "fold":
                 diagnostics.folds = stability.folds(grouping.column, evaluation.slices[grouping.column])

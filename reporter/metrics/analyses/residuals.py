@@ -150,7 +150,7 @@ def error_facts(evaluator: Evaluator, model: int, result: Estimates, details: Er
         share_too_high=details.too_high / result.weight,
         share_too_low=details.too_low / result.weight,
         median_error=float(errors.quantile(0.5, evaluator.context.whole_weights)),
-        bias_p_value=_p_value(result, "me", 0, two_sided=True),
+        bias_p_value=_bias_p_value(result, actual, predicted),
         slope=None if correlation is None else correlation * actual.sd / predicted.sd,
         zero_actuals=result.summary.flagged[NumericRows.is_zero_actual],
         small_actuals=splits["mape"].subset("mape", lambda mean: 100 * mean),
@@ -187,6 +187,15 @@ def _p_value(result: Estimates, key: str, expected: float, two_sided: bool, leas
     return float(
         2 * intervals.upper_tail(abs(statistic), freedom) if two_sided else intervals.upper_tail(statistic, freedom)
     )
+
+
+def _bias_p_value(result: Estimates, actual: Spread, predicted: Spread) -> float | None:
+    """Amounts that by chance came out low also vary little, so their variance is taken at the level predicted."""
+    least_error = 0.0
+    if actual.minimum >= 0 and predicted.mean > actual.mean > 0:
+        noise = min(actual.sd, result.measures["crmsd"].value or 0)
+        least_error = noise * float(np.sqrt(predicted.mean / actual.mean / result.summary.rows))
+    return _p_value(result, "me", 0, two_sided=True, least_error=least_error)
 
 
 def _coverage_p_value(result: Estimates, nominal: float) -> float | None:

@@ -40,6 +40,20 @@ class Extent:
 
 
 @dataclass(frozen=True)
+class Constant:
+    """The value that every row has, or None where they differ. Rows lie along the last axis."""
+
+    value: Any
+
+    @classmethod
+    def of(cls, values: Array) -> "Constant":
+        return cls(values[..., 0].tolist() if (values == values[..., :1]).all() else None)
+
+    def __add__(self, other: "Constant") -> "Constant":
+        return self if self == other else Constant(None)
+
+
+@dataclass(frozen=True)
 class Top:
     """The entries with the highest keys, highest first. An entry is a tuple that starts with its key."""
 

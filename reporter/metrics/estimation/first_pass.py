@@ -8,7 +8,7 @@ import numpy as np
 from reporter.dataset import Array, Batch, Dataset, Floats, SimpleForecast
 from reporter.metrics.catalogue.regression_terms import NumericRows
 from reporter.metrics.core.blocks import Blocks, scramble
-from reporter.metrics.core.merge import Extent
+from reporter.metrics.core.merge import Constant, Extent
 from reporter.metrics.core.terms import Centre, EvalContext, View
 from reporter.metrics.estimation.request import scan
 
@@ -90,6 +90,9 @@ class FirstPass:
     horizon: Sample | None
     fractional_weights: int
     horizons: Extent | None
+    same_actual: Constant
+    # By model: its probabilities or scores where it has them, else its predictions.
+    same_output: dict[int, Constant]
 
     # Of amounts, by model.
     predicted: dict[int, Sample] = field(default_factory=dict)
@@ -130,6 +133,11 @@ def _summarise(context: EvalContext, rate: float, batch: Batch) -> FirstPass:
         horizon=Sample.of(batch.horizon, chosen),
         fractional_weights=0 if batch.weight is None else int(np.count_nonzero(batch.weight != np.rint(batch.weight))),
         horizons=None if batch.horizon is None else Extent.of(batch.horizon),
+        same_actual=Constant.of(batch.actual),
+        same_output={
+            model: Constant.of(next(part for part in (each.proba, each.score, each.predicted) if part is not None))
+            for model, each in enumerate(batch.predictions)
+        },
     )
     (_add_classes if context.classifies else _add_amounts)(found, context, batch, chosen)
     return found
