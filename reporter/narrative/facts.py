@@ -54,7 +54,7 @@ def gather(record: Record, margins: Mapping[str, float]) -> dict[str, Any]:
         "weighted": "weight" in data.columns,
         "own_decisions": own_decisions(record),
         # Forecasts from one origin share their surprises, so only other series are further evidence.
-        "forecasts": (data.series or 1) if record.horizons and diagnostics.drift is None else None,
+        "forecasts": (data.series or 1) if _may_share_an_origin(record) else None,
         "weak_groups": [_sized(group) for group in diagnostics.groups.weak] if diagnostics.groups else None,
         "drift": _sized(diagnostics.drift),
         "training_gap": _sized(diagnostics.training.gap if diagnostics.training else None),
@@ -63,6 +63,11 @@ def gather(record: Record, margins: Mapping[str, float]) -> dict[str, Any]:
         "hardest": contests.find_hardest(record),
         "standing": leaderboard.stand(record, margins["max_p"], margins["min_gain"]),
     }
+
+
+def _may_share_an_origin(record: Record) -> bool:
+    unknown = record.task == "forecast" and record.data.horizon is None and record.data.scale_from == "history"
+    return (unknown or bool(record.horizons)) and record.diagnostics.drift is None
 
 
 def own_decisions(record: Record) -> bool:
