@@ -18,7 +18,7 @@ LeftOut = Literal[
 ]
 # Every row predicted at once from the end of the history, or each with all earlier actuals known.
 HorizonReading = Literal["all", "one-step"]
-Skipped = Literal["id-like", "free-text", "restates", "constant", "unsupported"]
+Skipped = Literal["id-like", "personal", "free-text", "restates", "constant", "unsupported"]
 
 
 class DataSummary(Part, kw_only=True):
