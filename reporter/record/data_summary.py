@@ -43,12 +43,16 @@ class DataSummary(Part, kw_only=True):
     # Columns that the search for weak groups passed over.
     skipped_columns: dict[str, Skipped] = {}
     aligned_by: Literal["key", "position"] | None = None
+    # Of tables paired by position: the columns besides the actuals that show their rows to be the same.
+    agreeing_columns: list[str] = []
 
     # Every class among actuals and predictions. In a binary task the positive class, if known, is last.
     labels: list[str] = []
     positive: str | None = None
     # Set where decisions were made from the score.
     threshold: float | None = None
+    # Each model's, where they differ; None for one that brought its decisions.
+    thresholds: dict[str, float | None] = {}
     # The score column held the confidence in the predicted class, and was turned into the positive class's.
     confidence: bool = False
     # The table does not say how wide its prediction interval is, so its framework's default was taken.

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from reporter.data.build.same_rows import check_features, counts_rows, shared_features
 from reporter.data.engine.table import (
     ACTUAL,
     BENCHMARK,
@@ -22,7 +23,7 @@ from reporter.data.engine.table import (
     is_internal,
 )
 from reporter.data.schema.casting import KEYS
-from reporter.data.schema.schema import Role, TaskKind
+from reporter.data.schema.schema import Role, Schema, TableSchema, TaskKind
 from reporter.errors import InputError
 
 _POSITION, _THEIR_ROW = internal_column("position"), internal_column("their row")
@@ -50,8 +51,14 @@ def join_actuals(table: Table, actuals: Table, join_keys: Sequence[Role]) -> tup
     return joined, actuals.height - used
 
 
-def align_models(table: Table, other: Table, columns: Sequence[str], task: TaskKind) -> tuple[Table, bool]:
-    """The table with another source's models, and whether rows were matched by key. Other test sets are refused."""
+def align_models(
+    table: Table, other: Table, columns: Sequence[str], schema: Schema, source: TableSchema
+) -> tuple[Table, list[str] | None]:
+    """The table with the models of `other`, the rows of `source`. Other test sets are refused.
+
+    Where no key matched the rows, also the columns besides the actuals in which they agree.
+    """
+    main, task = schema.main, schema.task
     shared = [key for key in (ID, SERIES, TIME, CUTOFF, FOLD) if key in table.columns and key in other.columns]
     keys = _usable_key(table, other, shared)
     if keys is None and ACTUAL not in other.columns:
@@ -76,7 +83,15 @@ def align_models(table: Table, other: Table, columns: Sequence[str], task: TaskK
             f"Their {what} differ in {differing[0]:,} rows, first in row {mine:,} of one and {theirs:,} of the other"
         )
         raise _different_sets_error(table, other, cause)
-    return joined.without([_POSITION, _THEIR_ROW, *map(internal_column, checked)]), keys is not None
+    agreeing = [name for role, name in main.keys.items() if KEYS.get(role) in checked]
+    if keys is None or (keys == [ID] and main.options.id == main.stored.id and _only_count_rows(table, other)):
+        agreeing += check_features(joined, other, _THEIR_ROW, shared_features(main, source))
+    return joined.without([_POSITION, _THEIR_ROW, *map(internal_column, checked)]), None if keys else agreeing
+
+
+def _only_count_rows(*tables: Table) -> bool:
+    """Such ids say no more than the position does."""
+    return all(counts_rows(table.sample([ROW, ID]), ID) for table in tables)
 
 
 def _usable_key(table: Table, other: Table, shared: list[str]) -> list[str] | None:

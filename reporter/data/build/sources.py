@@ -26,6 +26,7 @@ class JoinedSources:
     unused_actuals: int = 0
     other_split: int = 0
     aligned_by: Literal["key", "position"] | None = None
+    agreeing_columns: tuple[str, ...] = ()
 
 
 def open_source(source: Source, options: Options, several: bool = False) -> OpenedTable:
@@ -77,8 +78,11 @@ def _join_other_models(joined: JoinedSources, schema: Schema, others: dict[Table
         columns = distinct_names(
             name for model in schema.models if model.source is source for name in model.typed_columns()
         )
-        table, by_key = align_models(joined.table, other, columns, schema.task)
-        joined = replace(
-            joined, table=table, aligned_by="key" if by_key and joined.aligned_by != "position" else "position"
-        )
+        table, agreeing = align_models(joined.table, other, columns, schema, source)
+        if agreeing is None:
+            joined = replace(joined, table=table, aligned_by=joined.aligned_by or "key")
+        else:
+            earlier = joined.agreeing_columns if joined.aligned_by == "position" else agreeing
+            in_all = tuple(name for name in agreeing if name in earlier)
+            joined = replace(joined, table=table, aligned_by="position", agreeing_columns=in_all)
     return joined

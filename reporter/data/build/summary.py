@@ -39,9 +39,11 @@ def summarise_data(
         layout=main.layout,
         unused_actuals=joined.unused_actuals,
         aligned_by=joined.aligned_by,
+        agreeing_columns=list(joined.agreeing_columns),
         labels=labelling.names if labelling else [],
         positive=labelling.positive if labelling else None,
         threshold=reader.threshold if isinstance(reader, ClassReader) else None,
+        thresholds=_differing_thresholds(batcher),
         confidence=isinstance(reader, ClassReader) and reader.confidence,
         interval_assumed=main.interval_assumed and schema.task != "classification",
         series=counts.count_series(),
@@ -53,6 +55,12 @@ def summarise_data(
         benchmark="naive" if is_naive else "column" if batcher.benchmark else None,
         benchmark_assumes=order.forecasts[0].assumes if is_naive else None,
     )
+
+
+def _differing_thresholds(batcher: Batcher) -> dict[str, float | None]:
+    deciding = (each for each in batcher.readers if isinstance(each, ClassReader) and each.model.decisions)
+    thresholds = {each.model.name: each.threshold for each in deciding}
+    return thresholds if len(set(thresholds.values())) > 1 else {}
 
 
 def _reported_task(order: Order, labelling: Labelling | None) -> Task:

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import reporter
+from reporter.data.engine import table as engine
 
 
 def dated(freq, values):
@@ -61,11 +62,11 @@ def test_the_history_decides_even_without_times(read):
 
 
 @pytest.mark.parametrize(("seasonal", "season"), [(50, 7), (4, 1)])
-def test_a_panel_takes_the_season_of_many_of_its_series(read, little_memory, seasonal, season):
+def test_a_panel_takes_the_season_of_many_of_its_series(read, monkeypatch, seasonal, season):
     parts = [dated("D", wave(7 if at < seasonal else 1, 60, at)).assign(unique_id=f"s{at}") for at in range(70)]
     table = pd.concat(parts).sample(frac=1, random_state=0)
     assert read(table).reading.season == season
-    little_memory()
+    monkeypatch.setattr(engine, "CHUNK_ROWS", 900)
     assert read(table).reading.season == season
 
 
