@@ -1,10 +1,18 @@
-"""Keeps credentials out of records, tags, errors and logs."""
+"""Keeps credentials and personal values out of records, tags, errors and logs."""
 
 import os
 import re
 from collections.abc import Mapping
 
 MASK = "***"
+# Polars reads these two as well.
+EMAIL = r"[\w.+'-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}"
+PERSONAL_NUMBER = (
+    r"\+\d[\d ()-]{7,17}\d|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|0\d{2,4}[ .-]?\d{3}[ .-]?\d{3,4}"  # telephones
+    r"|\d{3}-\d\d-\d{4}|\d{3}\.\d{3}\.\d{3}-\d\d"  # identity numbers
+    r"|\d{4}(?:[ -]\d{4}){2,3}|[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){3,7}(?: ?[A-Z\d]{1,3})?"  # cards and accounts
+    r"|(?:\d{1,3}\.){3}\d{1,3}|(?:[\da-fA-F]{0,4}:){4,7}[\da-fA-F]{1,4}"  # network addresses
+)
 
 _SECRET_WORD = re.compile(
     r"pass(word|wd|phrase)|secret|credential|(api|access|private|account|license|licence)key|(auth|access|api)token"
@@ -64,6 +72,12 @@ def mask_message(text: str) -> str:
         if len(secret := os.environ.get(name, "")) >= 6:
             text = text.replace(secret, MASK)
     return mask(text)
+
+
+def mask_cells(text: str) -> str:
+    """An error for others to read, without the cell that it quotes or any other value that looks personal."""
+    text = re.sub(r"""(, row [\d,]+: )('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""", rf"\1{MASK}", text)
+    return re.sub(rf"{EMAIL}|(?<=')(?:{PERSONAL_NUMBER}|\d{{9,}})(?=')", MASK, text)
 
 
 def mask_parameters(parameters: Mapping[str, str]) -> dict[str, str]:

@@ -5,6 +5,7 @@ With a second core, it shortens a command by about a tenth, for a little more pr
 
 import io
 import signal
+import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from importlib import import_module
@@ -25,15 +26,19 @@ def rendering_ahead(formats: Collection[str]) -> Iterator[None]:
     import multiprocessing
 
     ours, theirs = multiprocessing.Pipe()
-    process = multiprocessing.Process(target=_serve, args=(theirs, ours, formats), daemon=True)
-    # Where no process can be started, the closed pipe sends the work back here.
-    with theirs, suppress(OSError):
-        process.start()
-    _waiting.append(ours)
-    try:
-        yield
-    finally:
-        _waiting.pop().close()
+    with tempfile.TemporaryDirectory(prefix="reporter-", ignore_cleanup_errors=True) as folder:
+        process = multiprocessing.Process(target=_serve, args=(theirs, ours, formats, folder), daemon=True)
+        # Where no process can be started, the closed pipe sends the work back here.
+        with theirs, suppress(OSError):
+            process.start()
+        _waiting.append(ours)
+        try:
+            yield
+        finally:
+            _waiting.pop().close()
+            if process.pid:
+                process.kill()
+                process.join()
 
 
 def wherever_ready(make: Callable[[], Files]) -> Files:
@@ -52,8 +57,11 @@ def wherever_ready(make: Callable[[], Files]) -> Files:
         raise error
 
 
-def _serve(connection: "Connection", other_end: "Connection", formats: Collection[str]) -> None:
+def _serve(connection: "Connection", other_end: "Connection", formats: Collection[str], folder: str) -> None:
+    from reporter._jinja_cache import pin_folder
+
     other_end.close()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Without Pango, WeasyPrint prints advice of its own.
     with suppress(Exception), redirect_stdout(io.StringIO()):
@@ -62,6 +70,9 @@ def _serve(connection: "Connection", other_end: "Connection", formats: Collectio
         if "pdf" in formats:
             with suppress(OSError):
                 import_module("weasyprint")
+        # This process is killed when the command ends, so the first removes its temporary files.
+        pin_folder()
+        tempfile.tempdir = folder
         while True:
             connection.send(_answer(connection.recv()))
 

@@ -2,12 +2,18 @@
 
 import argparse
 import logging
+import os
+import signal
 import sys
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
 
+from reporter.cli.console import PlainFormatter, tolerate_any_encoding
 from reporter.errors import ReporterError
+from reporter.i18n.text import strip_controls
+from reporter.redact import mask_message
 from reporter.version import VERSION
 
 COMMANDS = {
@@ -25,6 +31,8 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        tolerate_any_encoding()
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="reporter", description="Model reports from MLflow runs and files.")
     parser.add_argument("--version", action="version", version=f"reporter {VERSION}")
@@ -37,30 +45,41 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.register("action", None, StoreOnce)
             module = import_module(f"reporter.cli.{name}")
             module.configure(command)
-            command.set_defaults(run=module.run)
+            command.set_defaults(run=module.run, owns_process=argv is None)
     arguments = parser.parse_args(words)
 
     log, progress = logging.getLogger("reporter"), logging.StreamHandler()
+    progress.setFormatter(PlainFormatter())
     log.setLevel(logging.INFO)
     log.addHandler(progress)
     try:
         with _whole_process(words[0], arguments) if argv is None else nullcontext():
             return int(arguments.run(arguments))
     except (ReporterError, OSError) as error:
-        print(f"reporter: {error}", file=sys.stderr)
+        print(strip_controls(f"reporter: {error}"), file=sys.stderr)
         return getattr(error, "exit_status", 3)
     except KeyboardInterrupt:
         return 130
+    except SystemExit:
+        raise
+    except BaseException as error:  # Python's own status for these is 1, which means a failed gate
+        if os.environ.get("REPORTER_DEBUG"):
+            traceback.print_exc()
+        cause = strip_controls(mask_message(f"{type(error).__name__}: {error}"))[:1000]
+        print(f"reporter: unexpected error. {cause}\nSet REPORTER_DEBUG=1 to see where.", file=sys.stderr)
+        return 3
     finally:
         log.removeHandler(progress)
 
 
 @contextmanager
 def _whole_process(command: str, arguments: argparse.Namespace) -> Iterator[None]:
-    """Savings that only the owner of the process may make."""
+    """What only the owner of the process may do."""
     from reporter._process.ahead import rendering_ahead
     from reporter._process.tuning import tuned_process
 
+    # Unwinding removes the temporary files, which may hold predictions.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     asked = ",".join(getattr(arguments, "format", None) or ["html", "pdf"]).lower()
     formats = [kind for kind in ("html", "pdf") if kind in asked]
     renders = formats and command in ("report", "compare", "demo")

@@ -5,6 +5,7 @@ import argparse
 from reporter.cli.choices import with_choices
 from reporter.cli.flags import add_options, given_options
 from reporter.cli.report import SOURCE_FORMS
+from reporter.i18n.text import strip_controls
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,5 +16,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from reporter.workflows.report import inspect
 
-    print(with_choices("inspect", arguments, lambda: inspect(arguments.source, **given_options(arguments))))
+    reading = with_choices("inspect", arguments, lambda: inspect(arguments.source, **given_options(arguments)))
+    print(strip_controls(reading))
     return 0

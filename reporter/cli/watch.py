@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
         from reporter.workflows.watch import watch
 
         own = {name: getattr(arguments, name) for name in ("once", "filter", "interval", "champion", "rescan")}
-        counts = watch(*arguments.watched, stop=stop, **own, **given_options(arguments))
+        counts = watch(*arguments.watched, stop=stop, isolate=arguments.owns_process, **own, **given_options(arguments))
     finally:
         signal.signal(signal.SIGTERM, before)
     print(f"{counts.reported} reported, {counts.skipped} without predictions, {counts.bad} bad, {counts.failed} failed")

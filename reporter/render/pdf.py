@@ -1,5 +1,6 @@
 """Sets a page as tagged PDF/A-3 with WeasyPrint."""
 
+import atexit
 import logging
 import platform
 import re
@@ -64,6 +65,10 @@ def _font_configuration(faces: tuple[Any, ...], hour: float) -> Any:
     from weasyprint.text.fonts import FontConfiguration
 
     return FontConfiguration()
+
+
+# Its folder of fonts goes only when it does.
+atexit.register(_font_configuration.cache_clear)
 
 
 def _warn_of_missing_letters(document: Any, _: Any) -> None:

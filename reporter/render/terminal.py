@@ -1,16 +1,20 @@
 """Writes a short document tree as plain text, with a blank line between its outermost nodes."""
 
+import sys
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from reporter.i18n.text import strip_controls
+from reporter.i18n.text import NEAREST_LETTERS, strip_controls
 from reporter.render.model import Box, Bullets, Heading, Node, Paragraph, Span, TableBlock
 
 _WIDTH = 100
 
 
 def to_terminal(nodes: Iterable[Node]) -> str:
-    return strip_controls("\n\n".join(filter(None, ("\n".join(_lines(node)) for node in nodes))))
+    text = strip_controls("\n\n".join(filter(None, ("\n".join(_lines(node)) for node in nodes))))
+    # A script's print(report) must not fail either.
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, NEAREST_LETTERS).decode(encoding)
 
 
 def _lines(node: Node, indent: str = "") -> Iterator[str]:

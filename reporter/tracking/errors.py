@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from reporter.errors import InputError, ReporterError, ServiceError
+from reporter.i18n.text import strip_controls
 from reporter.redact import mask_message, without_credentials
 
 _LIBRARIES = {"mlflow", "requests", "urllib3", "sqlalchemy", "sqlite3", "botocore", "boto3", "azure", "google"}
@@ -82,4 +83,4 @@ def unreachable(where: str, sign: str = "") -> UnreachableError:
 def reason(error: BaseException) -> str:
     """An error as a tag or a log may hold it."""
     text = str(error) if isinstance(error, ReporterError) else f"{type(error).__name__}: {error}"
-    return mask_message(text)[:1000]
+    return strip_controls(mask_message(text))[:1000]

@@ -4,6 +4,7 @@ import logging
 from threading import Event
 from typing import Unpack
 
+from reporter._process.worker import Worker
 from reporter.errors import InputError, ServiceError
 from reporter.keywords import Keywords
 from reporter.tracking.errors import RefusedError, reason
@@ -21,6 +22,7 @@ def watch(
     champion: str = "champion",
     rescan: bool = False,
     stop: Event | None = None,
+    isolate: bool = False,
     **options: Unpack[Keywords],
 ) -> WatchCounts:
     """Report on each finished run that has predictions and no current report.
@@ -42,6 +44,9 @@ def watch(
         In the first pass, look again at every run that has no current report.
     stop
         Set it from another thread to return after the report in hand.
+    isolate
+        Make the reports in a second process, as the command does, so that even running out of memory stops no watcher.
+        The calling script then needs `if __name__ == "__main__":`, and its own metrics are not used.
     **options
         Those of the command line (docs/options.md), which outrank reporter.toml.
 
@@ -60,17 +65,19 @@ def watch(
     if not 0 < interval <= 86_400:
         raise InputError(f"--interval cannot be {interval}. Give a number of seconds, up to a day's.")
     stop, memory, failures = stop or Event(), Memory(), 0
-    while not stop.is_set():
-        try:
-            with Job(options) as job:
-                WatchPass(job, memory, stop, rescan).over([str(each) for each in watched], filter, champion)
-            rescan, failures = False, 0
-        except ServiceError as error:
-            if once or isinstance(error, RefusedError):
-                raise
-            failures += 1
-            log.warning("The sweep failed, and will be tried again: %s", reason(error))
-        if once:
-            break
-        stop.wait(max(interval, back_off(failures, interval) if failures else 0))
+    with Worker() as worker:
+        while not stop.is_set():
+            try:
+                with Job(options) as job:
+                    sweep = WatchPass(job, memory, stop, rescan, worker if isolate else None)
+                    sweep.over([str(each) for each in watched], filter, champion)
+                rescan, failures = False, 0
+            except ServiceError as error:
+                if once or isinstance(error, RefusedError):
+                    raise
+                failures += 1
+                log.warning("The sweep failed, and will be tried again: %s", reason(error))
+            if once:
+                break
+            stop.wait(max(interval, back_off(failures, interval) if failures else 0))
     return WatchCounts(**memory.outcomes)

@@ -3,8 +3,9 @@
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from threading import Event
 from time import time
@@ -16,7 +17,8 @@ from reporter._process.tuning import free_page_layouts
 from reporter.errors import InputError, ReporterError, ServiceError
 from reporter.gates.config import read_gates
 from reporter.narrative import load_rulebook
-from reporter.options import flag
+from reporter.options import Options, flag
+from reporter.redact import mask_cells
 from reporter.render.settings import read_document
 from reporter.source import is_in_mlflow
 from reporter.tracking import tags, watch_state
@@ -40,6 +42,8 @@ log = logging.getLogger(__name__)
 FIRST_WAIT = 30.0
 LONGEST_WAIT = 3600.0
 Outcome = Literal["reported", "skipped", "bad", "failed"]
+# Runs a call in another process.
+Isolate = Callable[[Callable[[], Any]], Any]
 
 
 @dataclass
@@ -67,7 +71,7 @@ def back_off(failures: int, first: float) -> float:
 
 
 class WatchPass:
-    def __init__(self, job: Job, memory: Memory, stop: Event, rescan: bool) -> None:
+    def __init__(self, job: Job, memory: Memory, stop: Event, rescan: bool, isolate: Isolate | None) -> None:
         if job.options.no_log:
             raise InputError("The watcher keeps its state in MLflow, so it cannot run with --no-log. Leave that out.")
         # A mistake in the settings must stop the watcher, not be blamed on each run.
@@ -75,6 +79,7 @@ class WatchPass:
         read_gates(job.config)
         read_document(job.config)
         self.job, self.client, self.memory, self.stop, self.rescan = job, job.client(), memory, stop, rescan
+        self.isolate = isolate
         shaping = msgspec.structs.replace(job.options, tracking_uri=None, config=None, out=None)
         self.settings = _digest(VERSION, shaping, job.config.sections)
 
@@ -137,45 +142,36 @@ class WatchPass:
             return None
         outcome: Outcome
         try:
-            outcome = self._report(source, against)
+            if self.isolate is None:
+                outcome = _report(self.job, source, against)
+            else:
+                answer = self.isolate(partial(_report_afresh, self.job.options, source, against))
+                if isinstance(answer, ReporterError):
+                    raise answer
+                outcome = answer
         except UnreachableError as error:
             # An artifact store that cannot be reached holds up only the runs that use it.
             if not is_answering(self.client):
                 raise
             outcome = self._tag_failure(source, state, error)
-        except Exception as error:  # no run may stop the watcher, whatever it holds
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # no run may stop the watcher, whatever it holds
             outcome = self._tag_failure(source, state, error)
         self.memory.outcomes[outcome] += 1
         return outcome
 
-    def _report(self, source: str, against: str | None) -> Outcome:
-        with self.job.beside(against=against) as job, explained(self.client.tracking_uri, OSError):
-            target = job.resolve(source)
-            if target.run and target.run.info.status in ("RUNNING", "SCHEDULED"):
-                return "skipped"
-            try:
-                subject = job.fetch(target)
-            except NoArtifactError:
-                return "skipped"
-            sources = job.with_champion(subject)
-            report = job.evaluate("report", sources)
-            publish_report(self.client, report, sources)
-            if job.options.out:
-                report.save(Path(job.options.out, report.record.id))
-        log.info("Logged %s%s", report.uri, f" ({report.verdict})" if report.verdict else "")
-        free_page_layouts()
-        return "reported"
-
-    def _tag_failure(self, source: str, state: str, error: Exception) -> Outcome:
+    def _tag_failure(self, source: str, state: str, error: BaseException) -> Outcome:
         may_pass = isinstance(error, ServiceError | MemoryError) and not isinstance(error, RefusedError)
         log.warning("%s has no report%s: %s", source, " yet" if may_pass else "", reason(error))
+        why = mask_cells(reason(error))
 
         def failure_tags(present: Mapping[str, str]) -> Tags:
             if not may_pass:
-                return {tags.RETRY: None, tags.ERROR: reason(error), tags.EXAMINED: f"{state} {self.settings}"}
+                return {tags.RETRY: None, tags.ERROR: why, tags.EXAMINED: f"{state} {self.settings}"}
             tries = _retry(present)[0] + 1
             return {
-                tags.ERROR: reason(error),
+                tags.ERROR: why,
                 tags.RETRY: f"{tries} {round(time() + back_off(tries, FIRST_WAIT))}",
             }
 
@@ -186,6 +182,37 @@ class WatchPass:
                 self.memory.untagged.add((source, state))
             return "failed"
         return "failed" if may_pass else "bad"
+
+
+def _report(settings: Job, source: str, against: str | None) -> Outcome:
+    client = settings.client()
+    with settings.beside(against=against) as job, explained(client.tracking_uri, OSError):
+        target = job.resolve(source)
+        if target.run and target.run.info.status in ("RUNNING", "SCHEDULED"):
+            return "skipped"
+        try:
+            subject = job.fetch(target)
+        except NoArtifactError:
+            return "skipped"
+        sources = job.with_champion(subject)
+        report = job.evaluate("report", sources)
+        publish_report(client, report, sources)
+        if job.options.out:
+            report.save(Path(job.options.out, report.record.id))
+    log.info("Logged %s%s", report.uri, f" ({report.verdict})" if report.verdict else "")
+    free_page_layouts()
+    return "reported"
+
+
+def _report_afresh(options: Options, source: str, against: str | None) -> Outcome | ReporterError:
+    """In another process. Only this package's errors are sure to survive the way back."""
+    try:
+        with Job(options.given()) as job:
+            return _report(job, source, against)
+    except ReporterError as error:
+        return error
+    except BaseException as error:
+        return (ServiceError if isinstance(error, MemoryError) else InputError)(reason(error))
 
 
 def _retry(present: Mapping[str, str]) -> tuple[int, int]:

@@ -1,0 +1,19 @@
+"""What the command line prints is safe for any terminal."""
+
+import logging
+import sys
+
+from reporter.i18n.text import NEAREST_LETTERS, strip_controls
+
+
+class PlainFormatter(logging.Formatter):
+    """Messages name runs and files, in which anyone may have put escape codes."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return strip_controls(super().format(record))
+
+
+def tolerate_any_encoding() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors=NEAREST_LETTERS)
