@@ -16,7 +16,7 @@ def twin(name: str) -> str:
 
 def tidy_names(header: Sequence[str]) -> dict[int, str]:
     """Position to name, without pandas' unnamed index."""
-    limits.check_limit(len(header), limits.COLUMNS, "columns", "Keep the actuals, predictions and slice columns.")
+    limits.check_columns(len(header))
     names: dict[str, int] = {}
     for at, title in enumerate(header):
         name = unicodedata.normalize("NFC", title).strip().replace("⟦", "[")

@@ -12,6 +12,7 @@ from pathlib import Path
 import polars as pl
 import webencodings
 
+from reporter.data import limits
 from reporter.data.io.header import HEAD_ROWS, data_rows, header_row
 from reporter.data.parse.columns import rename_columns
 from reporter.errors import InputError
@@ -35,13 +36,14 @@ def text_blocks(path: Path, options: Options) -> Iterator[str]:
 
 def read_delimited(path: Path, options: Options) -> tuple[Iterator[pl.DataFrame], str]:
     """The file's chunks, and its separator."""
-    blocks = _complete_rows(text_blocks(path, options))
+    blocks = _complete_rows(text_blocks(path, options), path.name)
     first = next(blocks, "")
     if hint := re.match(r'"?sep=(.)"?\r?\n', first):
         first = first[hint.end() :]
     head = first[:_HEAD_CHARACTERS]
     separator = hint[1] if hint else _separator(head)
     rows = _head(head, separator)
+    limits.check_columns(max((len(row) for row, _ in rows), default=0))
     if not any(cell.strip() for row, _ in rows for cell in row):
         raise InputError(f"{path.name} is empty. Give a table with a header and at least one row.")
     header, end = rows[header_row([row for row, _ in rows], options)]
@@ -50,7 +52,7 @@ def read_delimited(path: Path, options: Options) -> tuple[Iterator[pl.DataFrame]
     return (rename_columns(chunk, header) for chunk in data_rows(chunks, header)), separator
 
 
-def _complete_rows(blocks: Iterable[str]) -> Iterator[str]:
+def _complete_rows(blocks: Iterable[str], name: str) -> Iterator[str]:
     """The text again, cut only between rows."""
     rest = ""
     for block in blocks:
@@ -65,6 +67,8 @@ def _complete_rows(blocks: Iterable[str]) -> Iterator[str]:
         if end:
             yield text[:end]
         rest = text[end:]
+        cure = "Check that it is a table, and that every quotation mark is closed."
+        limits.check_limit(len(rest), limits.ROW_TEXT, f"characters in a row of {name}", cure)
     if rest:
         yield rest
 

@@ -1,12 +1,16 @@
 """Excel workbooks."""
 
+import re
+import zipfile
 from decimal import Decimal
+from functools import reduce
 from pathlib import Path
 
 import fastexcel
 import polars as pl
 
 from reporter.data.column_names import header_likeness
+from reporter.data.io.csv import BLOCK_BYTES
 from reporter.data.io.header import HEAD_ROWS, data_rows, header_row
 from reporter.data.parse.columns import rename_columns
 from reporter.errors import InputError, suggest
@@ -14,9 +18,13 @@ from reporter.options import Options
 
 # Marks text that stands for a cell's own number, while rows are being dropped.
 _NUMBER = "\ue000"
+# The column and row of a cell that has content.
+_CELL = re.compile(rb"""[<:]c\s(?:[^<>]*\s)??r=["']([A-Z]{1,9})(\d{1,12})["'][^<>]*(?<!/)><[^/]""")
+_MOST_EMPTY_CELLS = 5_000_000
 
 
 def read_workbook(path: Path, options: Options) -> pl.DataFrame:
+    _refuse_stray_cells(path)
     try:
         book = fastexcel.read_excel(path)
         sheet = _choose_sheet(book, path.name, options)
@@ -31,6 +39,31 @@ def read_workbook(path: Path, options: Options) -> pl.DataFrame:
     cells = pl.DataFrame([_exact(*readings) for readings in zip(text, numbers, truths, strict=True)])
     rows = next(data_rows([cells[top + 1 :]], header))
     return rename_columns(pl.DataFrame([_typed(column) for column in rows]), header)
+
+
+def _refuse_stray_cells(path: Path) -> None:
+    """The library holds the whole rectangle around a sheet's cells, and aborts the process if that is too large."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.namelist():
+            if "sheets/" not in member or not member.endswith(".xml"):
+                continue
+            filled, column, row, rest = 0, b"", 0, b""
+            with archive.open(member) as sheet:
+                while block := sheet.read(BLOCK_BYTES):
+                    if cells := _CELL.findall(rest + block):
+                        column = max(
+                            {column, *(each for each, _ in cells)}, key=lambda letters: (len(letters), letters)
+                        )
+                        filled, row = filled + len(cells), max(row, *map(int, {each for _, each in cells}))
+                    rest = block[-200:]
+            width = reduce(lambda number, letter: 26 * number + letter - ord("@"), column, 0)
+            if width * row > max(_MOST_EMPTY_CELLS, 10 * filled):
+                raise InputError(
+                    f"A sheet of {path.name} is almost empty, yet reaches to {column.decode()}{row}. "
+                    "Delete the stray cells beyond the table (Ctrl+End finds them), and save it again."
+                )
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, name: str, options: Options) -> str:

@@ -2,23 +2,29 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from reporter.data import limits
 from reporter.data.column_names import is_about_results
+from reporter.data.io.indexes import aligned
 from reporter.data.parse.columns import rename_columns
 from reporter.errors import InputError
 
-_MIXED = (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError)
+_MIXED = (TypeError, ValueError, OverflowError, NotImplementedError, pl.exceptions.PolarsError)
+# The digits that Polars' decimals hold.
+_DECIMAL_DIGITS = 38
 
 
 def to_frame(table: Any, name: str) -> pl.DataFrame:
     if isinstance(table, pl.LazyFrame):
         table = table.collect()
     if isinstance(table, Mapping):
-        return from_columns(table.items(), name)
+        return from_columns(aligned(table).items(), name)
     if hasattr(table, "iloc") and hasattr(table, "columns"):
         return from_columns(_pandas_columns(table), name)
     if isinstance(table, np.ndarray):
@@ -30,6 +36,9 @@ def to_frame(table: Any, name: str) -> pl.DataFrame:
         return from_columns([("y", table)], name)
     if isinstance(table, pl.DataFrame) or hasattr(table, "__arrow_c_stream__"):
         frame = pl.DataFrame(table)
+        frame = frame.with_columns(
+            _from_list(each.to_list()).alias(each.name) for each in frame if each.dtype == pl.Object
+        )
         return rename_columns(frame, frame.columns)
     raise InputError(
         f"A value of type {type(table).__name__} is not a table. "
@@ -41,6 +50,7 @@ def array_columns(array: np.ndarray, title: str) -> list[tuple[str, Any]]:
     if array.dtype.names:
         return [(field, array[field]) for field in array.dtype.names]
     if array.ndim == 2 and array.shape[1] > 1:
+        limits.check_columns(array.shape[1])
         return [(str(at), array[:, at]) for at in range(array.shape[1])]
     return [(title, array)]
 
@@ -54,6 +64,8 @@ def of_one_length(arrays: dict[str, Any]) -> list[tuple[str, Any]]:
 
 
 def from_columns(columns: Iterable[tuple[Any, Any]], name: str) -> pl.DataFrame:
+    columns = list(islice(columns, limits.COLUMNS + 1))
+    limits.check_columns(len(columns))
     titled = [(str(title), _series(values)) for title, values in columns]
     if len({len(values) for _, values in titled}) > 1:
         lengths = ", ".join(f"'{title}' has {len(values):,}" for title, values in titled[:6])
@@ -81,14 +93,18 @@ def _series(values: Any) -> pl.Series:
     if isinstance(values, np.ndarray):
         values = values.astype(str) if values.dtype.kind == "S" else values
         values = values.astype("M8[us]") if values.dtype.kind == "M" else values
-        values = values.tolist() if values.dtype == object else values
+        values = values.astype("m8[us]") if values.dtype.kind == "m" else values
+        values = values.astype(float) if values.dtype == np.longdouble else values
+        values = values.tolist() if values.dtype.kind in "OcV" else values
     return _from_list(list(values)) if isinstance(values, list | tuple) else pl.Series(values)
 
 
 def _from_pandas(values: Any) -> pl.Series:
     if str(values.dtype).startswith("period"):
         values = values.dt.to_timestamp()
-    if values.dtype != object and not str(getattr(values.dtype, "categories", "")).startswith("Interval"):
+    held = getattr(values.dtype, "categories", values).dtype
+    is_plain = held.kind in "biufMm" and held != np.longdouble
+    if is_plain or str(held).startswith("str") or str(held).endswith("[pyarrow]") or _are_strings(values):
         try:
             return pl.Series(values)
         except _MIXED:
@@ -96,19 +112,46 @@ def _from_pandas(values: Any) -> pl.Series:
     return _from_list(values.astype(object).where(values.notna(), None).tolist())
 
 
+def _are_strings(values: Any) -> bool:
+    return hasattr(values, "cat") and values.cat.categories.inferred_type == "string"
+
+
 def _from_list(values: list[Any]) -> pl.Series:
     """Values of mixed kinds become text, as a CSV file would hold them."""
     kinds = set(map(type, values)) - {type(None)}
-    if any(issubclass(kind, np.generic | np.ndarray) for kind in kinds):
+    if any(issubclass(kind, np.longdouble) for kind in kinds) or (Decimal in kinds and not _fit_decimals(values)):
+        return _from_list([_as_float(value) for value in values])
+    if any(issubclass(kind, np.generic | np.ndarray) for kind in kinds - {np.clongdouble}):
         return _from_list([value.tolist() if isinstance(value, np.generic | np.ndarray) else value for value in values])
     try:
         if kinds == {int, float}:
             return pl.Series(values, dtype=pl.Float64)
-        if len(kinds) <= 1 and dict not in kinds and (series := pl.Series(values)).dtype != pl.Object:
+        if len(kinds) <= 1 and dict not in kinds and "Object" not in str((series := pl.Series(values)).dtype):
             return series
-    except _MIXED:
+    except (*_MIXED, pl.exceptions.PanicException):
         pass
-    return pl.Series([None if value is None or value != value else str(value) for value in values], dtype=pl.String)
+    return pl.Series([_as_text(value) for value in values], dtype=pl.String)
+
+
+def _fit_decimals(values: list[Any]) -> bool:
+    numbers = [value for value in values if isinstance(value, Decimal)]
+    if not all(number.is_finite() for number in numbers):
+        return False
+    places = max(0, *(-int(number.as_tuple().exponent) for number in numbers))
+    return max(0, *(number.adjusted() for number in numbers)) + places < _DECIMAL_DIGITS
+
+
+def _as_float(value: Any) -> Any:
+    if isinstance(value, Decimal) and value.is_nan():
+        return None
+    return float(value) if isinstance(value, Decimal | np.longdouble) else value
+
+
+def _as_text(value: Any) -> str | None:
+    if value is None or (value != value) is True or type(value).__name__ == "NAType":
+        return None
+    # A lone surrogate is no text that can be stored.
+    return str(value).encode(errors="replace").decode()
 
 
 def frame_digest(frame: pl.DataFrame) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from reporter.data import limits
 from reporter.data.io.csv import text_blocks
 from reporter.data.io.frames import from_columns, of_one_length
 from reporter.errors import InputError
@@ -30,7 +31,7 @@ def _collector_paused() -> Iterator[None]:
 @_collector_paused()
 def read_json(path: Path, options: Options) -> pl.DataFrame:
     # The standard library, because log_dict writes bare NaN, which stricter parsers refuse.
-    text, decoder, values = "".join(text_blocks(path, options)), json.JSONDecoder(), []
+    text, decoder, values = "".join(_short_lines(text_blocks(path, options), path.name)), json.JSONDecoder(), []
     at = _after_space(text, 0)
     try:
         while at < len(text):
@@ -48,6 +49,14 @@ def read_json(path: Path, options: Options) -> pl.DataFrame:
     return from_columns(columns, path.name)
 
 
+def _short_lines(blocks: Iterator[str], name: str) -> Iterator[str]:
+    length = 0
+    for block in blocks:
+        length = len(block) - block.rfind("\n") if "\n" in block else length + len(block)
+        limits.check_limit(length, limits.JSON_LINE, f"characters in a line of {name}", "Save the table as Parquet.")
+        yield block
+
+
 def _after_space(text: str, at: int) -> int:
     while at < len(text) and text[at].isspace():
         at += 1
@@ -59,6 +68,7 @@ def _columns(content: Any, name: str) -> list[tuple[Any, Any]] | None:
         if not content or not all(isinstance(record, dict) for record in content):
             return None
         keys = dict.fromkeys(key for record in content for key in record)
+        limits.check_columns(len(keys))
         return [(key, [record.get(key) for record in content]) for key in keys]
     if not isinstance(content, dict):
         return None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -25,6 +26,8 @@ FEW_NUMBERS = 24
 _SPELLINGS = {"true": "True", "false": "False", "nan": MISSING_LABEL, "": MISSING_LABEL}
 _BINS = 5
 _MOST_PERIODS = 24
+# The years 100 and 9999, in seconds. Databases write 0001-01-01 and 9999-12-31 for no date.
+_FIRST_DATE, _LAST_DATE = -59_011_459_200, 253_370_764_800
 
 
 @dataclass(frozen=True)
@@ -129,7 +132,7 @@ def is_quantity(values: pl.Series) -> bool:
 
 
 def bin_dates(table: Table, values: pl.Series, read: Reader) -> Binner:
-    column = values.name
+    column, read = values.name, partial(_real_dates, read)
 
     def span(chunk: pl.DataFrame) -> tuple[float, float]:
         seconds = read(chunk[column], chunk[ROW]).drop_nulls().to_numpy()
@@ -138,7 +141,12 @@ def bin_dates(table: Table, values: pl.Series, read: Reader) -> Binner:
     first, last = table.map_reduce(
         [ROW, column], span, lambda one, other: (min(one[0], other[0]), max(one[1], other[1]))
     )
-    return bin_by_periods(column, first, last, read)
+    return bin_by_periods(column, first, last, read) if first <= last else bin_by_periods(column, 0, 0, read)
+
+
+def _real_dates(read: Reader, values: pl.Series, rows: pl.Series) -> pl.Series:
+    seconds = read(values, rows)
+    return seconds.set(~seconds.is_between(_FIRST_DATE, _LAST_DATE, "left").fill_null(False), None)
 
 
 def bin_declared_slice(
