@@ -12,6 +12,7 @@ import polars as pl
 
 from reporter.errors import InputError
 from reporter.options import NOT_STORED, Options
+from reporter.record.data_summary import Skipped
 
 FORMAT = 1
 _KEY = "mlflow-reporter"
@@ -22,6 +23,8 @@ class FileMetadata(msgspec.Struct, kw_only=True):
     options: Options = msgspec.field(default_factory=Options)
     # The name of a file beside this one.
     history: Annotated[str, msgspec.Meta(pattern=r"\Ahistory-[0-9a-f]+\.parquet\Z")] | None = None
+    # Columns that were given and not stored, and why. A model that reads one cannot be run on these rows.
+    left_out: dict[str, Skipped] = {}
 
 
 class _Header(msgspec.Struct):

@@ -84,3 +84,12 @@ def is_running_evaluators() -> bool:
     when it is named. Only the asking function tells the two apart.
     """
     return sys._getframe(2).f_code.co_name == "_evaluate"
+
+
+def builtin_evaluator_config() -> Mapping[str, Any]:
+    """The settings of MLflow's own evaluator in the `evaluate` that runs the caller, which is told only its own.
+
+    Both must judge the same class, or the run would hold two recalls that disagree.
+    """
+    bundles = sys._getframe(2).f_locals.get("evaluators", ())
+    return next((each.config or {} for each in bundles if each.name in ("default", "classifier", "regressor")), {})

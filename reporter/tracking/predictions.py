@@ -1,20 +1,25 @@
 """Stores predictions on a run."""
 
+import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import mlflow
+import polars as pl
 from mlflow import MlflowClient
 
 from reporter.config import load_config
 from reporter.data.build.from_arrays import PreparedTable
 from reporter.errors import InputError
 from reporter.options import Options
-from reporter.predictions_file import FileMetadata, file_digest, write_table
+from reporter.predictions_file import file_digest, write_table
+from reporter.redact import mask_cells
 from reporter.source import Source, local_source
 from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
 from reporter.tracking.client import connect, current_run_id
+from reporter.tracking.errors import reason
 from reporter.tracking.tagging import predictions_state, require_active, tag_run
 from reporter.tracking.uris import Target, get_run
 
@@ -67,14 +72,26 @@ def was_superseded(client: MlflowClient, target: Target, path: str | None, diges
     return Artifacts.of(client, target.run).entry(tags.kept_predictions(digest)) is not None
 
 
-def tag_failure(where: Destination, why: str) -> None:
+def store_apart(where: Destination, tables: Mapping[str, pl.DataFrame], folder: Path) -> str:
+    """Uploads tables that could not be paired, and returns their folder's URI."""
+    files = [folder / f"{name}.parquet" for name in tables]
+    digests = "".join(write_table(frame, file) for frame, file in zip(tables.values(), files, strict=True))
+    path = f"{tags.DATA_FOLDER}/unpaired-{hashlib.sha256(digests.encode()).hexdigest()[:8]}"
     with connect(Options(tracking_uri=where.tracking_uri)) as client:
-        client.set_tag(where.run_id, tags.ERROR, why, synchronous=True)
+        artifacts = Artifacts.of(client, get_run(client, where.run_id))
+        for file in files:
+            artifacts.upload(file, path)
+    return f"runs:/{where.run_id}/{path}"
+
+
+def tag_failure(where: Destination, error: BaseException) -> None:
+    with connect(Options(tracking_uri=where.tracking_uri)) as client:
+        client.set_tag(where.run_id, tags.ERROR, mask_cells(reason(error)), synchronous=True)
 
 
 def write_predictions(prepared: PreparedTable, folder: Path) -> tuple[list[Path], str]:
     """The files, with the predictions last since they name the history, and the predictions' digest."""
-    files, metadata = [], FileMetadata(options=prepared.options)
+    files, metadata = [], prepared.metadata()
     if prepared.history is not None:
         metadata.history = f"history-{write_table(prepared.history, folder / 'history.parquet')[:16]}.parquet"
         files.append((folder / "history.parquet").replace(folder / metadata.history))

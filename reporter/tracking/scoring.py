@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,11 @@ from mlflow import MlflowClient
 
 from reporter.data.build.from_arrays import prepare_table
 from reporter.data.build.probe import read_frame
+from reporter.data.io.frames import to_frame
+from reporter.data.personal import declared_columns
 from reporter.errors import InputError
 from reporter.options import Options
-from reporter.predictions_file import FileMetadata, write_table
+from reporter.predictions_file import write_table
 from reporter.source import Source
 from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
@@ -24,7 +27,9 @@ log = logging.getLogger(__name__)
 _NOT_FEATURES = ("actual", "weight", "id", "split", "fold", "benchmark")
 
 
-def score(client: MlflowClient, target: Target, data: Source, options: Options, into: Path) -> Source:
+def score(
+    client: MlflowClient, target: Target, data: Source, options: Options, into: Path, gated: Collection[str] = ()
+) -> Source:
     import mlflow.pyfunc
 
     frame = read_frame(data.table, options)
@@ -42,9 +47,9 @@ def score(client: MlflowClient, target: Target, data: Source, options: Options, 
             f"The model of {target} could not score {data.file or 'the table'}: {reason(error)[:400]}\n"
             "Check that the table has the model's columns, and that the model's libraries are installed."
         ) from None
-    scored = prepare_table(frame, outputs | {"actual": actual})
+    scored = prepare_table(frame, outputs | {"actual": actual}, declared_columns(options) | set(gated))
     table = into / "scored.parquet"
-    digest = write_table(scored.frame, table, FileMetadata(options=scored.options))
+    digest = write_table(scored.frame, table, scored.metadata())
     table = table.rename(into / f"scored-{digest[:16]}.parquet")
     file = f"{tags.DATA_FOLDER}/{table.name}"
     return TrackedSource(table, target.origin, file, scored.options, target=target, unlogged=True)
@@ -110,14 +115,24 @@ def _typed(model: Any, inputs: Any) -> Any:
     return inputs
 
 
-def predict(model: Any, inputs: Any) -> dict[str, Any]:
-    """Keywords for `log_predictions`, with the probabilities where the model has them."""
-    outputs, raw = {"predicted": model.predict(inputs)}, _raw(model)
+def predict(model: Any, inputs: Any, column: str | None = None) -> dict[str, Any]:
+    """Keywords for `log_predictions`, with the probabilities where the model has them. `column` picks an output."""
+    outputs, raw = {"predicted": _picked(model.predict(inputs), column)}, _raw(model)
     if hasattr(raw, "predict_proba") and hasattr(raw, "classes_"):
         outputs |= {"proba": raw.predict_proba(inputs), "labels": raw.classes_}
         if np.ndim(outputs["predicted"]) > 1:  # the model was logged to give its probabilities
             outputs["predicted"] = raw.predict(inputs)
     return outputs
+
+
+def _picked(output: Any, column: str | None) -> Any:
+    is_records = isinstance(output, list) and output and isinstance(output[0], dict)
+    if column and (is_records or isinstance(output, dict) or hasattr(output, "columns")):
+        frame = to_frame(output, "the model's output")
+        if column not in frame.columns and frame.width > 1:
+            raise InputError(f"The model's output has no column '{column}'. It has {', '.join(frame.columns[:20])}.")
+        return frame[column] if column in frame.columns else frame.to_series()
+    return output
 
 
 def _raw(model: Any) -> Any:

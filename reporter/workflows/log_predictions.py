@@ -1,12 +1,16 @@
 """reporter.log_predictions"""
 
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 
 from reporter._process.fork import fork_safe
+from reporter.config import load_config
 from reporter.data.build.from_arrays import TAKE_VALUES, prepare_table
+from reporter.data.personal import declared_columns
 from reporter.errors import InputError
+from reporter.gates.config import read_gates
 from reporter.keywords import PredictionKeywords
 from reporter.options import NOT_STORED
 from reporter.tracking import tags
@@ -37,7 +41,8 @@ def log_predictions(
     **options
         Those about columns (`score`, `weight`, `id`, `series`, `time`, `slice` and so on) take a column's name or the
         values. `proba` takes `predict_proba`'s matrix, with `labels`; `features` a table in which to search for weak
-        groups; `history` the training actuals. Those such as `positive`, `unit` and `season` are stored for the report.
+        groups, without personal columns unless `keep` names them; `history` the training actuals.
+        Those such as `positive`, `unit` and `season` are stored for the report.
 
     Returns
     -------
@@ -60,4 +65,12 @@ def log_predictions(
 @fork_safe
 def _assemble_and_store(run: Destination, first: Any, given: dict[str, Any]) -> None:
     with TemporaryDirectory(prefix="reporter-") as scratch:
-        store(run, prepare_table(first, given), Path(scratch))
+        store(run, prepare_table(first, given, columns_in_settings(None)), Path(scratch))
+
+
+def columns_in_settings(path: Any) -> set[str]:
+    """Those that reporter.toml names, which a report will need. A faulty file is left for the report to name."""
+    with suppress(InputError):
+        config = load_config(path)
+        return declared_columns(config.options) | set(read_gates(config).columns)
+    return set()

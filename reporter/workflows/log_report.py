@@ -3,20 +3,22 @@
 import logging
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any, Unpack
 
 from reporter._process.fork import fork_safe
-from reporter.data.build.from_arrays import TAKE_VALUES, prepare_table
-from reporter.errors import InputError, ServiceError
+from reporter.data.build.from_arrays import TAKE_VALUES, PreparedTable, prepare_table, separate_inputs
+from reporter.data.io.indexes import RowOrderError
+from reporter.errors import InputError, ReporterError
 from reporter.keywords import LogReportKeywords
 from reporter.options import NOT_STORED, Options
 from reporter.result import Report
 from reporter.source import Source
 from reporter.tracking import tags
 from reporter.tracking.errors import UnreachableError, reason
-from reporter.tracking.predictions import Destination, destination, store, tag_failure, write_predictions
+from reporter.tracking.predictions import Destination, destination, store, store_apart, tag_failure, write_predictions
 from reporter.tracking.source import TrackedSource
+from reporter.workflows.log_predictions import columns_in_settings
 from reporter.workflows.report import report, report_on
 from reporter.workflows.session import Job
 
@@ -55,11 +57,13 @@ def log_report(
     try:
         run = destination(run_id, given.pop("tracking_uri", None), options.get("config"))
         return _log_and_report(run, first, given)
-    except Exception as error:
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in Polars is no Exception
         log.warning("The report failed, and training goes on: %s", reason(error))
         if run and not isinstance(error, UnreachableError):
             with suppress(Exception):
-                tag_failure(run, reason(error))
+                tag_failure(run, error)
         return None
 
 
@@ -81,22 +85,44 @@ def _log_and_report(run: Destination, first: Any, options: dict[str, Any]) -> Re
 def _log_data(run: Destination, first: Any, options: dict[str, Any], scratch: Path) -> tuple[Source, dict[str, Any]]:
     """With the options for the report. A faulty one is left for it to name, so as not to cost the predictions."""
     stored = {name: value for name, value in options.items() if name in TAKE_VALUES or _is_storable(name, value)}
+    named = columns_in_settings(options.get("config"))
     try:
-        prepared = prepare_table(first, stored)
-    except InputError:
-        with suppress(InputError):
-            store(run, prepare_table(first, stored | dict.fromkeys(("features", "slice", "history"))), scratch)
+        prepared = prepare_table(first, stored, named)
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        with suppress(Exception):
+            _rescue(run, first, stored, scratch, paired=not isinstance(error, RowOrderError))
         raise
     try:
         own = store(run, prepared, scratch)
-    except ServiceError as error:
-        folder = Path(options.get("out") or Path("reports", run.run_id)).expanduser()
-        folder.mkdir(parents=True, exist_ok=True)
-        error.args = (f"{error}\nThe predictions are kept in {write_predictions(prepared, folder)[0][-1].resolve()}",)
+    except ReporterError as error:
+        error.args = (f"{error}\nThe predictions are kept in {_keep_on_disk(run, prepared, options.get('out'))}",)
         raise
     # What came with this call outranks the settings file, which what is stored would not.
     called = {name: value for name, value in prepared.options.given().items() if value not in ("", ("",), {})}
     return own, called | {name: value for name, value in options.items() if name not in stored}
+
+
+def _rescue(run: Destination, first: Any, given: dict[str, Any], scratch: Path, *, paired: bool) -> None:
+    """Stores the predictions without the extras; failing that, each input on its own, where no report will read it."""
+    if paired:
+        with suppress(Exception):
+            store(run, prepare_table(first, given | dict.fromkeys(("features", "slice", "history"))), scratch)
+            return
+    if inputs := separate_inputs(first, given):
+        log.warning("The inputs do not make one table. Each is kept in %s", store_apart(run, inputs, scratch))
+
+
+def _keep_on_disk(run: Destination, prepared: PreparedTable, out: Any) -> Path:
+    folder = Path(out or Path("reports", run.run_id)).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # An earlier call's predictions may be there.
+        folder = Path(mkdtemp(dir=folder)) if any(folder.glob("*.parquet")) else folder
+        return write_predictions(prepared, folder)[0][-1].resolve()
+    except OSError:
+        return write_predictions(prepared, Path(mkdtemp(prefix="reporter-predictions-")))[0][-1]
 
 
 def _is_storable(name: str, value: Any) -> bool:

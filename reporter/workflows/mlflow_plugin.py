@@ -7,7 +7,10 @@ from typing import Any
 
 from mlflow.models.evaluation import EvaluationResult, ModelEvaluator
 
-from reporter.tracking.mlflow_internals import is_running_evaluators
+from reporter.tracking.mlflow_internals import builtin_evaluator_config, is_running_evaluators
+
+# MLflow's own settings that change the numbers, by this package's names for them.
+_SHARED = {"pos_label": "positive", "sample_weights": "weight"}
 
 
 class Evaluator(ModelEvaluator):
@@ -18,7 +21,15 @@ class Evaluator(ModelEvaluator):
         return model_type in ("regressor", "classifier") and is_running_evaluators()
 
     def evaluate(
-        self, *, model_type: str, dataset: Any, run_id: str, evaluator_config: Any, model: Any = None, **_: Any
+        self,
+        *,
+        model_type: str,
+        dataset: Any,
+        run_id: str,
+        evaluator_config: Any,
+        model: Any = None,
+        predictions: str | None = None,
+        **_: Any,
     ) -> EvaluationResult:
         import mlflow
 
@@ -26,10 +37,18 @@ class Evaluator(ModelEvaluator):
         from reporter.tracking.scoring import predict
         from reporter.workflows.log_report import log_report
 
-        features = dataset.features_data
-        outputs = {"predicted": dataset.predictions_data} if model is None else predict(model, features.copy())
+        features, own = dataset.features_data, dict(evaluator_config or {})
+        if model is None:
+            outputs = {"predicted": dataset.predictions_data}
+        else:
+            outputs = predict(model, features.copy(), predictions)
+        if hasattr(outputs["predicted"], "iloc") and hasattr(features, "iloc"):
+            # A model answers row by row, whatever index it gives its answer.
+            outputs["predicted"] = outputs["predicted"].set_axis(features.index)
         given = {"tracking_uri": mlflow.get_tracking_uri(), "features": features, **outputs}
         if model_type == "regressor":
             given["task"] = "regression"
-        report = log_report(dataset.labels_data, run_id=run_id, **given | dict(evaluator_config or {}))
+        builtin = builtin_evaluator_config()
+        given |= {option: own.pop(key, builtin.get(key)) for key, option in _SHARED.items()}
+        report = log_report(dataset.labels_data, run_id=run_id, **given | own)
         return EvaluationResult(values_of(report.record) if report else {}, {})

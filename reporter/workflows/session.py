@@ -61,9 +61,10 @@ class Job(ExitStack):
 
     def fetch(self, target: "Target") -> Source:
         if data := self.table("predict_on"):
+            from reporter.gates.config import read_gates
             from reporter.tracking.scoring import score
 
-            return score(self.client(), target, data, self.options, self.scratch())
+            return score(self.client(), target, data, self.options, self.scratch(), read_gates(self.config).columns)
         return self.download(target, self.options)
 
     def download(self, target: "Target", options: Options) -> Source:

@@ -124,7 +124,7 @@ def test_the_run_just_ended_takes_predictions_but_never_loses_them(training):
         ((regression(),), {"actual": "truth"}, "'truth', which is not there"),
         ((regression(),), {"untit": "m"}, "Did you mean 'unit'"),
         ((regression(),), {"out": "x"}, "not stored"),
-        ((pd.Series([1, 2, 3], [7, 2, 5]), pd.Series([2, 3, 1], [2, 5, 7])), {}, "different orders"),
+        ((pd.Series([1, 2, 3], [2, 0, 1]), pd.Series([2, 3, 1])), {}, "different orders"),
     ],
 )
 def test_bad_input_is_refused_and_writes_nothing(store, data, options, message):

@@ -1,18 +1,28 @@
 """Makes one table, and the options that name its columns, from what a training script has at hand."""
 
+import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from reporter.data import limits
 from reporter.data.build.probe import read_frame
+from reporter.data.build.screening import unfit_to_store
 from reporter.data.io.frames import from_columns, to_frame
+from reporter.data.io.indexes import aligned
+from reporter.data.personal import warn_of
 from reporter.data.schema.schema import ROLES
 from reporter.errors import InputError
 from reporter.options import Options
+from reporter.predictions_file import FileMetadata
+from reporter.record.data_summary import Skipped
+
+log = logging.getLogger(__name__)
 
 # Each takes a column's name, or the values themselves.
 _ONE_COLUMN = ("actual", "predicted", "score", *(role for role in ROLES if role != "actual"))
@@ -20,6 +30,7 @@ TAKE_VALUES = frozenset({*_ONE_COLUMN, "proba", "labels", "quantile", "slice", "
 _DETECTED = ("score", "id", "series", "time", "cutoff", "split", "fold")
 _OUTPUTS = ("predicted", "score", "proba")
 _NAME = "the predictions"
+_ROOM_FOR_OUTPUTS = 100
 
 
 @dataclass(frozen=True)
@@ -27,17 +38,23 @@ class PreparedTable:
     frame: pl.DataFrame
     options: Options
     history: pl.DataFrame | None
+    left_out: dict[str, Skipped]
+
+    def metadata(self) -> FileMetadata:
+        return FileMetadata(options=self.options, left_out=self.left_out)
 
 
-def prepare_table(first: Any, given: Mapping[str, Any]) -> PreparedTable:
+def prepare_table(first: Any, given: Mapping[str, Any], named: Collection[str] = ()) -> PreparedTable:
     """The table to log.
 
     `first` is a table or the actuals. `given` holds options, of which those about columns may hold values.
+    Columns that may identify people are left out, unless `given` or `named` names them.
     """
     given = {name: value for name, value in given.items() if value is not None}
-    table = _take_table(first, given)
     history, labels = given.pop("history", None), given.pop("labels", None)
-    _check_order([table, *given.values()])
+    leading = "the table" if _is_table(first) else "the actuals"
+    given = aligned({leading: first} | given)
+    table = _take_table(given.pop(leading), given)
     builder = _Builder(None if table is None else _frame(table, given), given)
     from_values = {name for name in (*_ONE_COLUMN, "proba") if name in given and not builder.are_names(given[name])}
     _sort_out_probabilities(given, from_values)
@@ -51,7 +68,28 @@ def prepare_table(first: Any, given: Mapping[str, Any]) -> PreparedTable:
         undetected = _DETECTED if "actual" in from_values else ("score",) if from_values.intersection(_OUTPUTS) else ()
         given = dict.fromkeys(undetected, "") | given
     frame, options = builder.frame(), Options.of(given)
-    return PreparedTable(frame, options, None if history is None else _history(history, options))
+    left_out = unfit_to_store(frame, options, named)
+    frame = frame.drop(list(left_out))
+    if history is not None:
+        history = _history(history, options)
+        unfit = unfit_to_store(history, options, frame.columns)
+        history = history.drop(list(unfit))
+        warn_of(unfit, "stored with the history")
+    warn_of(left_out, "stored")
+    return PreparedTable(frame, options, history, left_out)
+
+
+def separate_inputs(first: Any, given: Mapping[str, Any]) -> dict[str, pl.DataFrame]:
+    """The actuals and the model's outputs, each as a table of its own, for when they do not make one."""
+    inputs = {}
+    for role, value in ({"first": first} | {role: given.get(role) for role in ("actual", *_OUTPUTS)}).items():
+        if value is not None and not isinstance(value, str | os.PathLike):
+            with suppress(Exception):
+                frame = to_frame(value, role)
+                if hasattr(value, "iloc") and not (frame.width > 1 and value.index.name):
+                    frame = frame.hstack(from_columns([("pandas index", value.index.to_series())], role))
+                inputs[role] = frame.drop(list(unfit_to_store(frame, Options())))
+    return inputs
 
 
 def _take_table(first: Any, given: dict[str, Any]) -> Any:
@@ -71,6 +109,11 @@ def _take_table(first: Any, given: dict[str, Any]) -> Any:
     if hasattr(features, "tocsr"):
         # A sparse matrix's columns have no names, and are too many to search for weak groups.
         return None
+    if _width(features) > limits.COLUMNS - _ROOM_FOR_OUTPUTS or len(getattr(features, "shape", ())) > 2:
+        log.warning("The features are not stored, as they are too many to search for weak groups.")
+        return None
+    if isinstance(features, list | tuple) and _width(features) > 1:
+        features = np.array(features, dtype=object)
     if isinstance(features, np.ndarray) and features.ndim == 2:
         return {f"x{n}": column for n, column in enumerate(features.T)}
     return features
@@ -210,14 +253,3 @@ def _history(history: Any, options: Options) -> pl.DataFrame:
             raise InputError(f"With time=, the history needs times too. Give a table with the column '{options.time}'.")
         columns[options.time] = history.index.to_series()
     return from_columns(columns.items(), "the history")
-
-
-def _check_order(values: list[Any]) -> None:
-    """Values are paired by position, which is surely wrong where pandas' labels say otherwise."""
-    indexes = [value.index for value in values if hasattr(value, "iloc") and type(value.index).__name__ != "RangeIndex"]
-    for index in indexes[1:]:
-        if len(index) == len(indexes[0]) and not index.equals(indexes[0]) and index.isin(indexes[0]).all():
-            raise InputError(
-                "These pandas objects have the same index in different orders. "
-                "Align them first, as in y_pred.loc[y_test.index]."
-            )

@@ -10,6 +10,7 @@ from reporter.data import limits
 from reporter.data.build.batches import Batcher, TableDataset
 from reporter.data.build.costs import add_costs
 from reporter.data.build.probe import select_predictions_file
+from reporter.data.build.screening import withhold
 from reporter.data.build.slices import add_groupings
 from reporter.data.build.sources import JoinedSources, join_sources, open_source
 from reporter.data.build.summary import summarise_data
@@ -60,6 +61,7 @@ def open_dataset(
         dataset = _build_dataset(schema, joined, order)
         add_costs(dataset, schema.main)
         add_groupings(dataset, schema)
+        withhold(dataset, schema, main)
 
         names = {model.source.number: model.name for model in reversed(schema.models)} if len(sources) > 1 else {}
         if not comparing or len(sources) == 1:

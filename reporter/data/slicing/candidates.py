@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 
 from reporter.data import column_names as names
+from reporter.data import limits
 from reporter.data.engine.table import Table
 from reporter.data.parse.dates import date_reader, holds_dates
 from reporter.data.parse.numbers import Decimal, DecimalMarks, to_numbers
 from reporter.data.parse.values import Place, is_text
+from reporter.data.personal import declared_columns, sensitivity
 from reporter.data.slicing.binning import (
     FEW_NUMBERS,
     Binner,
@@ -21,7 +23,6 @@ from reporter.data.slicing.binning import (
     to_sortable,
 )
 from reporter.data.slicing.leakage import LeakageCheck
-from reporter.errors import InputError
 from reporter.options import Options
 from reporter.record.data_summary import Skipped
 
@@ -55,7 +56,7 @@ class CandidateFinder:
             try:
                 is_result = column in output_columns or names.is_about_results(column)
                 found = "restates" if is_result else self._judge(self.sample[column])
-            except InputError:
+            except (ValueError, OverflowError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
                 found = "unsupported"
             if isinstance(found, Binner):
                 binners.append(found)
@@ -74,6 +75,8 @@ class CandidateFinder:
         distinct = values.n_unique()
         if distinct == 1 or values.count() < self._enough:
             return "constant"
+        if names.squash(values.name) not in declared_columns(self.options) and (why := sensitivity(values)):
+            return why
         if holds_dates(values):
             reader = date_reader(values, Place(self.table.name, values.name), self.options.date_order, local=True)
             return bin_dates(self.table, values, reader.leniently)
@@ -93,11 +96,8 @@ class CandidateFinder:
         return bin_by_ranges(values.name, numbers, _Lenient(decimal))
 
     def _values(self, values: pl.Series, distinct: int) -> Binner | Skipped:
-        if is_text(values):
-            text = values.drop_nulls().head(500).cast(pl.String)
-            wordy = distinct > len(values) / 10 and np.mean(text.str.count_matches(" ").to_numpy()) > 3
-            if wordy or np.max(text.str.len_chars().to_numpy()) > 200:
-                return "free-text"
+        if is_text(values) and (values.cast(pl.String).str.len_chars() > limits.TEXT).any():
+            return "free-text"
         codes = to_sortable(values).rank("dense").fill_null(0).to_numpy()
         _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
         order = np.argsort(-counts, kind="stable")[:MOST_VALUES]

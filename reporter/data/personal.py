@@ -1,0 +1,161 @@
+"""Recognises columns that may identify people or hold free text, by their names and their values."""
+
+import logging
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from reporter.data import column_names as names
+from reporter.data.parse.dates import holds_dates
+from reporter.data.parse.numbers import numeric_share
+from reporter.data.parse.values import format_flag, format_list, is_text, tidy
+from reporter.options import OPTIONS, Options
+from reporter.record.data_summary import Skipped
+from reporter.redact import EMAIL, PERSONAL_NUMBER
+
+log = logging.getLogger(__name__)
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# How a name ends, without its spacing or accents.
+_IDENTIFYING = _set(
+    "email emailaddress mail firstname lastname middlename givenname familyname maidenname surname fullname nickname "
+    "username login address addressline ip ssn socialsecurity passport nationalid taxid idcard "
+    "iban creditcard mrn dob birthdate dateofbirth birthday licenseplate imei password hoten hovaten cccd cmnd diachi "
+    "ngaysinh dni nif curp cpf nik aadhaar apellido apellidos correo direccion endereco sobrenome prenom adresse "
+    "vorname nachname alamat 姓名 邮箱 地址 身份证 身份证号"
+)
+# These identify only as long numbers: a `phone` may be a make, and a `card` a kind.
+_NUMBERED = _set(
+    "phone telephone tel mobile cell fax msisdn card account license licence identity sdt dienthoai telefono telefone "
+    "telefon telepon 电话 手机 手机号"
+)
+_PEOPLE = _set(
+    "customer cust client patient user member employee person student applicant borrower passenger driver agent doctor "
+    "physician owner author contact manager subscriber holder cardholder guest visitor buyer recipient sender rep "
+    "citizen resident cliente paciente usuario kunde khachhang"
+)
+_NAMES = _set("name nombre nome nom nama ten")
+_PROSE = _set("comment comments note notes remark remarks description text message review feedback body transcript")
+_SUFFIXES = _set("id uuid number no nr num code key hash 1 2")
+# A name with one of these is about an amount or a fact.
+_MEASURES = _set("has is n count per days years months at since same valid verified")
+_GIVEN_NAMES = _set(
+    "james john robert michael william david richard joseph thomas daniel peter paul mark mary patricia jennifer linda "
+    "elizabeth susan sarah karen emma olivia laura anna ana alice bob jane maria jose juan carlos luis joao pedro jean "
+    "marie pierre hans mohammed muhammad ahmed ali fatima omar priya raj ivan olga wei li wang zhang chen kim lee park "
+    "nguyen tran le pham hoang vu smith johnson williams brown jones miller davis wilson taylor garcia martinez lopez "
+    "rodriguez hernandez gonzalez silva santos muller schmidt rossi singh kumar patel khan sato tanaka"
+)
+# More values than a set of categories usually has.
+_MANY = 12
+_SAMPLED = 1_000
+
+
+def sensitivity(values: pl.Series) -> Skipped | None:
+    """Why the column is not to be searched or stored unless it is asked for."""
+    if values.dtype.is_nested() or values.dtype == pl.Binary:
+        return "unsupported" if any(kind in str(values.dtype) for kind in ("String", "Binary", "Categorical")) else None
+    present = values.drop_nulls()
+    if values.dtype == pl.Boolean or present.is_empty():
+        return None
+    if is_text(values) and present.cast(pl.String).str.contains(EMAIL).any():
+        return "personal"
+    sample = present.sample(_SAMPLED, seed=0) if len(present) > _SAMPLED else present
+    if sample.dtype.is_float():
+        sample = sample.filter(sample.is_finite())
+        if (sample % 1 != 0).any():
+            return None
+        sample = sample.cast(pl.Int64, strict=False)
+    text = tidy(sample).drop_nulls()
+    if text.is_empty():
+        return None
+    if _named_as_personal(values.name, text) or _looks_personal(values.name, text.unique()):
+        return "personal"
+    return _kind_of_text(values.name, text) if is_text(values) else None
+
+
+def is_opaque_key(values: pl.Series) -> bool:
+    """Whether this is a key such as customer_id, which names a person only to those who hold the other table."""
+    said = names.words(values.name)
+    is_key = said[-1:] == ("id",) and (len(said) == 1 or not _ends_with(said, _IDENTIFYING))
+    return is_key and not tidy(values.head(_SAMPLED)).str.contains(rf"{EMAIL}|\s|^(?:{PERSONAL_NUMBER})$").any()
+
+
+def declared_columns(options: Options) -> set[str]:
+    """The columns that the options name, each without its case or spacing."""
+    named: list[str] = []
+    for name, value in options.given().items():
+        if "COLUMN" in OPTIONS[name].placeholder:
+            named += value.values() if isinstance(value, dict) else value if isinstance(value, tuple) else [str(value)]
+    return set(map(names.squash, named))
+
+
+def warn_of(left_out: Mapping[str, Skipped], fate: str) -> None:
+    if left_out:
+        first = next(iter(left_out))
+        log.warning(
+            "Not %s, as they may identify people or hold free text: %s. To keep one, add %s (in Python, keep=%r).",
+            *(fate, format_list(left_out, 20), format_flag("--keep", first), first),
+        )
+
+
+def _plain(text: pl.Series) -> pl.Series:
+    return text.str.to_lowercase().str.normalize("NFD").str.replace_all(r"\p{Mn}", "").str.replace_all("đ", "d")
+
+
+def _ends_with(said: tuple[str, ...], endings: frozenset[str]) -> bool:
+    return any("".join(said[at:]) in endings for at in range(len(said)))
+
+
+def _named_as_personal(name: str, text: pl.Series) -> bool:
+    said = stem = tuple(_plain(pl.Series(names.words(name), dtype=pl.String)))
+    while stem and stem[-1] in _SUFFIXES:
+        stem = stem[:-1]
+    distinct = text.n_unique()
+    if not _MEASURES.isdisjoint(said) or (distinct <= 2 < len(text) / 2):
+        return False
+    if _ends_with(stem, _NUMBERED):
+        return _share(text.str.count_matches(r"\d") >= 6) > 0.5 and (stem != said or "account" not in said)
+    # Small numbers are amounts, such as the years at an address.
+    is_amount = _share(text.str.contains(r"^\d{1,3}$")) > 0.9
+    if _ends_with(said, _IDENTIFYING) or _ends_with(stem, _IDENTIFYING):
+        return not is_amount
+    if stem and stem[-1] in _NAMES:
+        return _ends_with(stem[:-1], _PEOPLE) or (len(stem) == 1 and distinct > min(_MANY, len(text) / 2))
+    is_joined = bool(stem) and stem[-1].removesuffix("id") in _PEOPLE and stem[-1] not in _PEOPLE
+    is_key = is_joined or (_ends_with(stem, _PEOPLE) and (stem != said or not is_amount))
+    return is_key and distinct > min(_MANY, len(text) / 2)
+
+
+def _looks_personal(name: str, distinct: pl.Series) -> bool:
+    if "version" not in names.words(name) and _share(distinct.str.contains(f"^(?:{PERSONAL_NUMBER})$")) > 0.3:
+        return True
+    if _share(distinct.str.contains(r"^\d{8,19}$")) > 0.9:
+        # Identity numbers have one length. Amounts vary in it or are round, and times since 1970 start alike.
+        lengths = distinct.str.len_bytes()
+        usual = lengths.mode().max()
+        is_time = _share(distinct.str.contains(r"^(1[0-9]\d{8}(\d{3})*|(19|20)\d\d[01]\d[0-3]\d(\d\d)+)$")) == 1
+        is_round = _share(distinct.str.ends_with("00")) > 0.5
+        return usual != 8 and len(distinct) > 2 and _share(lengths == usual) > 0.85 and not (is_time or is_round)
+    parts = _plain(distinct.filter(distinct.str.contains(r"^\p{L}[\p{L}.'’-]*(,? \p{L}[\p{L}.'’-]*){1,3}$")))
+    known = parts.str.extract_all(r"\p{L}+").list.eval(pl.element().is_in(list(_GIVEN_NAMES))).list.any()
+    return known.sum() > max(2, len(distinct) / 4)
+
+
+def _kind_of_text(name: str, text: pl.Series) -> Skipped | None:
+    distinct, spaces = text.n_unique(), np.mean(text.str.count_matches(" ").to_numpy())
+    is_varied = distinct > max(_MANY, len(text) / 10)
+    is_prose = _ends_with(names.words(name), _PROSE) and spaces >= 2
+    if is_prose or spaces > (3 if is_varied else 9) or np.max(text.str.len_chars().to_numpy()) > 200:
+        return "free-text"
+    is_unique = distinct > max(_MANY, len(text) / 2)
+    return "id-like" if is_unique and numeric_share(text) < 0.95 and not holds_dates(text) else None
+
+
+def _share(found: pl.Series) -> float:
+    return int(found.sum()) / len(found)
