@@ -8,7 +8,7 @@ import msgspec
 
 from reporter.record import Record
 from reporter.record.gates import GateResult, GateTerms, Verdict, Why
-from reporter.record.measure import Measure
+from reporter.record.measure import Measure, MetricInfo
 
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
 _DECISIVE: dict[Why, Verdict] = {"inside": "pass", "outside": "fail"}
@@ -126,12 +126,21 @@ def _judge_difference(gate: GateTerms, metric: str, record: Record) -> GateResul
         reason=known.reason,
         error_bound=(own.error_bound or 0.0) + (champion.error_bound or 0.0) or None,
     )
+    if gate.kind == "difference":
+        return _judge_measure(gate, difference)
+    return _judge_relative(gate, difference, champion, _reach(own, record.glossary.get(metric)))
+
+
+def _reach(measure: Measure, info: MetricInfo | None) -> tuple[float, float]:
+    """The interval, or else the metric's whole range."""
+    lowest, highest = (info.minimum, info.maximum) if info else (None, None)
     return (
-        _judge_measure(gate, difference) if gate.kind == "difference" else _judge_relative(gate, difference, champion)
+        next(end for end in (measure.low, lowest, -math.inf) if end is not None),
+        next(end for end in (measure.high, highest, math.inf) if end is not None),
     )
 
 
-def _judge_relative(gate: GateTerms, difference: Measure, champion: Measure) -> GateResult:
+def _judge_relative(gate: GateTerms, difference: Measure, champion: Measure, own: tuple[float, float]) -> GateResult:
     """Divides by the champion's size, so that a rise is positive even from a negative value."""
     assert difference.value is not None and champion.value is not None
     size, doubt = abs(champion.value), champion.error_bound or 0.0
@@ -148,5 +157,9 @@ def _judge_relative(gate: GateTerms, difference: Measure, champion: Measure) -> 
         result = _judge_measure(gate, relative)
         return _result(gate, "zero-reference", measure=relative) if result.why == "no-interval" else result
     # The champion's value is uncertain too. Taking the worst corners is safe however the two are correlated.
-    corners = [end / abs(base) for end in (difference.low, difference.high) for base in (champion.low, champion.high)]
-    return _judge_measure(gate, msgspec.structs.replace(relative, low=min(corners), high=max(corners)))
+    bases = champion.low, champion.high
+    paired = [end / abs(base) for end in (difference.low, difference.high) for base in bases]
+    # So is taking them of the two values, which keeps an error from falling by more than all of it.
+    apart = [(end - base) / abs(base) for end in own for base in bases]
+    low, high = max(min(paired), min(apart)), min(max(paired), max(apart))
+    return _judge_measure(gate, msgspec.structs.replace(relative, low=low, high=high))

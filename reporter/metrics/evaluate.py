@@ -87,6 +87,7 @@ class _Plan:
                 blocks=int(models[0].occupied.sum()),
                 resamples=RESAMPLES,
                 exact_ranks=evaluator.exact,
+                period_only=evaluator.context.blocks.period_only or all(each.wandering for each in self.wholes),
             ),
             baseline=describe_baseline(self.baseline, results[self.baseline_request]),
         )

@@ -52,15 +52,19 @@ class SeriesRanking(Part, kw_only=True):
     worst: list[SeriesResult]
 
 
+# What the rows are grouped by: nothing, their ids, their series, stretches of time, or both of the last two.
+Resampled = Literal["rows", "ids", "series", "time", "panel"]
+
+
 class Uncertainty(Part, kw_only=True):
     """How the intervals were made."""
 
-    resampled: Literal["rows", "series", "time"]
+    resampled: Resampled
     blocks: int
     resamples: int
     # False where rank statistics come from a histogram: see Measure.error_bound.
     exact_ranks: bool
-    # The period is too short to show how results vary over time: intervals and tests hold for other series in it only.
+    # The period is too short to show how results vary from one to the next: intervals and tests hold for it alone.
     period_only: bool = False
 
 

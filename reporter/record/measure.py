@@ -47,9 +47,9 @@ Cause = Literal[
     "few-rows-dominate",  # the tail is too heavy, or a class too rare, for an interval to keep its promise
     "no-variation",
     "extreme-value",  # a maximum has no sensible interval
-    "biased-estimate",
+    "biased-estimate",  # in earlier records, of KS and ECE
 ]
-Method = Literal["wilson", "delong", "delong-logit", "bootstrap", "order-statistics"]
+Method = Literal["wilson", "delong", "delong-logit", "bootstrap", "order-statistics", "cosine", "bounds"]
 Test = Literal["delong", "mcnemar", "diebold-mariano", "bootstrap"]
 Layer = Literal[
     "size", "percent", "normalised", "variance", "benchmark", "scaled", "amounts", "intervals",

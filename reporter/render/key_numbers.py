@@ -41,8 +41,8 @@ def likely_note(formatter: PlainFormatter, ranged: bool) -> str:
     """What the ranges allow for, or that there are none."""
     if not ranged:
         return formatter("numbers.no-range")
-    resampled = formatter.record.uncertainty.resampled
-    return formatter("numbers.note" if resampled == "rows" else f"numbers.note-{resampled}")
+    notes = {"series": "note-series", "time": "note-time", "panel": "note-time"}
+    return formatter(f"numbers.{notes.get(formatter.record.uncertainty.resampled, 'note')}")
 
 
 def numbers_box(numbers: list[KeyNumber]) -> Box:

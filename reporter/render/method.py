@@ -134,6 +134,7 @@ def _scale(formatter: MetricFormatter) -> str:
         "scale": True,
         "season-detected": data.season_detected,
         "scale-history" if data.scale_from == "history" else order: True,
+        "scale-weighted": "weight" in data.columns and data.series,
         "scale-skipped": skipped,
     }
     return formatter.sentences("method", said, season=data.season or 1, skipped=skipped)
@@ -148,7 +149,9 @@ def _intervals(formatter: MetricFormatter) -> str:
         return formatter("method.intervals-none")
     names = [f"{each}-{resampled}" if each == "bootstrap" and resampled != "rows" else each for each in methods]
     named = [formatter(f"method.methods.{name}", uncertainty=record.uncertainty) for name in names]
-    return f"{formatter('method.intervals', methods=named)} {formatter(f'method.intervals-{resampled}')}"
+    short = record.uncertainty.period_only
+    said = {"intervals": True, f"intervals-{resampled}": resampled == "series" or not short, "period-only": short}
+    return formatter.sentences("method", said, methods=named)
 
 
 def _method(formatter: MetricFormatter) -> Iterator[Fact]:

@@ -15,7 +15,7 @@ from reporter.metrics.catalogue.registry import CATALOGUE
 from reporter.metrics.catalogue.regression import ACTUAL_SPREAD, PREDICTED_SPREAD
 from reporter.metrics.core import intervals
 from reporter.metrics.core.blocks import scramble
-from reporter.metrics.estimation.differences import add_paired_test, paired_difference
+from reporter.metrics.estimation.differences import add_paired_test, keep_in_range, paired_difference
 from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.request import scan
 from reporter.metrics.estimation.result import Estimates
@@ -146,7 +146,7 @@ class _Pairs:
             return difference
         sizes, influence = Difference(value=sum(values)), one.influence + two.influence
         if difference.test and intervals.standard_error(influence) > 0:
-            add_paired_test(sizes, influence, self.results[best])
+            add_paired_test(sizes, influence, self.results[best], CATALOGUE[key])
         difference.p_value, difference.test = sizes.p_value, sizes.test
         return difference
 
@@ -157,6 +157,7 @@ class _Pairs:
             difference.low, difference.high = value - intervals.Z * error, value + intervals.Z * error
             difference.p_value = 2 * float(intervals.upper_tail(abs(value) / error))
             difference.method = difference.test = "delong"
+            keep_in_range(difference, CATALOGUE["roc_auc"])
 
     def _mcnemar(self, model: int, reference: int) -> float:
         """The exact test, on the rows that only one of the two gets wrong."""

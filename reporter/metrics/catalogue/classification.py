@@ -85,7 +85,7 @@ def _averages(key: str, name: str, of_class: Callable[..., Array], undefined: st
 PROBABILITY_TOTAL = _probability(
     "oe_ratio", "O/E ratio", "Observed over expected",
     "The actual total divided by the predicted one: above 1 the model expects too little.",
-    "Σ actual / Σ predicted", OfMeans((Rows.actual, Rows.score), np.divide),
+    "Σ actual / Σ predicted", OfMeans((Rows.actual, Rows.score), np.divide, counts_events=True),
     direction="none", degenerate="zero-predicted-sum", one_sided=True, in_slices=True,
 )  # fmt: skip
 
@@ -178,7 +178,7 @@ METRICS = [
     _ranking(
         "ks", "KS", "Kolmogorov–Smirnov statistic", "The widest gap between the scores of positives and negatives.",
         "max |recall − FPR| over the thresholds",
-        OfRanking(RankStatistic.KS, no_interval="biased-estimate"), one_sided=True, shows_skill=False,
+        OfRanking(RankStatistic.KS), one_sided=True, shows_skill=False,
     ),
     _ranking(
         "lift", "Lift at 10%", "Lift in the top tenth",
@@ -201,7 +201,7 @@ METRICS = [
         "ece", "ECE", "Expected calibration error",
         "The average gap between stated probability and observed rate. With more than two classes, for the likeliest.",
         "Σ bin's share of rows · |observed − stated|, over ten equal bins",
-        OfMeans((Rows.calibration_gap,), lambda gaps: np.abs(gaps).sum(-1), no_interval="biased-estimate"),
+        OfMeans((Rows.calibration_gap,), lambda gaps: np.abs(gaps).sum(-1), sums_gaps=True),
         unit="fraction", bounds=(0, 1), shows_skill=False,
     ),
 ]  # fmt: skip

@@ -44,6 +44,10 @@ class OfMeans:
     equal_classes: bool = False
     # The function also takes the numbers of rows and of features, as `size` and `features`.
     takes_size: bool = False
+    # It adds up the sizes of its term's entries, so it has bounds in place of an interval.
+    sums_gaps: bool = False
+    # It is a count of events over the count expected.
+    counts_events: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,6 @@ class OfRanking:
     """A statistic of a ranking, averaged over the classes that have scores."""
 
     statistic: RankStatistic
-    no_interval: Cause | None = None
 
 
 @dataclass(frozen=True)

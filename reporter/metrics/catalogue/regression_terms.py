@@ -207,7 +207,7 @@ class NumericRows(View):
     def is_exact_beside_benchmark(self) -> Array:
         return (self.error == 0) & self.has_benchmark
 
-    # Scaled by each series' usual change. The weighted shares of one series add up to 1, so series count alike.
+    # Scaled by each series' usual change. The weighted shares of one series add up to its mean weight.
 
     @lazy
     def series(self) -> Array:
@@ -237,9 +237,11 @@ class NumericRows(View):
     @term(shared=True)
     def series_share(self) -> Array:
         share = _where(self.has_scale, 1 / self._window_weight)
-        if self.batch.cutoff is None:
-            return share
-        return _where(self.has_scale, share / np.bincount(self.series, self.weighted(share))[self.series])
+        if self.batch.cutoff is not None:
+            share = _where(self.has_scale, share / np.bincount(self.series, self.weighted(share))[self.series])
+        if self.weights is not None:
+            share *= (np.bincount(self.series, self.weights) / np.bincount(self.series))[self.series]
+        return share
 
     @term(shared=True)
     def scaled_error(self) -> Array:

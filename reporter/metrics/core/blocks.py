@@ -1,13 +1,15 @@
-"""Assigns rows to the blocks that the bootstrap resamples. Rows that depend on each other share a block."""
+"""Assigns rows to the blocks whose sums show how much a result varies, and accounts for their dependence."""
 
 import zlib
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from reporter.dataset import Array, Batch, Floats
+from reporter.metrics.core import variance
 from reporter.record.data_summary import DataSummary
+from reporter.record.evaluation import Resampled
 
 SEED = 20_270_101
 BLOCKS = 1000
@@ -15,8 +17,11 @@ BLOCKS = 1000
 FEW_BLOCKS = 100
 # The studentised bootstrap is erratic on fewer.
 MIN_BLOCKS = 8
-# Over this many stretches, a random walk's autocorrelation is about 0.85.
-_FINE_STRETCHES, _MOST_PERSISTENCE = 32, 0.45
+_STRETCHES = 32
+# Fewer times cannot show how results vary from one period to the next. Fewer origins or seasons hardly can.
+_FEWEST_TIMES, _FEWEST_ORIGINS, _FEWEST_SEASONS = 16, 4, 3
+# However many stretches a panel has, its series fall into at least this many groups.
+_SERIES_GROUPS = 10
 
 
 def scramble(numbers: Array, salt: int = 0) -> Array:
@@ -57,40 +62,52 @@ class Stretches:
         return np.searchsorted(self.starts, times, side="right")
 
 
-def wanders(times: Floats, errors: Floats) -> bool:
-    """Whether the errors keep their level for so long that the period holds too few independent stretches."""
-    stretch = Stretches.of(np.unique(times), _FINE_STRETCHES).find(times)
-    level = np.bincount(stretch, errors) / np.bincount(stretch)
-    level -= level.mean()
-    return bool((level[1:] * level[:-1]).sum() > _MOST_PERSISTENCE * np.square(level).sum())
-
-
 @dataclass(frozen=True)
 class Blocks:
-    resampled: Literal["rows", "series", "time"]
+    """A panel's blocks are a grid: for each group of series, every stretch of time."""
+
+    resampled: Resampled
     count: int
     rows: int
     stretches: Stretches | None = None
+    # The period is too short to stand for others.
+    period_only: bool = False
 
     @classmethod
-    def choose(cls, reading: DataSummary, distinct_times: Floats | None) -> "Blocks":
+    def choose(cls, reading: DataSummary, times: Floats | None, cutoffs: Floats | None) -> "Blocks":
+        """`times` and `cutoffs` are the distinct ones."""
         # Sums are kept for each block and class.
         count = BLOCKS if len(reading.labels) <= 100 else FEW_BLOCKS
         series = reading.series or 0
-        if distinct_times is not None and series < MIN_BLOCKS:
-            # Few, long stretches, so that autocorrelation dies out within one (the method of batch means).
-            wanted = int(np.clip(len(distinct_times) ** (1 / 3), MIN_BLOCKS, 30))
-            stretches = Stretches.of(distinct_times, min(wanted, max(len(distinct_times) // 2, 1)))
+        if times is None:
+            return cls("series" if series > 1 else "rows", count, reading.rows)
+        stretches = Stretches.of(times, _STRETCHES)
+        if series < MIN_BLOCKS:
             return cls("time", len(stretches), reading.rows, stretches)
-        return cls("series" if series > 1 else "rows", count, reading.rows)
+        origins = len(cutoffs) if cutoffs is not None else 1 if reading.horizon == "all" else len(times)
+        # From a single origin, later times are further ahead, and no repeats of the earlier ones.
+        if origins == 1 or len(times) < _FEWEST_ORIGINS:
+            return cls("series", count, reading.rows, period_only=True)
+        short = origins < _FEWEST_ORIGINS or len(times) < max(_FEWEST_TIMES, _FEWEST_SEASONS * (reading.season or 1))
+        return cls("panel", _grid(count, stretches), reading.rows, stretches, short)
 
     @property
     def dependent(self) -> bool:
         return self.resampled != "rows"
 
     @property
+    def over_time(self) -> bool:
+        """Whether neighbouring blocks depend on each other, so that they cannot be resampled."""
+        return self.stretches is not None
+
+    @property
+    def testable(self) -> bool:
+        return self.resampled != "time" or self.count >= _FEWEST_TIMES
+
+    @property
     def few(self) -> int:
-        return min(self.count, FEW_BLOCKS)
+        """A block's number, modulo this, is its number among the few."""
+        return min(self.count, _grid(FEW_BLOCKS, self.stretches) if self.stretches else FEW_BLOCKS)
 
     def spread(self, influence: Floats, occupied: Array | None = None) -> tuple[Any, Any]:
         """The standard error and its degrees of freedom, from the influence of every block along the first axis.
@@ -99,24 +116,55 @@ class Blocks:
         default those with any influence. With fewer than 1 degree of freedom nothing can be tested.
         """
         occupied = influence != 0 if occupied is None else occupied
-        blocks = np.count_nonzero(occupied, axis=0)
-        squares = np.square(influence).sum(axis=0) - np.square(influence.sum(axis=0)) / np.maximum(blocks, 1)
-        return np.sqrt(np.maximum(squares, 0) * blocks / np.maximum(blocks - 1, 1)), np.maximum(blocks - 1, 0)
+        occupied = np.broadcast_to(occupied.T, influence.T.shape).T
+        if self.resampled == "panel":
+            squared, freedom = variance.of_panel(self._by_series(influence), self._by_series(occupied))
+        elif self.resampled == "time":
+            squared, freedom = variance.of_stretches(influence, occupied)
+        else:
+            squared, freedom = variance.of_clusters(influence, occupied)
+        return np.sqrt(squared), freedom * self.testable
+
+    def margins(self, values: Array) -> list[Array]:
+        """The blocks' values summed in each way that rows depend on each other: for a panel, by series and by time."""
+        return [self._by_series(values).sum(axis=axis) for axis in (1, 0)] if self.resampled == "panel" else [values]
+
+    def _by_series(self, values: Array) -> Array:
+        return values.reshape(-1, len(self.stretches or ()), *values.shape[1:])
+
+    def wander(self, times: Floats, errors: Floats) -> bool:
+        """Whether the errors of these sampled rows keep their level for much of the period."""
+        if self.stretches is None:
+            return False
+        stretch = self.stretches.find(times)
+        return variance.wanders(np.bincount(stretch, errors) / np.bincount(stretch))
 
     def assign(self, batch: Batch, few: bool = False) -> Array:
         """Each row's block, out of `count` or else `few`."""
         return self._assign(batch) % self.few if few else self._assign(batch)
 
     def _assign(self, batch: Batch) -> Array:
-        if self.stretches is not None and batch.time is not None:
-            return self.stretches.find(batch.time)
-        if self.resampled == "series" and batch.series is not None:
-            names = np.fromiter((zlib.crc32(name.encode()) for name in batch.series_names), np.uint64)
-            return self._place(names, whole=len(batch.row) == self.rows)[batch.series]
-        return self._place(batch.row, whole=len(batch.row) == self.rows)
+        if self.stretches is None or batch.time is None:
+            return self._cluster(batch, self.count)
+        stretch = self.stretches.find(batch.time)
+        if self.resampled == "panel":
+            stretch += self._cluster(batch, self.count // len(self.stretches)) * len(self.stretches)
+        return stretch
 
-    def _place(self, keys: Array, whole: bool) -> Array:
-        if whole and len(keys) <= self.count:
-            # A block each, in scrambled order so that they also spread at random over fewer blocks.
-            return np.argsort(np.argsort(scramble(keys)))
-        return _pick(keys, self.count)
+    def _cluster(self, batch: Batch, count: int) -> Array:
+        whole = len(batch.row) == self.rows
+        if self.dependent and batch.series is not None:
+            names = np.fromiter((zlib.crc32(name.encode()) for name in batch.series_names), np.uint64)
+            return _place(names, count, whole)[batch.series]
+        return _place(batch.row, count, whole)
+
+
+def _grid(about: int, stretches: Stretches) -> int:
+    return max(about // len(stretches), _SERIES_GROUPS) * len(stretches)
+
+
+def _place(keys: Array, count: int, whole: bool) -> Array:
+    if whole and len(keys) <= BLOCKS:
+        # Dealt out evenly, in scrambled order so that they also spread at random over fewer blocks.
+        return np.argsort(np.argsort(scramble(keys))) % count
+    return _pick(keys, count)

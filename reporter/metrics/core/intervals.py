@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from reporter.dataset import Array, Floats
-from reporter.metrics.core.blocks import MIN_BLOCKS, SEED
-from reporter.record.measure import Cause
+from reporter.metrics.core.blocks import SEED
 
 Z = 1.959963984540054
 RESAMPLES = 1000
 # No resample holds a larger error than the sample did, so with heavy tails the long side falls short. It is stretched
 # by this much for each unit of skewness beyond a mild one. benchmarks/intervals.py measures the result.
 _TAIL_STRETCH, _MILD_SKEW = 3.5, 0.08
+_MOST_LOG_SHIFT = 50
 
 
 def upper_tail(statistic: Any, freedom: Any = math.inf) -> Floats:
@@ -47,8 +47,18 @@ def logistic_shift(value: float, change: float) -> float:
     return (1 + math.tanh(logit / 2)) / 2
 
 
+def bounded_shift(value: float, change: float, low: float | None, high: float | None) -> float:
+    """`value + change` to first order, along the logarithm or the logit so that it stays within the bounds."""
+    if low is not None and high is not None:
+        return low + (high - low) * logistic_shift((value - low) / (high - low), change / (high - low))
+    bound = high if low is None else low
+    if bound is None or value == bound:
+        return value + change
+    return bound + (value - bound) * math.exp(min(change / (value - bound), _MOST_LOG_SHIFT))
+
+
 def standard_error(influence: Floats) -> Any:
-    """From each block's influence, along the first axis."""
+    """From the influences of independent blocks, along the first axis."""
     blocks = len(influence)
     return np.sqrt(np.square(influence - influence.mean(axis=0)).sum(axis=0) * blocks / max(blocks - 1, 1))
 
@@ -77,21 +87,14 @@ def skewness(influence: Floats) -> float:
     return float(np.nan_to_num(np.sum(((influence - influence.mean()) / standard_error(influence)) ** 3)))
 
 
-def studentised_reach(influence: Floats, skew: float) -> tuple[float, float]:
+def studentised_reach(influence: Floats) -> tuple[float, float]:
     """How far below and above the value the bootstrap-t interval ends. Unlike percentiles, it allows for skew."""
     statistics, cut, spread = resampled_t(influence), round(RESAMPLES * 0.025), float(standard_error(influence))
-    below, above = -float(statistics[-cut]) * spread, -float(statistics[cut - 1]) * spread
+    return -float(statistics[-cut]) * spread, -float(statistics[cut - 1]) * spread
+
+
+def stretched(below: float, above: float, skew: float, blocks: int) -> tuple[float, float]:
+    """The reach of an interval, with room on its long side for larger errors than were seen."""
     # The last term is the skewness that chance gives so few blocks.
-    stretch = 1 + _TAIL_STRETCH * max(abs(skew) - _MILD_SKEW - 5 / len(influence), 0)
+    stretch = 1 + _TAIL_STRETCH * max(abs(skew) - _MILD_SKEW - 5 / blocks, 0)
     return (below, above * stretch) if skew > 0 else (below * stretch, above)
-
-
-def why_no_interval(influence: Floats, value: float, dependent: bool) -> Cause | None:
-    if len(influence) < MIN_BLOCKS:
-        return "too-few-blocks" if dependent else "too-few-rows"
-    if not np.isfinite(standard_error(influence)):
-        return "few-rows-dominate"
-    # Numerical differentiation leaves noise of this order where a metric does not vary.
-    if standard_error(influence) <= 1e-10 * abs(value):
-        return "no-variation"
-    return None

@@ -6,15 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from reporter.dataset import Floats
+from reporter.dataset import Array, Floats
 from reporter.metrics.catalogue.metric import Metric
 from reporter.metrics.catalogue.regression_terms import NumericRows
-from reporter.metrics.core import intervals
+from reporter.metrics.core import intervals, variance
+from reporter.metrics.core.blocks import MIN_BLOCKS
 from reporter.metrics.core.terms import EvalContext, Term, View
 from reporter.metrics.estimation.block_sums import BlockSums
 from reporter.metrics.estimation.influence import Ranks
 from reporter.metrics.estimation.request import MetricRequest
 from reporter.record.measure import Cause, Measure
+
+# A bootstrap that reaches this many times as far as Student's t has resamples without the few rows that vary.
+_ERRATIC = 100
 
 
 class BlockStats:
@@ -28,9 +32,51 @@ class BlockStats:
         self.totals = {term: sums.sum(axis=0) for term, sums in self.sums.items()}
         self.weight = float(self.totals[View.weight])
         self.size = self.weight if context.whole_weights else summary.rows
+        # As many rows of equal weight would be worth as much.
+        self.effective_rows = self.weight**2 / float(summary.squares.get(View.weight, self.weight))
+        self.too_few: Cause = "too-few-blocks" if self.dependent else "too-few-rows"
 
     def mean(self, term: Term) -> Any:
         return self.totals[term] / self.weight
+
+    def influence_on_mean(self, term: Term) -> Floats:
+        return (self.sums[term] - np.multiply.outer(self.sums[View.weight], self.mean(term))) / self.weight
+
+    def _in_place(self, values: Array) -> Array:
+        placed = np.zeros((len(self.occupied), *values.shape[1:]), values.dtype)
+        placed[self.occupied] = values
+        return placed
+
+    def spread(self, influence: Floats, counted: Array | None = None) -> tuple[Any, Any]:
+        """`Blocks.spread`, for the blocks that have rows, or those of them that are `counted`."""
+        occupied = self.occupied if counted is None else self._in_place(counted)
+        return self.context.blocks.spread(self._in_place(influence), occupied)
+
+    def margins(self, influence: Floats) -> list[Floats]:
+        """`Blocks.margins`, where there are rows."""
+        of = self.context.blocks.margins
+        return [sums[rows > 0] for sums, rows in zip(of(self._in_place(influence)), of(self.occupied), strict=True)]
+
+    def has_enough(self, counted: Array) -> Any:
+        """Whether the `counted` blocks span enough series, stretches or rows to show how a result varies."""
+        counts = [np.count_nonzero(each, axis=0) for each in self.context.blocks.margins(self._in_place(counted))]
+        return (np.max(counts, axis=0) >= MIN_BLOCKS) & self.context.blocks.testable
+
+    def why_no_interval(self, influence: Floats, value: float, wandering: bool) -> Cause | None:
+        """`wandering` says that the errors do. That matters only if the quantity in question follows them."""
+        if not self.has_enough(np.ones(len(influence), bool)):
+            return self.too_few
+        error = intervals.standard_error(influence)
+        if not np.isfinite(error):
+            return "few-rows-dominate"
+        # Numerical differentiation leaves noise of this order where a metric does not vary.
+        if error <= 1e-10 * abs(value):
+            return "no-variation"
+        return "too-few-blocks" if wandering and self.wanders(influence) else None
+
+    def wanders(self, influence: Floats) -> bool:
+        """A panel's series can still show how results vary within the period."""
+        return self.context.blocks.resampled == "time" and variance.wanders(influence)
 
 
 @dataclass
@@ -53,30 +99,48 @@ def within_bounds(metric: Metric, value: float) -> float:
     return float(min(max(value, -np.inf if low is None else low), np.inf if high is None else high))
 
 
-def bootstrapped(
+def with_interval(
     stats: BlockStats, metric: Metric, value: float, influence: Floats, shifted: Callable[[float], float]
 ) -> Estimate:
     """`shifted(change)` is the metric when moved by about that much, in a way that respects its shape."""
-    measure = Measure(value=value, cause=intervals.why_no_interval(influence, value, stats.dependent))
-    if measure.cause is None:
-        ends = []
-        for change in intervals.studentised_reach(influence, _tail_skew(stats, metric, influence)):
-            end = shifted(change)
-            # Far from the value, a shift can leave the metric's domain.
-            ends.append(
-                within_bounds(metric, end if np.isfinite(end) and (end - value) * change > 0 else value + change)
-            )
-        measure.low, measure.high, measure.method = min(ends[0], value), max(ends[1], value), "bootstrap"
+    measure = Measure(value=value, cause=stats.why_no_interval(influence, value, stats.request.wandering))
+    if measure.cause is None and (ends := _ends(stats, metric, value, influence, shifted)):
+        low, high = (within_bounds(metric, end) for end in ends)
+        measure.low, measure.high = min(low, value), max(high, value)
+        measure.method = "cosine" if stats.context.blocks.over_time else "bootstrap"
+    elif measure.cause is None:
+        measure.cause = "few-rows-dominate"
     return Estimate(measure, influence)
 
 
-def _tail_skew(stats: BlockStats, metric: Metric, influence: Floats) -> float:
-    """How strongly, and on which side, errors larger than any seen could move the metric."""
+def _ends(
+    stats: BlockStats, metric: Metric, value: float, influence: Floats, shifted: Callable[[float], float]
+) -> list[float] | None:
+    error, freedom = stats.spread(influence)
+    reach, tail = float(error * intervals.critical_value(freedom)), _tail(stats, metric, influence)
+    if stats.context.blocks.over_time:
+        changes = intervals.stretched(-reach, reach, *tail)
+        return [intervals.bounded_shift(value, change, *metric.bounds) for change in changes]
+    below, above = intervals.studentised_reach(influence)
+    if max(-below, above) > _ERRATIC * reach:
+        return None
+    ends = []
+    for change in intervals.stretched(below, above, *tail):
+        end = shifted(change)
+        # Far from the value, a shift can leave the metric's domain.
+        ends.append(end if np.isfinite(end) and (end - value) * change > 0 else value + change)
+    return ends
+
+
+def _tail(stats: BlockStats, metric: Metric, influence: Floats) -> tuple[float, int]:
+    """How strongly, and on which side, errors larger than any seen could move the metric; and over how many blocks."""
     if stats.context.classifies:
-        return 0
-    own = intervals.skewness(influence)
-    if metric.layer != "variance" or NumericRows.squared_error not in stats.sums:
-        return own
-    # The actuals' spread partly masks the errors' tail.
-    of_errors = stats.sums[NumericRows.squared_error] - stats.mean(NumericRows.squared_error) * stats.sums[View.weight]
-    return (own + intervals.skewness(of_errors) * (-1 if metric.direction == "higher" else 1)) / 2
+        return 0, len(influence)
+    margins = stats.margins(influence)
+    widest = int(np.argmax([np.square(each).sum() for each in margins]))
+    skew = intervals.skewness(margins[widest])
+    if metric.layer == "variance" and NumericRows.squared_error in stats.sums:
+        # The actuals' spread partly masks the errors' tail.
+        of_errors = intervals.skewness(stats.margins(stats.influence_on_mean(NumericRows.squared_error))[widest])
+        skew = (skew + of_errors * (-1 if metric.direction == "higher" else 1)) / 2
+    return skew, len(margins[widest])

@@ -11,7 +11,7 @@ from reporter.metrics.catalogue.classification_terms import scored_classes
 from reporter.metrics.catalogue.metric import Metric
 from reporter.metrics.catalogue.registry import metrics_of
 from reporter.metrics.catalogue.regression_terms import widest_interval
-from reporter.metrics.core.blocks import Blocks, wanders
+from reporter.metrics.core.blocks import Blocks
 from reporter.metrics.core.terms import TWEEDIE_POWER, EvalContext, View
 from reporter.metrics.estimation.block_sums import summarise
 from reporter.metrics.estimation.first_pass import distinct, run_first_pass
@@ -43,7 +43,7 @@ class Evaluator:
         self.context = EvalContext(
             self.reading,
             view_type,
-            Blocks.choose(self.reading, distinct(self.first_pass.time)),
+            Blocks.choose(self.reading, distinct(self.first_pass.time), distinct(self.first_pass.cutoff)),
             whole_weights=not self.first_pass.fractional_weights,
             features=options.features,
             huber_delta=options.huber_delta,
@@ -82,9 +82,9 @@ class Evaluator:
 
     def _wanders(self, model: int) -> bool:
         times = self.first_pass.time
-        if times is None or self.context.classifies or self.context.blocks.resampled != "time":
+        if times is None or self.context.classifies:
             return False
-        return wanders(times.values, self._sampled_errors(model))
+        return self.context.blocks.wander(times.values, self._sampled_errors(model))
 
     def absent(self, model: ModelOutputs) -> frozenset[Cause]:
         lacking: dict[Cause, bool] = {

@@ -81,7 +81,11 @@ def add_influences(
 
 def _probe(context: EvalContext, request: MetricRequest, ranks: Ranks, paired: bool) -> _Probe:
     computes = {metric.key: metric.compute for metric in request.computable if request.intervals}
-    statistics = [each.statistic for each in computes.values() if isinstance(each, OfRanking) and not each.no_interval]
+    ranked = [each.statistic for each in computes.values() if isinstance(each, OfRanking)]
+    # KS has no influence of its own. Its bounds draw on the AUC's.
+    statistics: list[RankStatistic] = list(
+        dict.fromkeys(RankStatistic.AUC if each == RankStatistic.KS else each for each in ranked)
+    )
     quantiles = {}
     if ranks.errors is not None and (paired or context.blocks.dependent):
         levels = {key: each.level for key, each in computes.items() if isinstance(each, ErrorQuantile)}

@@ -8,7 +8,6 @@ import numpy as np
 from reporter.dataset import Array, Floats
 from reporter.metrics.catalogue.metric import Metric, Share, Total
 from reporter.metrics.core import intervals
-from reporter.metrics.core.blocks import MIN_BLOCKS
 from reporter.metrics.core.terms import Term
 from reporter.metrics.estimation.estimate import BlockStats, Estimate, undefined, without_interval
 from reporter.record.measure import Measure
@@ -34,9 +33,10 @@ def _proportions(
     share = np.minimum(successes / trials, 1)
     influence = (block_successes - share * block_trials) / trials
     worth = _effective_trials(share, trials, apply(stats.summary.squares or stats.totals))
-    blocks = np.count_nonzero(block_trials, axis=0)
-    if stats.dependent:
-        worth = allow_for_dependence(worth, share, influence, blocks)
+    enough = np.ones(len(share), bool)
+    if stats.dependent and stats.request.intervals:
+        worth = allow_for_dependence(worth, share, *stats.spread(influence, block_trials > 0))
+        enough = stats.has_enough(block_trials > 0)
     low, high = (rescale(end) for end in intervals.wilson(share, worth))
     influence *= (rescale(share + 1e-6) - rescale(share - 1e-6)) / 2e-6
     for each, value in enumerate(rescale(share).tolist()):
@@ -44,7 +44,7 @@ def _proportions(
             yield undefined(metric.degenerate)
         elif not stats.request.intervals:
             yield without_interval(value, None)
-        elif stats.dependent and blocks[each] < MIN_BLOCKS:
+        elif not enough[each] or (stats.request.wandering and stats.wanders(influence[:, each])):
             yield without_interval(value, "too-few-blocks")
         else:
             ends = min(float(low[each]), value), max(float(high[each]), value)
@@ -58,7 +58,33 @@ def _effective_trials(share: Floats, trials: Floats, squares: Array) -> Floats:
     return np.where((share > 0) & (share < 1), share * (1 - share) / variance, trials**2 / of_trials)
 
 
-def allow_for_dependence(worth: Any, share: Any, influence: Floats, blocks: Any) -> Any:
+def allow_for_dependence(worth: Any, share: Any, error: Any, freedom: Any) -> Any:
     """Korn and Graubard's effective number of trials. With no variation to go by, each block counts once."""
-    spread = intervals.standard_error(influence) * intervals.critical_value(np.maximum(blocks - 1, 1)) / intervals.Z
-    return np.minimum(worth, np.where((share > 0) & (share < 1), share * (1 - share) / spread**2, blocks))
+    spread = error * intervals.critical_value(np.maximum(freedom, 1)) / intervals.Z
+    return np.minimum(worth, np.where((share > 0) & (share < 1), share * (1 - share) / spread**2, freedom + 1))
+
+
+def of_rare_mistakes(stats: BlockStats, metric: Metric, value: float, influence: Floats) -> Estimate:
+    """Wilson's interval for a metric of decisions, taken as a proportion of its range with the same variance."""
+    if cause := stats.why_no_interval(influence, value, wandering=False):
+        return Estimate(Measure(value=value, cause=cause), influence)
+    lowest, span = metric.bounds[0] or 0, (metric.bounds[1] or 1) - (metric.bounds[0] or 0)
+    share, (error, freedom) = (value - lowest) / span, stats.spread(influence)
+    ends = intervals.wilson(share, allow_for_dependence(np.inf, share, error / span, freedom))
+    low, high = (float(lowest + span * end) for end in ends)
+    return Estimate(Measure(value=value, low=min(low, value), high=max(high, value), method="wilson"), influence)
+
+
+def of_events(stats: BlockStats, value: float, influence: Floats, expected: Term) -> Estimate:
+    """Wilson's interval in the limit of rare events, for a count over the count expected. It holds with none too."""
+    if not stats.has_enough(np.ones(len(influence), bool)):
+        return without_interval(value, stats.too_few)
+    error, freedom = stats.spread(influence)
+    if not value:
+        pull = intervals.Z**2 / stats.mean(expected) / (freedom + 1 if stats.dependent else stats.effective_rows)
+    elif cause := stats.why_no_interval(influence, value, wandering=False):
+        return Estimate(Measure(value=value, cause=cause), influence)
+    else:
+        pull = (error * intervals.critical_value(freedom)) ** 2 / value
+    high = float(value + pull / 2 + np.sqrt(pull * value + pull**2 / 4))
+    return Estimate(Measure(value=value, low=value**2 / high, high=high, method="wilson"), influence)

@@ -4,15 +4,15 @@ import numpy as np
 
 from reporter.metrics.catalogue.metric import Metric, OfRanking
 from reporter.metrics.core import intervals
-from reporter.metrics.core.blocks import MIN_BLOCKS
 from reporter.metrics.core.distribution import Distribution
 from reporter.metrics.core.ranking import Ranking, RankStatistic
 from reporter.metrics.core.terms import View
+from reporter.metrics.estimation import bounds
 from reporter.metrics.estimation.estimate import (
     BlockStats,
     Estimate,
-    bootstrapped,
     undefined,
+    with_interval,
     within_bounds,
     without_interval,
 )
@@ -39,13 +39,14 @@ def from_quantile(stats: BlockStats, metric: Metric, level: float) -> Estimate:
 
 def _woodruff(stats: BlockStats, errors: Distribution, key: str, level: float, value: float) -> Estimate:
     """An interval for the share of rows below the value, mapped through the quantiles."""
-    worth = stats.weight**2 / float(stats.summary.squares.get(View.weight, stats.weight))
+    worth = stats.effective_rows
     influence = None
     if (below := stats.ranks.influence.get(key)) is not None:
         influence = (below[stats.occupied] - below.sum() * stats.sums[View.weight] / stats.weight) / stats.weight
     if stats.dependent and influence is not None:
-        worth = float(allow_for_dependence(worth, level, influence, len(influence)))
-        if len(influence) < MIN_BLOCKS or (1 - level) * worth < _DEPENDENT_TAIL_ROWS:
+        worth = float(allow_for_dependence(worth, level, *stats.spread(influence)))
+        cause = stats.why_no_interval(influence, level, stats.request.wandering)
+        if cause == "too-few-blocks" or (1 - level) * worth < _DEPENDENT_TAIL_ROWS:
             return without_interval(value, "too-few-blocks")
     # The largest error must be above the true quantile at least 39 times in 40.
     if level**worth > 0.025:
@@ -65,16 +66,18 @@ def from_rankings(stats: BlockStats, metric: Metric, compute: OfRanking, labels:
     if not rankings:
         return undefined(metric.degenerate)
     value = within_bounds(metric, float(np.mean([each.value(compute.statistic) for each in rankings.values()])))
-    if compute.no_interval or not stats.request.intervals:
-        estimate = without_interval(value, compute.no_interval)
+    if not stats.request.intervals:
+        estimate = without_interval(value, None)
+    elif compute.statistic is RankStatistic.KS:
+        estimate = bounds.of_ks(stats, next(iter(rankings)), value)
     else:
-        estimate = _with_interval(stats, metric, compute.statistic, value, rankings)
-    bounds = [bound for each in rankings.values() if (bound := each.error_bound(compute.statistic)) is not None]
-    estimate.measure.error_bound = float(np.mean(bounds)) if bounds else None
+        estimate = _of_rankings(stats, metric, compute.statistic, value, rankings)
+    binned = [bound for each in rankings.values() if (bound := each.error_bound(compute.statistic)) is not None]
+    estimate.measure.error_bound = float(np.mean(binned)) if binned else None
     return estimate
 
 
-def _with_interval(
+def _of_rankings(
     stats: BlockStats, metric: Metric, statistic: RankStatistic, value: float, rankings: dict[int, Ranking]
 ) -> Estimate:
     influence = np.mean([stats.ranks.influence[statistic, label] for label in rankings], axis=0)[stats.occupied]
@@ -83,9 +86,8 @@ def _with_interval(
         return Estimate(_delong(value, variance, list(rankings.values())), influence)
     if float(np.median([ranking.fewest for ranking in rankings.values()])) < _ENOUGH_ROWS:
         return without_interval(value, "too-few-rows")
-    top = metric.bounds[1] or 1
-    return bootstrapped(
-        stats, metric, value, influence, lambda change: top * intervals.logistic_shift(value / top, change / top)
+    return with_interval(
+        stats, metric, value, influence, lambda change: intervals.bounded_shift(value, change, *metric.bounds)
     )
 
 

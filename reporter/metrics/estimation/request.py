@@ -50,7 +50,7 @@ class MetricRequest:
     blocks: int
     selection: Selection | None = None
     intervals: bool = True
-    # Intervals are withheld, as the model's errors wander.
+    # The model's errors keep their level for much of the period.
     wandering: bool = False
     centre: Centre | None = None
     # Bins for rank statistics, by the name of what is ranked; with none, every value is kept.

@@ -1,7 +1,6 @@
 """Every metric of a request, or the reason why it is undefined there."""
 
 import numpy as np
-from msgspec.structs import replace
 
 from reporter.metrics.catalogue.metric import ErrorQuantile, Metric, OfMeans, OfRanking, Share, Total
 from reporter.metrics.catalogue.regression_terms import NumericRows
@@ -16,11 +15,7 @@ from reporter.record.measure import Cause, Measure, Measures
 class Estimates(BlockStats):
     @lazy
     def estimates(self) -> dict[str, Estimate]:
-        estimates = {metric.key: self._blocked(metric) or self._overall(metric) for metric in self.request.metrics}
-        for each in estimates.values():
-            if self.request.wandering and each.measure.low is not None:
-                each.measure = replace(each.measure, low=None, high=None, method=None, cause="too-few-blocks")
-        return estimates
+        return {metric.key: self._blocked(metric) or self._overall(metric) for metric in self.request.metrics}
 
     @property
     def measures(self) -> Measures:

@@ -1,0 +1,65 @@
+"""The variance of a sum of influences, and its degrees of freedom. Blocks run along the first axis."""
+
+from typing import Any
+
+import numpy as np
+
+from reporter.dataset import Array, Floats
+
+# Fewer stretches say nothing about their own autocorrelation.
+_JUDGED_STRETCHES = 8
+_FEWEST_COSINES = 2
+# Over 32 stretches, a random walk's autocorrelation is about 0.85.
+_WANDERING = 0.45
+
+
+def _centred(influence: Floats, occupied: Array) -> tuple[Floats, Array]:
+    count = np.count_nonzero(occupied, axis=0)
+    return np.where(occupied, influence - influence.sum(axis=0) / np.maximum(count, 1), 0), count
+
+
+def _autocorrelation(centred: Floats) -> Any:
+    return (centred[1:] * centred[:-1]).sum(axis=0) / np.maximum(np.square(centred).sum(axis=0), np.finfo(float).tiny)
+
+
+def wanders(levels: Floats) -> bool:
+    """Whether these stretches of time keep their level for so long that few of them are independent."""
+    return bool(_autocorrelation(levels - levels.mean()) > _WANDERING)
+
+
+def of_clusters(influence: Floats, occupied: Array) -> tuple[Any, Any]:
+    """For blocks that are independent of each other."""
+    centred, count = _centred(influence, occupied)
+    return np.square(centred).sum(axis=0) * count / np.maximum(count - 1, 1), np.maximum(count - 1, 0)
+
+
+def of_stretches(influence: Floats, occupied: Array) -> tuple[Any, Any]:
+    """For consecutive stretches of time: the equal-weighted cosine estimate of Lazarus, Lewis, Stock and Watson.
+
+    It averages the power of the slowest cosines. Only those are used that an autoregression with the influences' own
+    persistence leaves about half of its power, and each is scaled up by what it lost.
+    """
+    centred, count = _centred(influence, occupied)
+    size = np.maximum(count, 1)
+    seen = _autocorrelation(centred)
+    # Kendall's correction, since a short record understates its own persistence.
+    persistence = np.where(count < _JUDGED_STRETCHES, 0, np.clip(seen + (1 + 3 * seen) / size, 0, 1 - 2 / size))
+    half_power = size * (1 - persistence) / np.sqrt(np.maximum(persistence, 1e-9)) / np.pi
+    cosines = np.minimum(np.maximum(np.rint(half_power), _FEWEST_COSINES), size - 1)
+    angle, total = np.pi * (np.cumsum(occupied, axis=0) - 0.5) / size, np.zeros(np.shape(count))
+    for wave in range(1, int(np.max(cosines, initial=0)) + 1):
+        lost = 1 + 2 * persistence * (1 - np.cos(np.pi * wave / size)) / (1 - persistence) ** 2
+        total += np.where(wave <= cosines, 2 * lost * np.square((np.cos(wave * angle) * centred).sum(axis=0)), 0)
+    return total / np.maximum(cosines, 1), cosines
+
+
+def of_panel(influence: Floats, occupied: Array) -> tuple[Any, Any]:
+    """For series by stretches, along the first two axes: the sum of both variances, less what both of them count."""
+    across, series_freedom = of_clusters(influence.sum(axis=1), occupied.sum(axis=1) > 0)
+    over_time, time_freedom = of_stretches(influence.sum(axis=0), occupied.sum(axis=0) > 0)
+    total = np.maximum(across + over_time - np.square(influence).sum(axis=(0, 1)), np.maximum(across, over_time))
+    # Each part keeps its own critical value, as in Cochran and Cox's test: a few periods may be calm by chance.
+    share = over_time / np.maximum(total, np.finfo(float).tiny)
+    freedom = 1 / (share / np.maximum(time_freedom, 1) + (1 - share) / np.maximum(series_freedom, 1))
+    alone = (total == 0) | (np.minimum(series_freedom, time_freedom) == 0)
+    return total, np.where(alone, np.maximum(series_freedom, time_freedom), freedom)
