@@ -9,7 +9,6 @@ from reporter.metrics.catalogue.classification_terms import CALIBRATION_BINS, Cl
 from reporter.metrics.catalogue.metric import OfRanking
 from reporter.metrics.catalogue.registry import CATALOGUE
 from reporter.metrics.core import intervals
-from reporter.metrics.core.blocks import MIN_BLOCKS
 from reporter.metrics.core.merge import Top
 from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.result import Estimates
@@ -123,13 +122,15 @@ def _calibration(result: Estimates, details: ClassDetails, class_weights: Array)
     # Tested: each bin, all together, and all in the direction of confidence.
     sums = np.column_stack([np.eye(CALIBRATION_BINS), np.ones(CALIBRATION_BINS), confident])
     by_block = np.einsum("bk,kt->bt", gaps, sums)
-    variance, freedom = np.einsum("k,kt->t", bins["variance"], sums**2), np.inf
+    variance, freedom = np.einsum("k,kt->t", bins["variance"], sums**2), np.full(sums.shape[1], np.inf)
     unit = bins["squares"].sum() / result.summary.rows
     if result.context.blocks.dependent:
-        variance, freedom = np.maximum(variance, intervals.standard_error(by_block) ** 2), len(gaps) - 1
+        influence = result.influence_on_mean(ClassRows.calibration_gap)
+        error, freedom = result.spread(np.einsum("bk,kt->bt", influence, sums))
+        variance, freedom = np.maximum(variance, (error * result.weight) ** 2), np.maximum(freedom, 1)
     # The floor makes near-certain statements testable without letting one or two surprises condemn them.
     statistics = np.abs(by_block.sum(axis=0)) / np.sqrt(np.maximum(variance, _TESTABLE_VARIANCE * unit))
-    p_value = min(2 * len(statistics) * float(intervals.upper_tail(statistics.max(), freedom)), 1)
+    p_value = min(2 * len(statistics) * float(intervals.upper_tail(statistics, freedom).min()), 1)
     gap = gaps.sum(axis=0) / result.weight
     stated, of_total = bins["stated"].sum(), variance[CALIBRATION_BINS]
     if details.expected is None or details.variance is None:
@@ -139,13 +140,13 @@ def _calibration(result: Estimates, details: ClassDetails, class_weights: Array)
         # Dependence between the rows is taken to inflate each class's variance as it does the likeliest one's.
         inflation = np.fmax(of_total / bins["variance"].sum(), 1) if bins["variance"].any() else 1
         expected = dict(enumerate(zip(details.expected, inflation * details.variance, strict=True)))
-    totals = _class_totals(result, expected, class_weights, unit, freedom) if len(gaps) >= MIN_BLOCKS else []
+    totals = _class_totals(result, expected, class_weights, unit, freedom[CALIBRATION_BINS]) if result.testable else []
     return Calibration(
         mean_stated=float(stated / result.weight),
         mean_observed=float(np.clip(stated / result.weight + gap.sum(), 0, 1)),
         overconfidence=float(-(gap * confident).sum()),
         chance_ece=float(np.sqrt(2 / np.pi * variance[:CALIBRATION_BINS]).sum() / result.weight),
-        p_value=p_value if len(gaps) >= MIN_BLOCKS else None,
+        p_value=p_value if result.testable else None,
         totals=totals,
     )
 

@@ -10,7 +10,6 @@ from reporter.dataset import Array, Floats
 from reporter.metrics.catalogue.regression import ACTUAL_SPREAD, PREDICTED_SPREAD, variance
 from reporter.metrics.catalogue.regression_terms import NumericRows, widest_interval
 from reporter.metrics.core import intervals
-from reporter.metrics.core.blocks import MIN_BLOCKS
 from reporter.metrics.core.distribution import Collected, Distribution, collect
 from reporter.metrics.core.merge import Top
 from reporter.metrics.core.terms import Term
@@ -176,14 +175,12 @@ def _spread(totals: Totals, sd: float) -> Spread:
 def _p_value(result: Estimates, key: str, expected: float, two_sided: bool, least_error: float = 0) -> float | None:
     """For a value that differs from, or else is below, the one expected."""
     estimate = result.estimates[key]
-    if estimate.influence is None or estimate.measure.value is None or len(estimate.influence) < MIN_BLOCKS:
+    if estimate.influence is None or estimate.measure.value is None or not result.testable:
         return None
+    error, freedom = result.spread(estimate.influence)
     statistic = np.nan_to_num(
-        (expected - estimate.measure.value) / np.maximum(intervals.standard_error(estimate.influence), least_error),
-        posinf=1e9,
-        neginf=-1e9,
+        (expected - estimate.measure.value) / np.maximum(error, least_error), posinf=1e9, neginf=-1e9
     )
-    freedom = len(estimate.influence) - 1
     return float(
         2 * intervals.upper_tail(abs(statistic), freedom) if two_sided else intervals.upper_tail(statistic, freedom)
     )

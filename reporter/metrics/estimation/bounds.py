@@ -20,7 +20,7 @@ def _bounded(value: float, below: float, above: float) -> Estimate:
 def of_summed_gaps(stats: BlockStats, term: Term, value: float) -> Estimate:
     """For the sum of the sizes of several means. Noise adds at most the sum of its own sizes to it."""
     gaps, influence = stats.mean(term), stats.influence_on_mean(term)
-    if not stats.has_enough(np.ones(len(influence), bool)):
+    if not stats.testable:
         return without_interval(value, stats.too_few)
     # Dependent rows can move the bins together: all one way, or each further the way that it leans.
     errors, freedom = stats.spread(np.column_stack([influence, influence.sum(1), (influence * np.sign(gaps)).sum(1)]))

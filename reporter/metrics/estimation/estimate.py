@@ -11,7 +11,7 @@ from reporter.metrics.catalogue.metric import Metric
 from reporter.metrics.catalogue.regression_terms import NumericRows
 from reporter.metrics.core import intervals, variance
 from reporter.metrics.core.blocks import MIN_BLOCKS
-from reporter.metrics.core.terms import EvalContext, Term, View
+from reporter.metrics.core.terms import EvalContext, Term, View, lazy
 from reporter.metrics.estimation.block_sums import BlockSums
 from reporter.metrics.estimation.influence import Ranks
 from reporter.metrics.estimation.request import MetricRequest
@@ -62,9 +62,13 @@ class BlockStats:
         counts = [np.count_nonzero(each, axis=0) for each in self.context.blocks.margins(self._in_place(counted))]
         return (np.max(counts, axis=0) >= MIN_BLOCKS) & self.context.blocks.testable
 
+    @lazy
+    def testable(self) -> bool:
+        return bool(self.has_enough(self.occupied[self.occupied]))
+
     def why_no_interval(self, influence: Floats, value: float, wandering: bool) -> Cause | None:
         """`wandering` says that the errors do. That matters only if the quantity in question follows them."""
-        if not self.has_enough(np.ones(len(influence), bool)):
+        if not self.testable:
             return self.too_few
         error = intervals.standard_error(influence)
         if not np.isfinite(error):

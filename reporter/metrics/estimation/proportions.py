@@ -77,7 +77,7 @@ def of_rare_mistakes(stats: BlockStats, metric: Metric, value: float, influence:
 
 def of_events(stats: BlockStats, value: float, influence: Floats, expected: Term) -> Estimate:
     """Wilson's interval in the limit of rare events, for a count over the count expected. It holds with none too."""
-    if not stats.has_enough(np.ones(len(influence), bool)):
+    if not stats.testable:
         return without_interval(value, stats.too_few)
     error, freedom = stats.spread(influence)
     if not value:
