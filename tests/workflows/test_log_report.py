@@ -12,6 +12,8 @@ from pathlib import Path
 import matplotlib
 import mlflow
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from runs import mae, names_in, regression
 
@@ -64,6 +66,25 @@ def test_a_failure_keeps_the_predictions_and_the_run(training, caplog, monkeypat
     assert training.tags(run_id)["reporter_error"] in caplog.text
     assert "hunter2" not in caplog.text
     assert list(training.files(run_id)) == ["reporter/predictions.parquet"]
+
+
+def test_not_even_a_panic_fails_the_training(training, monkeypatch):
+    def panic(*_, **__):
+        raise pl.exceptions.PanicException("deep inside")
+
+    monkeypatch.setattr(reporter.pipeline, "make_record", panic)
+    with mlflow.start_run() as run:
+        assert reporter.log_report(FRAME) is None
+    assert "deep inside" in training.tags(run.info.run_id)["reporter_error"]
+
+
+def test_inputs_that_cannot_be_paired_are_kept_where_no_report_reads_them(store):
+    run, actual = store.run(), pd.Series([1.5, 2.5, 4.0], [2, 0, 1])
+    assert reporter.log_report(actual, pd.Series([1.0, 2.0, 3.0]), run_id=run, tracking_uri=store.uri) is None
+    kept = {Path(path).stem: pl.read_parquet(content).rows() for path, content in store.files(run).items()}
+    assert kept == {"first": [(1.5, 2), (2.5, 0), (4.0, 1)], "predicted": [(1.0, 0), (2.0, 1), (3.0, 2)]}
+    with pytest.raises(reporter.InputError, match="no predictions"):
+        store.report(run)
 
 
 def test_with_the_server_down_the_predictions_are_kept_on_disk(server, proxy, quick_retries, caplog):
@@ -137,6 +158,27 @@ def test_the_evaluator_reports_when_named(training, model):
     result, tags = evaluate(training, *model, evaluators=["default", "reporter"], evaluator_config=config)
     assert result.metrics["reporter/mae"] == pytest.approx(result.metrics["mean_absolute_error"])
     assert "reporter_report" in tags
+
+
+def test_the_evaluator_takes_the_output_column_that_is_named(training):
+    def model(rows):
+        return rows[["y_pred"]].assign(spread=1.0)[["spread", "y_pred"]]
+
+    result, _ = evaluate(
+        training, model, predictions="y_pred", evaluators="reporter", evaluator_config={"format": "json"}
+    )
+    assert result.metrics["reporter/mae"] == pytest.approx(mae(FRAME))
+
+
+@pytest.mark.parametrize("whose", ["default", "reporter"])
+def test_the_evaluator_judges_the_class_that_mlflow_is_told_to(training, whose):
+    config = {"default": {"log_model_explainability": False}, "reporter": {"format": "json"}}
+    config[whose]["pos_label"] = 0
+    table = pd.DataFrame({"y": [0, 0, 0, 0, 1, 1], "p": [0, 1, 1, 1, 1, 1], "x": range(6)})
+    with mlflow.start_run():
+        how = {"model_type": "classifier", "evaluators": list(config), "evaluator_config": config}
+        result = mlflow.models.evaluate(data=table, targets="y", predictions="p", **how)
+    assert result.metrics["reporter/recall"] == 0.25
 
 
 def test_the_demo_reports_on_each_task_and_can_be_repeated(cli, monkeypatch):
