@@ -82,6 +82,8 @@ def assert_same(remote, local):
     remote, local = remote.to_dict(), local.to_dict()
     assert len(values(local)) > 10
     assert values(remote) == pytest.approx(values(local), rel=1e-9, nan_ok=True)
+    stakes = [(each["data"].pop("unpredicted", None) or {}).get("stakes", []) for each in (remote, local)]
+    assert stakes[0] == [pytest.approx(stake) for stake in stakes[1]]
     assert remote["data"] | {"digests": None, "file": None} == local["data"] | {"digests": None, "file": None}
 
 
