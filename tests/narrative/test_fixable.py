@@ -129,7 +129,7 @@ def test_the_total_of_every_class_is_checked(divisor, warned, weighted):
 @pytest.mark.parametrize(
     ("story", "expected"),
     [
-        (numbers(CLAIMS[:N], np.zeros(N)), "warning"),
+        (numbers(CLAIMS[:N], np.zeros(N)), "critical"),
         (numbers(np.full(N, 3.0), np.full(N, 3.0)), None),
         (numbers(Y, 100 + (AT == N - 1)), None),
         (panel(Y, np.full(N, 100.0)), "warning"),
@@ -157,7 +157,7 @@ def test_missing_predictions_of_the_largest_values_are_a_concern(gap):
     total = (weight * COST)[lost].sum() / (weight @ COST)
     assert stakes == pytest.approx({"total": total, "spread": squares[lost].sum() / squares.sum()})
     found = finding(made, "rows-left-out")
-    assert found.severity == "warning" and f"1% of the rows that could be scored, and holds {total:.1%}" in found.text
+    assert found.severity == "warning" and f"1% of those that could be scored, and hold {total:.1%}" in found.text
 
 
 def test_missing_predictions_of_the_positives_are_a_concern():
@@ -171,7 +171,7 @@ def test_missing_predictions_of_the_positives_are_a_concern():
 
 def test_a_lost_series_is_a_concern():
     found = finding(record(panel(Y, np.where((AT < 20) | (AT == 25), np.nan, MEAN))), "rows-left-out")
-    assert found.severity == "warning" and "No row of 1 of the 30 series" in found.text
+    assert found.severity == "warning" and "no forecast at all for 1 of the 30 series" in found.text
 
 
 def test_a_few_gaps_at_random_are_a_caution():
