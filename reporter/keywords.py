@@ -173,13 +173,13 @@ class PredictionKeywords(TypedDict, total=False):
     """the metric the model is judged by (default: by the loss)"""
     unit: str | None
     """unit of the actuals, such as 'thousand USD'"""
-    cost_miss: float | str | None
+    cost_miss: Any
     """cost of a missed positive"""
-    cost_false_alarm: float | str | None
+    cost_false_alarm: Any
     """cost of a false alarm"""
-    cost_under: float | str | None
+    cost_under: Any
     """cost of each unit too low"""
-    cost_over: float | str | None
+    cost_over: Any
     """cost of each unit too high"""
     currency: str | None
     """of the costs, such as EUR"""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from datetime import date
+from decimal import Decimal
 from functools import lru_cache, partial
 from importlib.resources import files
 from pathlib import Path
@@ -23,7 +24,20 @@ from reporter.record.measure import MetricInfo
 
 TEMPLATES = Path(str(files("reporter.templates").joinpath("text"))).parent
 NO_VALUE = "—"
-FILTERS = ("number", "count", "counted", "plural", "percent", "amount", "money", "metric", "p_value", "date", "join")
+FILTERS = (
+    "number",
+    "exact",
+    "count",
+    "counted",
+    "plural",
+    "percent",
+    "amount",
+    "money",
+    "metric",
+    "p_value",
+    "date",
+    "join",
+)
 # A half rounds away from zero, on whichever side of it floating point has put the value.
 _HALF_UP = 1 + 2e-15
 _SPACES = re.compile(r"[ \t\r\n]{2,}|[\t\r\n]")
@@ -130,6 +144,10 @@ class Translator:
             words = format_compact_decimal(rounded, format_type="long", locale=self.locale, fraction_digits=digits)
             return words.replace("-", "−")
         return self._localised(f"{value:.{max(0, digits - 1 - exponent)}f}", exact)
+
+    def exact(self, value: float) -> str:
+        """With every digit that it takes to give the same number again, as a threshold must."""
+        return self._localised(f"{Decimal(repr(value)).normalize():f}")
 
     def power_of_ten(self, exponent: int) -> str:
         return f"×10{str(exponent).translate(_RAISED)}"

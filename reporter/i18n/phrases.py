@@ -58,7 +58,9 @@ class MetricFormatter:
     def about(self, key: str, field: str) -> str:
         """A metric's name, title, meaning or formula."""
         text = f"metrics.{key}.{field}"
-        return self(text) if self.language.has(text) else getattr(self.info(key), field)
+        # A custom metric may have taken the key of the built-in cost, whose words are not about it.
+        translated = self.language.has(text) and (key, self.info(key).layer) != ("cost", "custom")
+        return self(text) if translated else getattr(self.info(key), field)
 
     def name(self, key: str) -> str:
         self.named.add(key)
@@ -83,6 +85,8 @@ class MetricFormatter:
         return " ".join(self("tables.units", metrics=names, unit=unit) for unit, names in by_unit.items())
 
     def value(self, key: str, value: float | None, digits: int = 3, *, unit: bool = False) -> str:
+        if self.info(key).unit == "money":
+            return self.language.money(value, self.record.settings.currency, digits)
         return self.language.metric(value, self.info(key), self.unit if unit else None, digits)
 
     def change(self, key: str, value: float | None, digits: int = 3) -> str:

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from reporter.dataset import Dataset
 from reporter.metrics.analyses.baseline import baseline_request, describe_baseline
 from reporter.metrics.analyses.comparison import add_comparison
+from reporter.metrics.analyses.decision import add_decision
 from reporter.metrics.analyses.primary import Primary, choose_primary
 from reporter.metrics.analyses.skill import Contests
+from reporter.metrics.catalogue.costs import COST
 from reporter.metrics.catalogue.losses import find_loss, loss_of_runs, tweedie_power
 from reporter.metrics.catalogue.metric import ErrorQuantile
 from reporter.metrics.catalogue.registry import CATALOGUE
@@ -20,6 +22,7 @@ from reporter.metrics.estimation.result import Estimates
 from reporter.metrics.tasks import TASKS, TaskFamily
 from reporter.options import Options
 from reporter.record.evaluation import Evaluation, Uncertainty
+from reporter.record.gates import GateTerms
 
 
 def evaluate_dataset(
@@ -28,6 +31,7 @@ def evaluate_dataset(
     *,
     comparing: bool,
     gated: Collection[str] = (),
+    gates: Sequence[GateTerms] = (),
     parameters: Sequence[Mapping[str, str]] = (),
 ) -> Evaluation:
     """Unless `comparing`, the last model is the subject, and any other its champion. `parameters` are the runs'."""
@@ -45,6 +49,8 @@ def evaluate_dataset(
             plan = _Plan(evaluator, task, primary, comparing)
             results = plan.measure()
         evaluation = plan.evaluation(results)
+        simple = task.baselines(evaluator, COST).opponents if options.has_costs else []
+        add_decision(evaluation, evaluator, [results[each] for each in plan.wholes], plan.subject, simple, gates)
     evaluation.loss = loss if loss and find_loss(loss) else None
     return evaluation
 

@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from reporter.record.charts import Charts, Curve
+from reporter.record.decision import BestThreshold, Costs, Thresholds
 from reporter.record.diagnostics import Diagnostics
 from reporter.record.measure import Difference, Measures, MetricInfo, Part
 from reporter.record.skill import BaselineKind, Skill
@@ -111,7 +112,7 @@ class Evaluation(Part, kw_only=True):
 
     # The metric the model is judged by.
     primary: str
-    primary_from: Literal["option", "loss", "default"] | None = None
+    primary_from: Literal["option", "costs", "loss", "default"] | None = None
     # The training loss, as --loss or the run's parameters name it, where it is a known one.
     loss: str | None = None
     tweedie_power: float | None = None
@@ -124,6 +125,10 @@ class Evaluation(Part, kw_only=True):
     glossary: dict[str, MetricInfo]
     uncertainty: Uncertainty
     baseline: Baseline | None = None
+    costs: Costs | None = None
+    # Where costs, a capacity or a gate on decisions say what the threshold is for.
+    best_threshold: BestThreshold | None = None
+    thresholds: Thresholds | None = None
     classes: dict[str, Group] = {}
     confusion: Confusion | None = None
     # Column to value to group: declared columns, folds, and those where the search found a weak group.

@@ -52,7 +52,7 @@ Cause = Literal[
 Method = Literal["wilson", "delong", "delong-logit", "bootstrap", "order-statistics", "cosine", "bounds"]
 Test = Literal["delong", "mcnemar", "diebold-mariano", "bootstrap"]
 Layer = Literal[
-    "size", "percent", "normalised", "variance", "benchmark", "scaled", "amounts", "intervals",
+    "cost", "size", "percent", "normalised", "variance", "benchmark", "scaled", "amounts", "intervals",
     "counts", "decisions", "overall", "averages", "ranking", "probabilities", "custom",
 ]  # fmt: skip
 Unit = Literal[
@@ -60,6 +60,7 @@ Unit = Literal[
     "squared",  # its square
     "percent",  # already multiplied by 100
     "fraction",  # shown as a percentage
+    "money",  # in the currency of the costs, where one is given
     "number",
     "count",
 ]

@@ -66,11 +66,14 @@ def thresholds_table(formatter: MetricFormatter) -> TableBlock | None:
         return None
     aims = (0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
     nearest = [min(all_rows, key=lambda row: abs(row.flagged - aim)) for aim in aims]
-    chosen = {row.threshold: row for row in nearest}.values()
-    digits = formatter.digits("f1", [row.threshold for row in chosen])
+    in_use = formatter.record.data.threshold
+    nearest += [row for row in all_rows if row.threshold == in_use]
+    chosen = sorted({row.threshold: row for row in nearest}.values(), key=lambda row: -row.threshold)
     rows = [
         [
-            Cell(formatter.language.number(row.threshold, digits)),
+            Cell(formatter.language.exact(row.threshold), formatter("decision.marks.row"), "strong")
+            if row.threshold == in_use
+            else Cell(formatter.language.exact(row.threshold)),
             Cell(formatter.language.percent(row.flagged, trim=False), style="n"),
             *(Cell(formatter.value(key, value), style="n") for key, value in _rates(row).items()),
             Cell(formatter.language.number(row.lift), style="n"),

@@ -7,6 +7,8 @@ from reporter.i18n.phrases import LABEL, SIGNS, MetricFormatter, PlainFormatter
 from reporter.i18n.text import shortened
 from reporter.metrics.tasks import TASKS
 from reporter.render import class_tables, comparison_tables, group_tables, method, metric_tables
+from reporter.render.decision import decision_section
+from reporter.render.decision_figure import decision_figure
 from reporter.render.figures import figures, in_rows
 from reporter.render.first_page import finding_box, first_page
 from reporter.render.heading import byline, title
@@ -14,6 +16,7 @@ from reporter.render.model import (
     Cell,
     Column,
     DocumentTree,
+    Figure,
     Heading,
     Node,
     Section,
@@ -30,18 +33,23 @@ def document_tree(formatter: MetricFormatter, accent: str, executive: bool) -> D
     plain = PlainFormatter(formatter.record, formatter.language)
     plain.named = formatter.named
     page = list(first_page(plain, opening))
-    sections = [] if executive else _review(formatter, [in_rows(rest, len(opening) + 1)] if rest else [])
+    sections = [] if executive else _review(formatter, accent, len(opening), rest)
     return DocumentTree(
         title(formatter), byline(formatter), page, [section for section in sections if section.children]
     )
 
 
-def _review(formatter: MetricFormatter, drawn: list[Node]) -> list[Section]:
+def _review(formatter: MetricFormatter, accent: str, numbered: int, rest: list[Figure]) -> list[Section]:
+    """`numbered` figures came before."""
+    own = [figure] if (figure := decision_figure(formatter, accent)) else []
+    drawn = [in_rows(rest, numbered + len(own) + 1)] if rest else []
+
     def section(key: str, *children: Node, style: str = "") -> Section:
         return Section(key, formatter(f"document.sections.{key}"), children, style)
 
     return [
         section("findings", *_findings(formatter)),
+        decision_section(formatter, [in_rows(own, numbered + 1)] if own else []),
         section("comparison", *comparison_tables.comparison_tables(formatter)),
         section("metrics", *_metrics(formatter)),
         section("figures", *drawn),

@@ -11,7 +11,7 @@ from reporter.data.build.from_arrays import TAKE_VALUES, PreparedTable, prepare_
 from reporter.data.io.indexes import RowOrderError
 from reporter.errors import InputError, ReporterError
 from reporter.keywords import LogReportKeywords
-from reporter.options import NOT_STORED, Options
+from reporter.options import COSTS, NOT_STORED, Options
 from reporter.result import Report
 from reporter.source import Source
 from reporter.tracking import tags
@@ -108,7 +108,7 @@ def _rescue(run: Destination, first: Any, given: dict[str, Any], scratch: Path, 
     """Stores the predictions without the extras; failing that, each input on its own, where no report will read it."""
     if paired:
         with suppress(Exception):
-            store(run, prepare_table(first, given | dict.fromkeys(("features", "slice", "history"))), scratch)
+            store(run, prepare_table(first, given | dict.fromkeys(("features", "slice", "history", *COSTS))), scratch)
             return
     if inputs := separate_inputs(first, given):
         log.warning("The inputs do not make one table. Each is kept in %s", store_apart(run, inputs, scratch))

@@ -18,7 +18,7 @@ from reporter.data.io.indexes import aligned
 from reporter.data.personal import warn_of
 from reporter.data.schema.schema import ROLES
 from reporter.errors import InputError
-from reporter.options import Options
+from reporter.options import COSTS, Options
 from reporter.predictions_file import FileMetadata
 from reporter.record.data_summary import Skipped
 
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 # Each takes a column's name, or the values themselves.
 _ONE_COLUMN = ("actual", "predicted", "score", *(role for role in ROLES if role != "actual"))
-TAKE_VALUES = frozenset({*_ONE_COLUMN, "proba", "labels", "quantile", "slice", "features", "history"})
+TAKE_VALUES = frozenset({*_ONE_COLUMN, *COSTS, "proba", "labels", "quantile", "slice", "features", "history"})
 _DETECTED = ("score", "id", "series", "time", "cutoff", "split", "fold")
 _OUTPUTS = ("predicted", "score", "proba")
 _NAME = "the predictions"
@@ -60,6 +60,9 @@ def prepare_table(first: Any, given: Mapping[str, Any], named: Collection[str] =
     _sort_out_probabilities(given, from_values)
     for role in _ONE_COLUMN:
         builder.take(role)
+    for name in COSTS:
+        if np.ndim(given.get(name, 0)):
+            builder.take(name)
     builder.take_probabilities(labels)
     builder.take_each("quantile", "quantile_")
     builder.take_slices()

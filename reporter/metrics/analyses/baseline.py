@@ -8,6 +8,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from reporter.dataset import Array, Batch, Floats, ModelOutputs, Prediction, SimpleForecast
+from reporter.metrics.analyses.cheapest import cheapest_constant
+from reporter.metrics.catalogue.costs import COST
 from reporter.metrics.catalogue.metric import BestConstant, ErrorQuantile, Metric, OfRanking
 from reporter.metrics.core.distribution import Distribution
 from reporter.metrics.estimation.evaluator import Evaluator
@@ -82,6 +84,10 @@ def for_classes(evaluator: Evaluator, metric: Metric) -> Alternatives:
         return Alternatives(shown, [])
     if "no-threshold" not in metric.needs:
         return Alternatives(shown, [always(common, "base-rate")])
+    if metric is COST and (capacity := evaluator.options.capacity or 1) < 1:
+        # Not every row can be flagged. The most that can be done with no model is to fill the capacity at random.
+        at_random = Alternative("guessing", lambda batch: Prediction(np.full(len(batch.row), capacity)))
+        return Alternatives(shown, [always(0, "one-class" if common else "most-common"), at_random])
     return Alternatives(shown, [shown, *([always(1 - common, "one-class")] if len(shares) == 2 else [])])
 
 
@@ -94,6 +100,8 @@ def _best_constant(evaluator: Evaluator, aim: BestConstant) -> Alternative:
     first_pass = evaluator.first_pass
     if aim is BestConstant.MEAN:
         return _constant("mean", first_pass.moments[0].actual.mean)
+    if aim is BestConstant.CHEAPEST:
+        return _constant("constant", cheapest_constant(evaluator))
     actual = first_pass.actual.values
     weights = np.ones(len(actual)) if first_pass.weight is None else first_pass.weight.values
     if aim is BestConstant.LOG_MEAN:

@@ -38,7 +38,7 @@ def for_multiclass(evaluator: Evaluator) -> tuple[str, ...]:
 @dataclass(frozen=True)
 class Primary:
     metric: Metric
-    source: Literal["option", "loss", "default"]
+    source: Literal["option", "costs", "loss", "default"]
     # What skill is judged by: the same metric, wherever that can show it.
     of_skill: Metric
 
@@ -46,7 +46,7 @@ class Primary:
 def choose_primary(
     evaluator: Evaluator, defaults: Sequence[str], loss: str | None, results: Sequence[Estimates] = ()
 ) -> Primary:
-    """The user's choice, else the loss's metric, else the task's. Before there are results it is a likely guess."""
+    """The user's choice, else the cost, the loss's metric or the task's. Before there are results it is a guess."""
     metrics = {metric.key: metric for metric in evaluator.metrics}
     absent = {cause for model in evaluator.dataset.models for cause in evaluator.absent(model)}
 
@@ -56,11 +56,12 @@ def choose_primary(
         return all(result.estimates[key].measure.value is not None for result in results)
 
     of_loss = list(filter(usable, known.metrics)) if loss and (known := find_loss(loss)) else []
-    implied = [*of_loss, *filter(usable, defaults), defaults[0]]
+    of_costs = ["cost"] if evaluator.options.has_costs and usable("cost") else []
+    implied = [*of_costs, *of_loss, *filter(usable, defaults), defaults[0]]
     key = evaluator.chosen_primary or implied[0]
     judges = (each for each in (key, *implied) if usable(each) and metrics[each].direction != "zero")
     of_skill = next((each for each in judges if metrics[each].shows_skill), defaults[0])
-    source: Literal["option", "loss", "default"] = (
-        "option" if evaluator.chosen_primary else "loss" if of_loss else "default"
+    source: Literal["option", "costs", "loss", "default"] = (
+        "option" if evaluator.chosen_primary else "costs" if of_costs else "loss" if of_loss else "default"
     )
     return Primary(metrics[key], source, metrics[of_skill])

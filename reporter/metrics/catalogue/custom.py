@@ -60,7 +60,8 @@ def add_metric(
     chosen = (tasks,) if isinstance(tasks, str) else tuple(tasks)
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}", key):
         raise InputError(f"'{key}' cannot be a metric's key. Use lower-case letters, digits and underscores.")
-    if key in CATALOGUE and CATALOGUE[key].layer != "custom":
+    # A cost that the options cannot express may take the built-in one's place.
+    if key in CATALOGUE and CATALOGUE[key].layer not in ("custom", "cost"):
         raise InputError(f"'{key}' is a built-in metric. Choose another key.")
     choices = [("direction", direction, Direction), ("unit", unit, Unit), *(("tasks", task, Task) for task in chosen)]
     for option, value, kind in choices:

@@ -25,6 +25,8 @@ class BestConstant(Enum):
     RELATIVE_MEDIAN = auto()
     # Of ln(1 + actual).
     LOG_MEAN = auto()
+    # The quantile at which the costs of too much and too little balance.
+    CHEAPEST = auto()
 
 
 def unchanged(values: Array) -> Array:

@@ -2,11 +2,14 @@
 
 from reporter.metrics.catalogue import classification as class_metrics
 from reporter.metrics.catalogue import regression as numeric_metrics
+from reporter.metrics.catalogue.costs import COST
 from reporter.metrics.catalogue.metric import Metric
 from reporter.options import Task
 from reporter.record.measure import MetricInfo
 
-CATALOGUE: dict[str, Metric] = {metric.key: metric for metric in (*numeric_metrics.METRICS, *class_metrics.METRICS)}
+CATALOGUE: dict[str, Metric] = {
+    metric.key: metric for metric in (COST, *numeric_metrics.METRICS, *class_metrics.METRICS)
+}
 
 
 def metrics_of(task: Task) -> list[Metric]:

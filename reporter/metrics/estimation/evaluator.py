@@ -8,6 +8,7 @@ import numpy as np
 from reporter.dataset import Dataset, Floats, ModelOutputs
 from reporter.errors import InputError, suggest
 from reporter.metrics.catalogue.classification_terms import scored_classes
+from reporter.metrics.catalogue.costs import COST
 from reporter.metrics.catalogue.metric import Metric
 from reporter.metrics.catalogue.registry import metrics_of
 from reporter.metrics.catalogue.regression_terms import widest_interval
@@ -35,7 +36,10 @@ class Evaluator:
             metric
             for metric in metrics_of(self.reading.task)
             if self.reading.positive is not None or not metric.one_sided
+            if options.has_costs or metric is not COST
         ]
+        if options.has_costs and COST not in self.metrics:
+            raise InputError("A metric of your own is called 'cost'. Rename it, or leave out the options on costs.")
         self.chosen_primary = self._check_primary()
         self.slice_metrics = [metric for metric in self.metrics if metric.in_slices or metric.key in gated]
         self.first_pass = run_first_pass(dataset, view_type)
@@ -61,6 +65,10 @@ class Evaluator:
         if self.options.primary is None:
             return None
         key, keys = self.options.primary.lower(), [metric.key for metric in self.metrics if metric.direction != "none"]
+        if key == COST.key and key not in keys:
+            raise InputError(
+                "--primary cost needs --cost-miss and --cost-false-alarm, or --cost-over and --cost-under."
+            )
         if key not in keys:
             raise InputError(
                 f"--primary '{self.options.primary}' is not a metric that can judge this {self.reading.task} model."

@@ -83,7 +83,7 @@ def test_on_every_metric_a_good_classifier_beats_and_a_shuffled_one_does_not(exa
     actual, good, more = example(0, 1500)
     shuffled = np.random.default_rng(0).permutation(actual)
     for metric in metrics_of(task):
-        if metric.direction != "none" and (task == "binary" or not metric.one_sided):
+        if metric.direction != "none" and metric.key != "cost" and (task == "binary" or not metric.one_sided):
             outcomes = [Arrays(each, good, **more).evaluate(primary=metric.key).skill for each in (actual, shuffled)]
             # At 0.5 this model flags few rows, so flagging them all has the better F1.
             assert outcomes[0].outcome == "beats" or metric.key == "f1", metric.key

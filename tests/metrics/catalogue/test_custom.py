@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 
@@ -7,9 +9,8 @@ from reporter.metrics.catalogue.registry import CATALOGUE
 
 @pytest.fixture(autouse=True)
 def forget_added_metrics():
-    yield
-    for key in [key for key, metric in CATALOGUE.items() if metric.layer == "custom"]:
-        del CATALOGUE[key]
+    with mock.patch.dict(CATALOGUE):
+        yield
 
 
 @pytest.fixture
