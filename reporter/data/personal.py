@@ -54,6 +54,8 @@ _GIVEN_NAMES = _set(
 # More values than a set of categories usually has.
 _MANY = 12
 _SAMPLED = 1_000
+# A smaller number is personal only by its column's name.
+_SHORTEST_NUMBER = 10**7
 
 
 def sensitivity(values: pl.Series) -> Skipped | None:
@@ -63,14 +65,20 @@ def sensitivity(values: pl.Series) -> Skipped | None:
     present = values.drop_nulls()
     if values.dtype == pl.Boolean or present.is_empty():
         return None
-    if is_text(values) and present.cast(pl.String).str.contains(EMAIL).any():
+    if is_text(values) and _has_address(present.cast(pl.String)):
         return "personal"
     sample = present.sample(_SAMPLED, seed=0) if len(present) > _SAMPLED else present
-    if sample.dtype.is_float():
-        sample = sample.filter(sample.is_finite())
-        if (sample % 1 != 0).any():
-            return None
-        sample = sample.cast(pl.Int64, strict=False)
+    if not sample.dtype.is_temporal():
+        numbers = (sample.cast(pl.String) if is_text(sample) else sample).cast(pl.Float64, strict=False).to_numpy()
+        numbers = numbers[np.isfinite(numbers)]
+        if len(numbers) > 0.9 * len(sample) or not is_text(sample):
+            # Most columns end here, which keeps a wide table quick.
+            if not len(numbers) or np.any(numbers % 1):
+                return None
+            if np.abs(numbers).max() < _SHORTEST_NUMBER:
+                digits = pl.Series(numbers.astype(int)).cast(pl.String)
+                return "personal" if _named_as_personal(values.name, digits) else None
+            sample = pl.Series([f"{each:.0f}" for each in numbers]) if sample.dtype.is_float() else sample
     text = tidy(sample).drop_nulls()
     if text.is_empty():
         return None
@@ -102,6 +110,10 @@ def warn_of(left_out: Mapping[str, Skipped], fate: str) -> None:
             "Not %s, as they may identify people or hold free text: %s. To keep one, add %s (in Python, keep=%r).",
             *(fate, format_list(left_out, 20), format_flag("--keep", first), first),
         )
+
+
+def _has_address(text: pl.Series) -> bool:
+    return text.filter(text.str.contains("@", literal=True)).str.contains(EMAIL).any()
 
 
 def _plain(text: pl.Series) -> pl.Series:

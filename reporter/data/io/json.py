@@ -72,6 +72,7 @@ def _columns(content: Any, name: str) -> list[tuple[Any, Any]] | None:
         return [(key, [record.get(key) for record in content]) for key in keys]
     if not isinstance(content, dict):
         return None
+    limits.check_columns(sum(isinstance(value, list) for value in content.values()))
     parts = {key.strip().lower(): value for key, value in content.items()}
     if isinstance(parts.get("columns"), list) and isinstance(parts.get("data"), list):
         return _from_rows(parts["columns"], parts["data"], name)
