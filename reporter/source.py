@@ -21,6 +21,8 @@ class Source:
     stored: Options = field(default_factory=Options)
     # Tables stored with it, by option name: "history".
     companions: dict[str, Any] = field(default_factory=dict)
+    # In a comparison, a given threshold does not replace the one it logged. A report's champion always keeps its own.
+    keeps_threshold: bool = False
 
 
 def is_in_mlflow(source: Any) -> bool:

@@ -11,6 +11,7 @@ from reporter.record.evaluation import Comparison
 from reporter.record.measure import Difference
 from reporter.render.group_tables import main_metrics
 from reporter.render.key_numbers import likely_note
+from reporter.render.method import differing_thresholds
 from reporter.render.model import Cell, Column, TableBlock, bars, label_column, stacked
 
 _OPENING_MODELS = 8
@@ -80,7 +81,7 @@ def _ranking(formatter: MetricFormatter, comparison: Comparison) -> TableBlock:
     return TableBlock(
         columns,
         rows,
-        [formatter.units_note(keys)],
+        [differing_thresholds(formatter), formatter.units_note(keys)],
         formatter("tables.ranking.title", metric=formatter.name(formatter.record.primary)),
     )
 
@@ -117,7 +118,7 @@ def _two_models(formatter: MetricFormatter, comparison: Comparison) -> TableBloc
         Column(formatter("tables.pair.reading"), 10),
     ]
     note = formatter.sentences("tables.pair", {"note": True, "bar": max_p, "uncorrected": True}, max_p=max_p, **names)
-    notes = [note, _tests(formatter, paired.values()), formatter.units_note(paired)]
+    notes = [note, differing_thresholds(formatter), _tests(formatter, paired.values()), formatter.units_note(paired)]
     return TableBlock(columns, rows, notes, formatter("tables.pair.title"))
 
 

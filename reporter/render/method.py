@@ -88,14 +88,35 @@ def _data(formatter: MetricFormatter) -> Iterator[Fact]:
     yield "columns", "\n".join(roles)
     if TASKS[data.task].classifies:
         yield "classes", _classes(formatter)
-    if data.threshold is not None:
+    if data.thresholds:
+        yield "threshold", differing_thresholds(formatter)
+    elif data.threshold is not None:
         yield "threshold", formatter("method.threshold", threshold=data.threshold, positive=formatter.positive)
     if data.confidence:
         yield "score", formatter("method.confidence")
     if data.interval_assumed:
         yield "bounds", formatter("method.interval-assumed")
-    if data.aligned_by:
+    if data.agreeing_columns:
+        yield "alignment", formatter("method.aligned.confirmed", columns=formatter.listed(data.agreeing_columns, 4))
+    elif data.aligned_by:
         yield "alignment", formatter(f"method.aligned.{data.aligned_by}")
+
+
+def differing_thresholds(formatter: MetricFormatter) -> str:
+    """How each model decides, or nothing where they all decide alike."""
+    models = defaultdict(list)
+    for name, threshold in formatter.record.data.thresholds.items():
+        models[threshold].append(name)
+    sentences = [
+        formatter(
+            f"method.thresholds.{'own' if threshold is None else 'cut'}",
+            models=formatter.listed(names, 8),
+            threshold=threshold,
+            positive=formatter.positive,
+        )
+        for threshold, names in models.items()
+    ]
+    return " ".join([formatter("method.thresholds.differ"), *sentences]) if sentences else ""
 
 
 def _source(formatter: MetricFormatter) -> str:

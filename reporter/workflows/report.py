@@ -1,6 +1,7 @@
 """The Python calls. Each takes the command line's options as keywords."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack
@@ -139,6 +140,9 @@ def compare(
             if not len(names) == len(set(names)) == len(opened):
                 raise InputError(f"There are {len(opened)} sources. Give each a different --name, in the same order.")
             opened = [renamed(source, str(name)) for source, name in zip(opened, names, strict=True)]
+        # The policy's threshold is for a model under review. Only the caller's own cuts all alike, but for a champion.
+        keeping = len(opened) if options.get("threshold") is None else job.tables["against"] is not None
+        opened = [replace(source, keeps_threshold=at < keeping) for at, source in enumerate(opened)]
         result = job.evaluate("comparison", named_apart(opened, [f"model {n + 1}" for n in range(len(opened))]))
         if any(isinstance(source, TrackedSource) for source in opened) and not job.options.no_log:
             from reporter.tracking.comparisons import publish_comparison

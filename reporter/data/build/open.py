@@ -14,6 +14,7 @@ from reporter.data.build.screening import withhold
 from reporter.data.build.slices import add_groupings
 from reporter.data.build.sources import JoinedSources, join_sources, open_source
 from reporter.data.build.summary import summarise_data
+from reporter.data.build.thresholds import reader_as_logged
 from reporter.data.build.validation import Requirements, RowCounts, count_rows
 from reporter.data.engine.table import ACTUAL, BENCHMARK, CUTOFF, MATCHED, SERIES, TIME, WEIGHT, Table, distinct_names
 from reporter.data.forecast.ordering import Order, cast_history, put_in_order
@@ -58,7 +59,12 @@ def open_dataset(
             past_schema = infer_history_schema(more["history"], history.stored, schema.main)
             past = cast_history(past_schema, schema.main, has_dates=joined.has_dates)
         order = put_in_order(joined.table, schema, has_dates=joined.has_dates, history=past, unsplit=joined.unsplit)
-        dataset = _build_dataset(schema, joined, order)
+        champions = {
+            at: each.stored
+            for at, each in enumerate(sources)
+            if each.keeps_threshold or not (comparing or each is main)
+        }
+        dataset = _build_dataset(schema, joined, order, champions)
         add_costs(dataset, schema.main)
         add_groupings(dataset, schema)
         withhold(dataset, schema, main)
@@ -72,7 +78,8 @@ def open_dataset(
     return dataset
 
 
-def _build_dataset(schema: Schema, joined: JoinedSources, order: Order) -> TableDataset:
+def _build_dataset(schema: Schema, joined: JoinedSources, order: Order, champions: dict[int, Options]) -> TableDataset:
+    """`champions` has the stored options of the sources that keep their threshold, by their number."""
     table, training = order.table, joined.training
     requirements, counts = _validate(schema, table, schema.models)
     if not counts.rows:
@@ -87,7 +94,7 @@ def _build_dataset(schema: Schema, joined: JoinedSources, order: Order) -> Table
     labelling = None
     readers: Sequence[PredictionReader]
     if schema.task == "classification":
-        labelling, readers = _interpret_classes(schema, table, requirements, counts, training_counts)
+        labelling, readers = _interpret_classes(schema, table, requirements, counts, training_counts, champions)
     else:
         readers = [quantity_reader(model) for model in schema.models]
     class_index = labelling.index if labelling else None
@@ -129,7 +136,12 @@ def _validate(schema: Schema, table: Table, models: Sequence[Model]) -> tuple[Re
 
 
 def _interpret_classes(
-    schema: Schema, table: Table, requirements: Requirements, counts: RowCounts, training_counts: RowCounts
+    schema: Schema,
+    table: Table,
+    requirements: Requirements,
+    counts: RowCounts,
+    training_counts: RowCounts,
+    champions: dict[int, Options],
 ) -> tuple[Labelling, Sequence[PredictionReader]]:
     """The classes to report, and each model's reader."""
     with_columns = {schema.classes.code(label) or 0 for model in schema.models for label in model.parts.proba}
@@ -138,4 +150,9 @@ def _interpret_classes(
     has_scores = any(model.parts.numbers() for model in schema.models)
     sample = requirements.usable(table.sample(requirements.columns))[0] if has_scores else pl.DataFrame()
     interpreters = (ScoreInterpreter(each.name, each.parts, each.source, labelling, sample) for each in schema.models)
-    return labelling, [each.build_reader(counts.unbounded) for each in interpreters]
+    return labelling, [
+        reader_as_logged(each, champions[each.source.number], counts.unbounded)
+        if each.source.number in champions
+        else each.build_reader(counts.unbounded)
+        for each in interpreters
+    ]
