@@ -17,6 +17,7 @@ from reporter.gates.config import read_gates
 from reporter.metrics.catalogue.registry import declared
 from reporter.metrics.evaluate import evaluate_dataset
 from reporter.narrative import load_rulebook
+from reporter.narrative.rules import built_in_digest
 from reporter.options import NOT_RECORDED, Options
 from reporter.record import SCHEMA, Record, content_id, decode, encode
 from reporter.record.provenance import Provenance
@@ -88,4 +89,4 @@ def make_record(
 
 def _versions() -> dict[str, str]:
     libraries = {name: version(name) for name in ("numpy", "polars", "matplotlib", "weasyprint")}
-    return {"mlflow-reporter": VERSION, "python": platform.python_version(), **libraries}
+    return {"mlflow-reporter": VERSION, "rules": built_in_digest(), "python": platform.python_version(), **libraries}

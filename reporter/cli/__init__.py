@@ -84,7 +84,7 @@ def _whole_process(command: str, arguments: argparse.Namespace) -> Iterator[None
     formats = [kind for kind in ("html", "pdf") if kind in asked]
     renders = formats and command in ("report", "compare", "demo")
     with (
-        tuned_process(runs_a_model=bool(getattr(arguments, "predict_on", None))),
+        tuned_process(runs_a_model=any(getattr(arguments, name, None) for name in ("predict_on", "rescore"))),
         rendering_ahead(formats) if renders else nullcontext(),
     ):
         yield

@@ -18,9 +18,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--comment", default="", metavar="TEXT")
     add("--condition", action="append", default=[], metavar="TEXT", help="a condition of the decision; repeats")
     add("--waive", action="append", default=[], metavar="GATE=REASON", help="approve over this gate; repeats")
+    add("--expires", metavar="DATE", help="the approval's last day, as YYYY-MM-DD (default: by valid_days)")
+    add("--rescore", action="store_true", help="load the model, which runs its code, and check its predictions")
+    add("--accept-unchecked", action="store_true", help="approve although an input is out of reach, and record that")
     add("--report", metavar="ID", help="the report that you read; a newer one is then refused")
     add("--yes", action="store_true", help="do not ask before signing")
-    add_options(parser, only=("tracking_uri", "config", "history", "actuals", "against", "lang"))
+    add_options(parser, only=("tracking_uri", "config", "history", "actuals", "against", "predict_on", "lang"))
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -43,6 +46,9 @@ def run(arguments: argparse.Namespace) -> int:
         comment=arguments.comment,
         conditions=arguments.condition,
         waivers={name.strip(): reason.strip() for name, _, reason in pairs},
+        expires=arguments.expires,
+        rescore=arguments.rescore,
+        accept_unchecked=arguments.accept_unchecked,
         report=arguments.report,
         show=show,
         **given_options(arguments),

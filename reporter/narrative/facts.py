@@ -59,6 +59,7 @@ def gather(record: Record, margins: Mapping[str, float]) -> dict[str, Any]:
         "drift": _sized(diagnostics.drift),
         "training_gap": _sized(diagnostics.training.gap if diagnostics.training else None),
         "loss": run_metadata.training_loss(record),
+        "training_rows": run_metadata.training_rows(record),
         "logged": run_metadata.logged_metrics(record),
         "hardest": contests.find_hardest(record),
         "standing": leaderboard.stand(record, margins["max_p"], margins["min_gain"]),

@@ -1,5 +1,6 @@
 """What a rule file holds, and how the files and [rules] in reporter.toml are read."""
 
+import hashlib
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -107,6 +108,13 @@ def read_rules(config: Config) -> dict[str, LoadedRule]:
                 raise InputError(f"{where}: {code}.{name} cannot be {value}. Give a finite number.")
             thresholds[_known(name, thresholds, f"{where}: the rule '{code}' has no threshold")] = value
     return rules
+
+
+@cache
+def built_in_digest() -> str:
+    """Tells apart the rules of two commits that have one version number."""
+    texts = (path.read_text(encoding="utf-8") for path in sorted(TEMPLATES.glob("rules/*.toml")))
+    return hashlib.sha256("".join(texts).encode()).hexdigest()[:8]
 
 
 def read_tells(rules: Iterable[LoadedRule]) -> dict[str, Tell]:

@@ -10,9 +10,11 @@ import msgspec
 
 from reporter.metrics.catalogue.losses import find_loss
 from reporter.record import Record
+from reporter.record.provenance import Origin, is_scored
 
 # What may stand in a logged metric's name beside the metric. Any other word (train, val, cv) rules the name out.
 _TEST_WORDS = {"test", "testing", "holdout"}
+_TRAINING_WORDS = {"train", "training"}
 _FILLER = {"score", "x", "set", "final", "metric", "metrics", "neg"}
 _ALIASES = {
     "meanabsoluteerror": "mae",
@@ -36,6 +38,9 @@ _COMPARABLE = (
     *_ALIASES.values(), "max_error", "rmsle", "explained_variance", "balanced_accuracy",
     "precision", "recall", "f1", "average_precision", "log_loss", "brier",
 )  # fmt: skip
+_CONTINUOUS = ("mae", "mse", "rmse", "mape", "rmsle", "r2", "log_loss", "brier")
+# Below this, a loss is only rounding or clipping.
+_NEARLY_PERFECT = 1e-9
 _KEYS = {key.replace("_", ""): key for key in _COMPARABLE} | _ALIASES
 
 
@@ -82,6 +87,50 @@ def logged_metrics(record: Record) -> list[Logged] | None:
     # Where the run names its test metrics, those with bare names are of other rows.
     found = [each for each in found if each.of_test] or found
     return sorted(found, key=lambda each: -each.gap) or None
+
+
+class TrainingRows(msgspec.Struct):
+    """Signs that the evaluated rows are those that the model was fitted on."""
+
+    # Whether the run says anything of those rows that can be held against these.
+    is_known: bool
+    same_dataset: bool
+    same_count: bool
+    # The model itself predicted these rows, so they are not out-of-fold predictions.
+    is_scored: bool
+    # The run's training metrics that this report has too, and the largest gap to them beyond their rounding.
+    names: list[str]
+    gap: float
+    # The least gap in a metric that two samples do not share by chance, as a share of its distance from perfect.
+    fine_gap: float
+    # False for a classifier that says the same of every row, and so scores alike on a stratified split.
+    is_informative: bool
+
+
+def training_rows(record: Record) -> TrainingRows:
+    origin = record.provenance.origins[0] if record.provenance.origins else Origin(name="")
+    gaps, fine_gaps = {}, [1.0]
+    for name, value in origin.logged_metrics.items():
+        words = re.findall(r"[a-z0-9]+", name.lower())
+        key = _KEYS.get("".join(word for word in words if word not in _TRAINING_WORDS | _FILLER))
+        if key and _TRAINING_WORDS & set(words):
+            signed = -value if "neg" in words else value
+            if ours := [each for _, scalings in _readings(record, key) for each in scalings]:
+                gaps[name] = min(_gap(signed, each) for each in ours)
+                if key in _CONTINUOUS and (distance := abs(signed - (key == "r2"))) > _NEARLY_PERFECT:
+                    fine_gaps += [abs(signed - each) / distance for each in ours]
+    counts = {each.rows for each in origin.training_sets}
+    skill = [record.metrics[key].value for key in ("roc_auc", "kappa") if key in record.metrics]
+    return TrainingRows(
+        is_known=bool(gaps or counts),
+        same_dataset=any(each.is_evaluated for each in origin.training_sets),
+        same_count=record.data.rows + record.data.rows_left_out in counts,
+        is_scored=is_scored(record.data.file),
+        names=list(gaps),
+        gap=max(gaps.values(), default=0.0),
+        fine_gap=min(fine_gaps),
+        is_informative=not skill or any(value not in (None, 0, 0.5) for value in skill),
+    )
 
 
 def _readings(record: Record, key: str) -> Iterator[tuple[str, list[float]]]:

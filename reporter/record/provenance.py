@@ -10,6 +10,16 @@ class ModelVersion(Part, kw_only=True):
     source: str | None = None
 
 
+class TrainingSet(Part, kw_only=True):
+    """A dataset that the run logged as used for training."""
+
+    # MLflow's.
+    digest: str
+    rows: int
+    # The table of predictions holds these very rows.
+    is_evaluated: bool = False
+
+
 class Origin(Part, kw_only=True):
     # What documents call the model: the run's name, NAME/VERSION, or the file's name.
     name: str
@@ -24,10 +34,20 @@ class Origin(Part, kw_only=True):
     parameters: dict[str, str] = {}
     # The run's own finite metrics, not those this package logged.
     logged_metrics: dict[str, float] = {}
+    training_sets: list[TrainingSet] = []
+    # The SHA-256 of each of the model's files, by path. None for a run, or where the files were out of reach.
+    model_files: dict[str, str] | None = None
+    # Set on a champion that was in use when the report was made: the alias that says so.
+    alias: str | None = None
 
 
 class Provenance(Part, kw_only=True):
     # The model reported on, then its champion; in a comparison, each source in order.
     origins: list[Origin]
-    # Python, this package and the libraries that shape the result.
+    # Python, this package, a digest of its rules, and the libraries that shape the result.
     versions: dict[str, str]
+
+
+def is_scored(file: str | None) -> bool:
+    """Whether this artifact is one that --predict-on made."""
+    return (file or "").startswith("reporter/scored-")

@@ -6,16 +6,18 @@ from reporter.config import Config, template_folder
 from reporter.i18n.gate_phrases import describe_gate, verdict_sentence
 from reporter.i18n.language import Translator
 from reporter.i18n.phrases import SIGNS, MetricFormatter
+from reporter.record.manifest import manifest_digest
 from reporter.render.html import to_pdf
+from reporter.render.signoff_text import checks_of
 from reporter.signoff.approvals import standing
 from reporter.signoff.chain import SIGNATURE, STATEMENT
 from reporter.signoff.openssh import NAMESPACE
 from reporter.signoff.policy import gates_digest
 from reporter.signoff.statement import Statement
-from reporter.signoff.verification import Verification
+from reporter.signoff.verification import Verification, manifest_file
 
 CERTIFICATE_FILE = "certificate.pdf"
-_TONES = {"approved": "pass", "pending": "inconclusive", "rejected": "fail", "invalid": "fail"}
+TONES = {"approved": "pass", "expired": "fail", "pending": "inconclusive", "rejected": "fail", "invalid": "fail"}
 
 
 def certificate(state: Verification, lang: str | None, config: Config) -> bytes:
@@ -24,18 +26,15 @@ def certificate(state: Verification, lang: str | None, config: Config) -> bytes:
     language = Translator(lang or record.settings.lang or "en", template_folder(config))
     formatter = MetricFormatter(record, language)
     approvals = [entry.statement for entry in standing(state.entries, "approve")]
-    attachments: dict[str, bytes] = {}
-    for link in (entry.link for entry in state.entries):
-        attachments |= {link.digest + STATEMENT: link.content, link.digest + SIGNATURE: link.signature}
     return to_pdf(
         "certificate.html",
         language,
         record.document,
         created=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        attachments=attachments,
+        attachments=proofs(state),
         name=state.subject.model.uri.removeprefix("models:/") if state.subject.model else _run_name(state),
         status=state.status,
-        tone=_TONES[state.status],
+        tone=TONES[state.status],
         signs=SIGNS,
         faults=state.faults,
         subject=state.subject,
@@ -43,22 +42,38 @@ def certificate(state: Verification, lang: str | None, config: Config) -> bytes:
         champion=record.comparison and record.comparison.reference,
         choices=state.choices,
         roles={role: sorted({each.identity for each in approvals if each.role == role}) for role in state.roles},
-        reservations=_reservations(formatter, approvals),
+        reservations=reservations(formatter, state),
+        manifest=state.subject.model_files and manifest_digest(state.subject.model_files),
         about=lambda statement: _about(formatter, statement),
-        reproduced=lambda statement: _reproduced(formatter, statement),
+        checks=lambda statement: checks_of(statement, formatter),
         verdict=record.verdict and verdict_sentence(formatter),
         gates=[(gate, describe_gate(gate, formatter)) for gate in record.gates],
-        entries=[(entry.link.digest, entry.statement, entry.standing, entry.key) for entry in state.entries],
+        entries=[
+            (entry.link.digest, entry.statement, entry.standing, entry.key, entry.expires or entry.statement.expires)
+            for entry in state.entries
+        ],
         namespace=NAMESPACE,
     )
 
 
-def _reservations(formatter: MetricFormatter, approvals: list[Statement]) -> str:
-    counts = {
+def proofs(state: Verification) -> dict[str, bytes]:
+    """The files to attach."""
+    attachments = manifest_file(state)
+    for link in (entry.link for entry in state.entries):
+        attachments |= {link.digest + STATEMENT: link.content, link.digest + SIGNATURE: link.signature}
+    return attachments
+
+
+def reservations(formatter: MetricFormatter, state: Verification) -> str:
+    approvals = [entry.statement for entry in standing(state.entries, "approve")]
+    said = {
+        "until": state.expires and state.expires.isoformat(),
+        "open-ended": state.passed and not state.expires,
         "waived": len({name for each in approvals for name in each.waivers}),
         "conditions": sum(len(each.conditions) for each in approvals),
+        "skipped": any(each.unchecked.keys() - {"metrics"} for each in approvals),
     }
-    return formatter.sentences("review", counts, **counts)
+    return formatter.sentences("review", said, **said)
 
 
 def _about(formatter: MetricFormatter, statement: Statement) -> str:
@@ -68,13 +83,6 @@ def _about(formatter: MetricFormatter, statement: Statement) -> str:
         if model
         else formatter("review.about", report=report)
     )
-
-
-def _reproduced(formatter: MetricFormatter, statement: Statement) -> str:
-    parts = statement.reproduced
-    numbers = "reproduced" if "numbers" in parts else "reproduced-values" if "values" in parts else "reproduced-none"
-    files = [part for part in parts if part not in ("numbers", "values")]
-    return formatter.sentences("review", {numbers: True, "reproduced-files": files}, files=files)
 
 
 def _run_name(state: Verification) -> str:

@@ -18,7 +18,7 @@ from reporter.render.html import to_html, to_pdf
 from reporter.render.settings import read_document
 from reporter.render.ticks import number_axis
 
-_SIGNOFFS = {"approved": "pass", "rejected": "fail", "invalid": "fail", "pending": "inconclusive"}
+_SIGNOFFS = {"approved": "pass", "expired": "fail", "rejected": "fail", "invalid": "fail", "pending": "inconclusive"}
 # The plot's area, in a drawing of 720 by 250.
 _LEFT, _RIGHT, _TOP, _BOTTOM = 56, 712, 10, 222
 
@@ -33,6 +33,8 @@ class IndexRow:
     started: float
     link: str | None
     signoff: str | None
+    # An approval's last day, as ISO 8601.
+    expires: str | None = None
     primary: str | None = None
     unit: str | None = None
     verdict: Verdict | None = None
@@ -84,6 +86,8 @@ def _main_metric(entries: Sequence[IndexRow], chosen: str | None) -> str | None:
 
 def _row(entry: IndexRow, main: str | None, language: Translator) -> dict[str, Any]:
     key = main if main in entry.metrics else entry.primary
+    is_over = entry.signoff == "approved" and entry.expires and entry.expires < datetime.now(UTC).date().isoformat()
+    status = "expired" if is_over else entry.signoff
     return {
         "name": entry.name,
         "run_id": entry.run_id,
@@ -93,7 +97,9 @@ def _row(entry: IndexRow, main: str | None, language: Translator) -> dict[str, A
         "warnings": entry.warnings,
         "measured": _measured(entry, key, language) if key else None,
         "verdict": entry.verdict and (entry.verdict, SIGNS[entry.verdict]),
-        "signoff": entry.signoff in _SIGNOFFS and (entry.signoff, _SIGNOFFS[str(entry.signoff)]),
+        "signoff": status in _SIGNOFFS and (status, _SIGNOFFS[str(status)]),
+        "waived": status == "approved" and entry.verdict in ("fail", "inconclusive"),
+        "expires": status == "approved" and entry.expires,
     }
 
 

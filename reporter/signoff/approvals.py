@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from itertools import product
 from typing import Literal
 
 from reporter.signoff.chain import Chain, Link
-from reporter.signoff.openssh import any_key, listed_key
+from reporter.signoff.openssh import NotListedError
 from reporter.signoff.policy import Policy
 from reporter.signoff.statement import Decision, Statement, Subject
 
@@ -14,6 +15,8 @@ Standing = Literal[
     "stands",
     "replaced",  # by the same reviewer's later decision
     "elsewhere",  # an approval of another report or version
+    "expired",
+    "outdated",  # an approval without what is now asked for: the model's manifest, or a run of the model
     "invalid",
     "disregarded",
 ]
@@ -28,6 +31,8 @@ class CheckedStatement:
     # The fingerprint of the key that signed, once it is found in the allowed signers.
     key: str | None = None
     problem: str | None = None
+    # An approval's last day, under the verifier's policy.
+    expires: date | None = None
 
     @property
     def statement(self) -> Statement:
@@ -56,14 +61,12 @@ def _authenticated(link: Link, policy: Policy) -> CheckedStatement:
     statement = link.statement
     if link.digest in policy.disregard:
         return CheckedStatement(link, "disregarded")
-    if statement.identity not in policy.roles.get(statement.role, ()):
-        problem = f"the policy does not give {statement.identity} the role '{statement.role}'"
-    elif key := listed_key(link.content, link.signature, statement.identity, policy.allowed_signers):
-        return CheckedStatement(link, key=key)
-    elif key := any_key(link.content, link.signature):
-        problem = f"{policy.allowed_signers.name} does not list the key {key} for {statement.identity}"
-    else:
-        problem = "its signature does not match it"
+    problem = f"the policy does not give {statement.identity} the role '{statement.role}'"
+    if statement.identity in policy.roles.get(statement.role, ()):
+        try:
+            return CheckedStatement(link, key=policy.key_of(link.content, link.signature, statement.identity))
+        except NotListedError as error:
+            problem = str(error)
     return CheckedStatement(link, "invalid", problem=f"Statement {link.digest} is not accepted: {problem}.")
 
 
@@ -86,7 +89,7 @@ def _replaces(later: CheckedStatement, earlier: CheckedStatement, subject: Subje
 
 def _covers(signed: Subject, asked: Subject) -> bool:
     """Approving a version approves its run's report; approving the run approves no version."""
-    return signed.report == asked.report and asked.model in (None, signed.model)
+    return signed.report == asked.report and (asked.model is None or asked.model.is_same(signed.model))
 
 
 def missing_roles(approvals: Sequence[CheckedStatement], policy: Policy) -> Iterator[str]:
@@ -95,7 +98,14 @@ def missing_roles(approvals: Sequence[CheckedStatement], policy: Policy) -> Iter
         if not entries:
             yield f"The role '{role}' has no approval. It needs one from {' or '.join(policy.roles[role])}."
     if all(by_role.values()) and not any(map(_different_people, product(*by_role.values()))):
-        yield "One person, or one key, approved in more than one role. Each role needs a different person."
+        yield "One person, or one key, approved in more than one role. Each role needs a different identity and key."
+
+
+def approved_until(approvals: Sequence[CheckedStatement], policy: Policy) -> date | None:
+    """The last day on which they still fill every role. None if there is no such day."""
+    by_role = ([entry for entry in approvals if entry.statement.role == role] for role in policy.roles)
+    ends = (min(entry.expires or date.max for entry in each) for each in product(*by_role) if _different_people(each))
+    return None if (end := max(ends, default=date.max)) == date.max else end
 
 
 def _different_people(entries: Sequence[CheckedStatement]) -> bool:

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import date
 from pathlib import Path
 
 from reporter.errors import InputError, NotPassedError, suggest
 from reporter.i18n.terminal_text import one_line
 from reporter.record import Record
+from reporter.signoff import expiry
 from reporter.signoff.approvals import CheckedStatement, standing
 from reporter.signoff.chain import Chain, Stored
-from reporter.signoff.openssh import any_key, listed_key, make_signature
+from reporter.signoff.openssh import NotListedError, make_signature
 from reporter.signoff.policy import Policy
 from reporter.signoff.statement import FORMAT, Decision, Statement, digest, encode
 from reporter.signoff.verification import LoggedReport, Verification, unwaived
@@ -28,6 +29,15 @@ class Intent:
     comment: str = ""
     conditions: Sequence[str] = ()
     waivers: Mapping[str, str] = field(default_factory=dict)
+    expires: date | None = None
+
+
+@dataclass
+class Checks:
+    """What the signer's machine found equal, and what was out of its reach, as a statement holds them."""
+
+    reproduced: list[str] = field(default_factory=list)
+    unchecked: dict[str, str] = field(default_factory=dict)
 
 
 def check_reviewer(intent: Intent, policy: Policy) -> None:
@@ -51,19 +61,21 @@ def check_reviewer(intent: Intent, policy: Policy) -> None:
         raise InputError("The comment, a condition or a waiver is not UTF-8. Check the terminal's encoding.") from None
 
 
-def draft(intent: Intent, report: LoggedReport, chain: Chain, policy: Policy, reproduced: Sequence[str]) -> Statement:
+def draft(intent: Intent, report: LoggedReport, chain: Chain, policy: Policy, checks: Checks) -> Statement:
     return Statement(
         format=FORMAT,
         decision=intent.decision,
         identity=intent.identity,
         role=intent.role,
-        time=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        time=expiry.now().strftime("%Y-%m-%dT%H:%M:%SZ"),
+        expires=intent.expires,
         comment=intent.comment,
         conditions=list(intent.conditions),
         waivers=dict(intent.waivers),
         subject=report.subject,
         policy=policy.digests(report.record.gates),
-        reproduced=list(reproduced),
+        reproduced=checks.reproduced,
+        unchecked=checks.unchecked,
         previous=chain.latest(),
     )
 
@@ -102,12 +114,12 @@ def seal(statement: Statement, key: Path, policy: Policy, entries: Sequence[Chec
     """`entries` are the statements so far."""
     content = encode(statement)
     signature = make_signature(content, key)
-    fingerprint = listed_key(content, signature, statement.identity, policy.allowed_signers)
-    if fingerprint is None:
+    try:
+        fingerprint = policy.key_of(content, signature, statement.identity)
+    except NotListedError as error:
         raise InputError(
-            f"{policy.allowed_signers} does not list the key {any_key(content, signature)} for {statement.identity}, "
-            "or not for today or this use. Sign with a listed key, or have this one added. Nothing was stored."
-        )
+            one_line(f"Nothing was stored: {error}. Sign with a listed key, or correct the list.")
+        ) from None
     for entry in standing(entries, "approve") if statement.decision == "approve" else ():
         other = entry.statement
         if entry.key == fingerprint and other.role != statement.role:

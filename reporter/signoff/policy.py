@@ -10,6 +10,7 @@ import msgspec
 from reporter.config import Config
 from reporter.errors import InputError, NotPassedError
 from reporter.record.gates import GateTerms
+from reporter.signoff.openssh import listed_key
 from reporter.signoff.statement import Digest, PolicyDigests, digest
 
 Name = Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]+\Z")]
@@ -21,6 +22,9 @@ class Signoff(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     allowed_signers: str
     roles: dict[Name, Name | list[Name]]
     disregard: list[Digest] = []
+    revoked_keys: str | None = None
+    valid_days: Annotated[int, msgspec.Meta(ge=1, le=36_500)] | None = None
+    rescore: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,14 @@ class Policy:
     roles: dict[str, list[str]]
     # Digests of statements that count for nothing, such as one by a reviewer whose key is gone.
     disregard: frozenset[str]
+    revoked_keys: Path | None
+    valid_days: int | None
+    # Every approval must have run the model.
+    rescore: bool
+
+    def key_of(self, content: bytes, signature: bytes, identity: str) -> str:
+        """The fingerprint of the key that signed. Raises NotListedError."""
+        return listed_key(content, signature, identity, self.allowed_signers, self.revoked_keys)
 
     def digests(self, gates: Iterable[GateTerms]) -> PolicyDigests:
         assert self.config.path is not None
@@ -56,7 +68,14 @@ def read_policy(config: Config) -> Policy:
             f"{config.path}, [signoff]: there is no file {allowed_signers}. "
             "Create it, with a line for each reviewer: the identity, a space and the public key."
         )
-    return Policy(config, allowed_signers, roles, frozenset(signoff.disregard))
+    revoked = None if signoff.revoked_keys is None else config.folder / Path(signoff.revoked_keys).expanduser()
+    if revoked and not revoked.is_file():
+        raise InputError(
+            f"{config.path}, [signoff]: there is no file {revoked}. Create it, with a line for each revoked public key."
+        )
+    return Policy(
+        config, allowed_signers, roles, frozenset(signoff.disregard), revoked, signoff.valid_days, signoff.rescore
+    )
 
 
 def terms_by_name(gates: Iterable[GateTerms]) -> dict[str, GateTerms]:

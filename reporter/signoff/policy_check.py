@@ -9,7 +9,9 @@ from reporter.gates.config import read_gates
 from reporter.gates.evaluate import verdict_of
 from reporter.options import DECISIVE, flag
 from reporter.record import Record
+from reporter.record.findings import Finding
 from reporter.signoff.policy import terms_by_name
+from reporter.version import VERSION
 
 _CURE = "Make the report again under this policy."
 
@@ -35,12 +37,9 @@ def _other_gates(record: Record, config: Config) -> Iterator[str]:
         changed = sorted(name for name in wanted | applied if wanted.get(name) != applied.get(name))
         yield f"The gates have changed: the policy and the report differ in {', '.join(map(repr, changed))}."
         return
-    again = copy.deepcopy(record)
+    again = copy.copy(record)
     if any(gate.kind == "no-critical-finding" for gate in gates.terms):
-        from reporter.narrative import load_rulebook
-
-        # The author's rules may have had a critical finding switched off.
-        load_rulebook(config, "en").find(again)
+        again.findings = _findings_again(record, config)
     gates.judge(again)
     recorded = {gate.name: gate for gate in record.gates}
     for gate in again.gates:
@@ -51,6 +50,33 @@ def _other_gates(record: Record, config: Config) -> Iterator[str]:
             yield f"The policy's rules have critical findings that the report lacks: {', '.join(sorted(unseen))}."
     if record.verdict != (verdict := verdict_of(record.gates)):
         yield f"The report's verdict is {record.verdict}, but its gates give {verdict}."
+
+
+def _findings_again(record: Record, config: Config) -> list[Finding]:
+    """The author's settings may have kept a critical finding away. A later release's rules must not add one."""
+    from reporter.narrative import load_rulebook
+
+    rulebook, again, kept = load_rulebook(config, "en"), copy.deepcopy(record), set()
+    if not is_of_this_release(record):
+        checks = {check.code: check for check in record.checks}
+        thresholds = config.sections.get("rules", {}).get("thresholds", {})
+        for code, rule in rulebook.rules.items():
+            check, wanted = checks.get(code), thresholds.get(code, {}).items()
+            # Only the user's own rules, and those that the policy sets otherwise than the author did, run again.
+            is_other = check and (check.outcome == "off" or not wanted <= check.thresholds.items())
+            if not (rule.definition.words or rule.off or is_other):
+                rule.off = True
+                kept.add(code)
+        kept |= checks.keys() - rulebook.rules.keys()
+    rulebook.find(again)
+    return [*(finding for finding in record.findings if finding.code in kept), *again.findings]
+
+
+def is_of_this_release(record: Record) -> bool:
+    from reporter.narrative.rules import built_in_digest
+
+    made_with = record.provenance.versions
+    return (made_with.get("mlflow-reporter"), made_with.get("rules")) == (VERSION, built_in_digest())
 
 
 def _other_settings(record: Record, config: Config) -> Iterator[str]:

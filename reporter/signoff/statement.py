@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+from datetime import date
 from typing import Annotated, Literal
 
 import msgspec
 
-FORMAT = 1
+FORMAT = 2
 Decision = Literal["approve", "reject"]
 Digest = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")]
 
@@ -27,6 +28,10 @@ class ModelRef(msgspec.Struct, frozen=True, kw_only=True):
     def uri(self) -> str:
         return f"models:/{self.name}/{self.version}" if self.version else f"models:/{self.model_id}"
 
+    def is_same(self, other: "ModelRef | None") -> bool:
+        """A version stays itself when the logged model behind it is deleted."""
+        return other is not None and (self.uri, self.source) == (other.uri, other.source)
+
 
 class Subject(msgspec.Struct, frozen=True, kw_only=True):
     """What a decision is about. Every digest is SHA-256."""
@@ -38,6 +43,8 @@ class Subject(msgspec.Struct, frozen=True, kw_only=True):
     files: dict[str, str]
     # By part, what the record was computed from: "predictions", and any history, actuals or champion.
     inputs: dict[str, str]
+    # The model's manifest, by path. None for a run, and in format 1.
+    model_files: dict[str, str] | None = None
 
 
 class PolicyDigests(msgspec.Struct, frozen=True, kw_only=True):
@@ -53,8 +60,10 @@ class Statement(msgspec.Struct, frozen=True, kw_only=True):
     decision: Decision
     identity: str
     role: str
-    # By the signer's clock, so nothing is decided by it.
+    # By the signer's clock. It orders nothing, but `valid_days` count from it.
     time: str
+    # The last day, in UTC, on which an approval holds.
+    expires: date | None = None
     comment: str
     conditions: list[str]
     # The reason for each gate that is approved although it did not pass.
@@ -62,10 +71,17 @@ class Statement(msgspec.Struct, frozen=True, kw_only=True):
     subject: Subject
     policy: PolicyDigests
     # What the signer's machine made again from the inputs and found equal: "numbers" (or only the metrics'
-    # "values", for a report of another release), and documents by name.
+    # "values", for a report of another release), documents by name, the model's "manifest", and its
+    # "predictions" (or only their "scores", where the decisions were cut from those afterwards).
     reproduced: list[str]
+    # What was out of the signer's reach, and why: "numbers", "manifest", or some "metrics" of the author's own.
+    unchecked: dict[str, str] = {}
     # The run's latest statements when this one was made: several, after people signed at once.
     previous: list[Digest]
+
+    @property
+    def is_rescored(self) -> bool:
+        return "predictions" in self.reproduced or "scores" in self.reproduced
 
 
 class _Header(msgspec.Struct):

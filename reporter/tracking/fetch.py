@@ -18,7 +18,7 @@ from reporter.tracking.artifacts import Artifacts
 from reporter.tracking.discovery import find_predictions
 from reporter.tracking.errors import NoArtifactError
 from reporter.tracking.source import TrackedSource
-from reporter.tracking.uris import Target, model_outputs
+from reporter.tracking.uris import Target, logged_models, model_outputs
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +27,10 @@ def fetch(client: MlflowClient, target: Target, options: Options, into: Path) ->
     """Download into an empty folder. A model's own files are tried before those of its run."""
     if path := (target.path or options.artifact or "").strip("/"):
         return _named(client, target, tags.PREDICTIONS_FILE if path == tags.DATA_FOLDER else path, options, into)
-    failure = NoArtifactError(f"{target} has no run and no predictions. Score a table with --predict-on DATA.")
-    if target.logged_model is not None:
+    failure = NoArtifactError(f"{target} has no run here, and no predictions. Score a table with --predict-on DATA.")
+    if target.location is not None:
         try:
-            return _found(Artifacts(client, target.logged_model.artifact_location), target, options, into / "model")
+            return _found(Artifacts(client, target.location), target, options, into / "model")
         except NoArtifactError:
             pass
     if target.run is None:
@@ -61,7 +61,7 @@ def _found(artifacts: Artifacts, target: Target, options: Options, into: Path) -
 
 def _named(client: MlflowClient, target: Target, path: str, options: Options, into: Path) -> Source:
     locations = [
-        target.logged_model and target.logged_model.artifact_location,
+        target.location,
         target.run and target.run.info.artifact_uri,
     ]
     beside: list[str] = []
@@ -91,7 +91,11 @@ def _check_whose(client: MlflowClient, target: Target, source: Source) -> None:
     """A run's predictions speak for one of its models only if it logged no other."""
     if target.model_uri is None or target.run is None:
         return
-    outputs = [(client.get_logged_model(each.model_id).name, each.step) for each in model_outputs(target.run)]
+    outputs = [(model.name, step) for model, step in logged_models(client, target.run)]
+    if target.location and target.logged_model is None:  # deleted, but for this version
+        outputs.append((target.origin.name, 0))
+    if len(outputs) < len(model_outputs(target.run)):
+        log.warning("The run also logged a model that is deleted. %s is taken to be from %s.", source.file, target)
     # Autologging stores a search's best estimator beside the search itself; they predict alike.
     models = {model for model in outputs or _mlflow_2_models(target.run) if model[0] != "best_estimator"}
     if len(models) > 1:

@@ -1,12 +1,14 @@
-"""--predict-on: loads a model through MLflow, which runs its code, and scores a table."""
+"""--predict-on and --rescore: loads a model through MLflow, which runs its code, and scores a table."""
 
 import logging
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
+import polars as pl
 from mlflow import MlflowClient
 
 from reporter.data.build.from_arrays import prepare_table
@@ -16,71 +18,68 @@ from reporter.data.personal import declared_columns
 from reporter.errors import InputError
 from reporter.options import Options
 from reporter.predictions_file import write_table
+from reporter.record.manifest import hash_files
 from reporter.source import Source
 from reporter.tracking import tags
-from reporter.tracking.artifacts import Artifacts
 from reporter.tracking.errors import reason
+from reporter.tracking.model_files import download_model
 from reporter.tracking.source import TrackedSource
-from reporter.tracking.uris import Target, model_outputs, resolve
+from reporter.tracking.uris import Target
 
 log = logging.getLogger(__name__)
-_NOT_FEATURES = ("actual", "weight", "id", "split", "fold", "benchmark")
+NOT_FEATURES = ("actual", "weight", "id", "split", "fold", "benchmark")
+
+
+class MissingInputsError(InputError):
+    def __init__(self, columns: list[str]) -> None:
+        self.missing = f"columns that the model needs: {', '.join(columns[:20])}" if columns else "the model's inputs"
+        super().__init__(f"The table lacks {self.missing}. Add them.")
+
+
+class Scored(NamedTuple):
+    # Keywords for `log_predictions`.
+    outputs: dict[str, Any]
+    # The column of the actuals, where that is evident.
+    actual: str | None
+    # A classifier's decision function, if it was asked for.
+    margin: Any
+
+
+def run_model(
+    folder: Path, frame: pl.DataFrame, options: Options, target: Target, table: str | None, *, margin: bool = False
+) -> Scored:
+    """Loads the model in the folder, which runs its code."""
+    import mlflow.pyfunc
+
+    log.info("Loading the model of %s", target.origin.name)
+    try:
+        model = mlflow.pyfunc.load_model(str(folder))
+        columns, actual = _columns(model, frame.columns, options)
+        inputs, raw = _typed(model, frame.select(columns).to_pandas()), _raw(model)
+        outputs, has_margin = predict(model, inputs), margin and hasattr(raw, "decision_function")
+        return Scored(outputs, actual, raw.decision_function(inputs) if has_margin else None)
+    except InputError:
+        raise
+    except Exception as error:  # the model's own code can raise anything
+        raise InputError(
+            f"The model of {target} could not score {table or 'the table'}: {reason(error)[:400]}\n"
+            "Check that the table has the model's columns, and that the model's libraries are installed."
+        ) from None
 
 
 def score(
     client: MlflowClient, target: Target, data: Source, options: Options, into: Path, gated: Collection[str] = ()
 ) -> Source:
-    import mlflow.pyfunc
-
-    frame = read_frame(data.table, options)
-    artifacts, path = _locate(client, target)
-    log.info("Loading the model of %s", target.origin.name)
-    folder = artifacts.download(path, into)
-    try:
-        model = mlflow.pyfunc.load_model(str(folder))
-        inputs, actual = _columns(model, frame.columns, options)
-        outputs = predict(model, _typed(model, frame.select(inputs).to_pandas()))
-    except InputError:
-        raise
-    except Exception as error:  # the model's own code can raise anything
-        raise InputError(
-            f"The model of {target} could not score {data.file or 'the table'}: {reason(error)[:400]}\n"
-            "Check that the table has the model's columns, and that the model's libraries are installed."
-        ) from None
+    frame, folder = read_frame(data.table, options), download_model(client, target, into)
+    # Of the very copy that predicts, and before loading leaves anything in it.
+    origin = msgspec.structs.replace(target.origin, model_files=hash_files(folder) if target.model_uri else None)
+    outputs, actual, _ = run_model(folder, frame, options, target, data.file)
     scored = prepare_table(frame, outputs | {"actual": actual}, declared_columns(options) | set(gated))
     table = into / "scored.parquet"
     digest = write_table(scored.frame, table, scored.metadata())
     table = table.rename(into / f"scored-{digest[:16]}.parquet")
     file = f"{tags.DATA_FOLDER}/{table.name}"
-    return TrackedSource(table, target.origin, file, scored.options, target=target, unlogged=True)
-
-
-def _locate(client: MlflowClient, target: Target) -> tuple[Artifacts, str]:
-    """Where the model's files are."""
-    if target.logged_model is not None:
-        return Artifacts(client, target.logged_model.artifact_location), ""
-    if target.version is not None:
-        location = client.get_model_version_download_uri(target.version.name, target.version.version)
-        if location.startswith("runs:/"):
-            return _locate(client, resolve(client, location))
-        return Artifacts(client, location), ""
-    return _in_run(client, target)
-
-
-def _in_run(client: MlflowClient, target: Target) -> tuple[Artifacts, str]:
-    assert target.run is not None
-    own = Artifacts.of(client, target.run)
-    folders = [target.path] if target.path else [entry.path for entry in own.list() if entry.is_dir]
-    run_uri = f"runs:/{target.run.info.run_id}"
-    models = {f"{run_uri}/{folder}": (own, folder) for folder in folders if own.entry(f"{folder}/MLmodel")}
-    for output in () if target.path else model_outputs(target.run):
-        logged = client.get_logged_model(output.model_id)
-        models[f"models:/{logged.model_id} ({logged.name})"] = Artifacts(client, logged.artifact_location), ""
-    if not models:
-        raise InputError(f"{target} has no model to load. Give a source such as models:/NAME/VERSION.")
-    if len(models) > 1:
-        raise InputError(f"{target} has several models: {', '.join(models)}. Give one as the source.")
-    return next(iter(models.values()))
+    return TrackedSource(table, origin, file, scored.options, target=target, unlogged=True)
 
 
 def _columns(model: Any, columns: list[str], options: Options) -> tuple[list[str], str | None]:
@@ -91,12 +90,14 @@ def _columns(model: Any, columns: list[str], options: Options) -> tuple[list[str
     else:
         inputs = list(getattr(_raw(model), "feature_names_in_", ()))
     if missing := [name for name in inputs if name not in columns]:
-        raise InputError(f"The table lacks columns that the model needs: {', '.join(missing[:20])}. Add them.")
+        raise MissingInputsError(missing)
     if not inputs and not options.actual and not options.actuals:
         raise InputError("The model does not name its inputs. Give --actual, and the other columns will be its inputs.")
-    chosen = (getattr(options, role) for role in _NOT_FEATURES)
+    chosen = (getattr(options, role) for role in NOT_FEATURES)
     named = {name for each in chosen for name in (each if isinstance(each, tuple) else [each])}
     inputs = inputs or [name for name in columns if name not in named]
+    if not inputs:
+        raise MissingInputsError([])
     others = [name for name in columns if name not in inputs and name not in named]
     is_evident = len(others) == 1 and not options.actuals and not re.search(r"(^|[_ ])id$", others[0].lower())
     return inputs, options.actual or (others[0] if is_evident else None)

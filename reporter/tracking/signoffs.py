@@ -1,6 +1,7 @@
 """Reads and stores a run's sign-offs, which lie in reports/ID/signoffs/."""
 
 import posixpath
+from typing import Any
 
 import msgspec
 from mlflow import MlflowClient
@@ -8,7 +9,7 @@ from mlflow.entities import FileInfo
 
 from reporter.signoff.chain import SIGNATURE, STATEMENT, Stored
 from reporter.signoff.statement import ModelRef
-from reporter.signoff.verification import LoggedReport, Status
+from reporter.signoff.verification import LoggedReport, Verification
 from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
 from reporter.tracking.reports import latest_folder, read_files
@@ -16,7 +17,7 @@ from reporter.tracking.tagging import tag_model, tag_run
 from reporter.tracking.uris import Target
 
 # Far above any statement that `sign` makes.
-_MOST_BYTES = 1_000_000
+_MOST_BYTES = 20_000_000
 
 
 def read_report(client: MlflowClient, target: Target) -> LoggedReport:
@@ -52,20 +53,23 @@ def store_file(client: MlflowClient, target: Target, report: str, name: str, con
     _artifacts(client, target).write(f"{_folder(report)}/{name}", content)
 
 
-def show_status(client: MlflowClient, target: Target, status: Status) -> None:
+def show_status(client: MlflowClient, target: Target, state: Verification) -> None:
     """On the model that the target names, or else on its run."""
+    wanted = {tags.EXPIRES: state.expires.isoformat() if state.expires else None, tags.SIGNOFF: state.status}
     if target.model_uri:
-        tag_model(client, target, {tags.SIGNOFF: status})
+        tag_model(client, target, wanted)
     elif target.run:
-        tag_run(client, target.run, {tags.SIGNOFF: status})
+        tag_run(client, target.run, wanted)
 
 
-def move_alias(client: MlflowClient, target: Target, alias: str) -> str | None:
-    """Returns the version that had the alias."""
-    name = target.version.name
-    before = client.get_registered_model(name).aliases.get(alias)
-    client.set_registered_model_alias(name, alias, target.version.version)
-    return None if before is None else str(before)
+def alias_holder(client: MlflowClient, name: str, alias: str) -> Any:
+    """The version that has the alias, if any."""
+    version = client.get_registered_model(name).aliases.get(alias)
+    return version and client.get_model_version(name, str(version))
+
+
+def move_alias(client: MlflowClient, target: Target, alias: str) -> None:
+    client.set_registered_model_alias(target.version.name, alias, target.version.version)
 
 
 def _artifacts(client: MlflowClient, target: Target) -> Artifacts:

@@ -5,6 +5,8 @@ REPORT = "reporter_report"
 VERDICT = "reporter_verdict"
 ERROR = "reporter_error"
 SIGNOFF = "reporter_signoff"
+# The last day of an approval.
+EXPIRES = "reporter_signoff_expires"
 # The SHA-256 of what `log_predictions` stored.
 PREDICTIONS = "reporter_predictions"
 # The state of the predictions that the report or the error is about, so that a watcher sees when they change.

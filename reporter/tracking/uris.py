@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -31,6 +33,8 @@ class Target:
     # MLflow's ModelVersion and LoggedModel, where the source named a model.
     version: Any = None
     logged_model: Any = None
+    # Where the logged model's files are. They outlast it.
+    location: str | None = None
 
     @property
     def model_uri(self) -> str | None:
@@ -55,7 +59,7 @@ def resolve(client: MlflowClient, source: str) -> Target:
             raise InputError(f"{mask(text)} leaves the run's artifacts. Give a path inside them.")
         return _within(client, run, found[3]) if found[3] else run_target(client, run)
     if found := re.fullmatch(r"models:/+(m-[0-9a-f]{32})/?", text):
-        return _model_target(client, None, _get_logged_model(client, found[1]))
+        return _logged_model_target(client, _get_logged_model(client, found[1]))
     if text.startswith("models:/"):
         return version_target(client, _get_version(client, text))
     raise InputError(f"'{mask(text)}' names no run or model. Give {_FORMS}.")
@@ -75,20 +79,33 @@ def run_target(client: MlflowClient, run: Run) -> Target:
 
 
 def version_target(client: MlflowClient, version: Any) -> Target:
-    """A copy points at the version it was made from, which may point at a logged model or a run."""
-    original = version
+    """A copy points at the version it was made from, which may point at a logged model or a run. Any may be gone."""
+    original, source = version, version.source or ""
     for _ in range(_LONGEST_COPY_CHAIN):
-        if not re.fullmatch(r"models:/[^/]+/\d+", original.source or ""):
+        if not re.fullmatch(r"models:/[^/]+/\d+", source):
             break
         try:
-            original = _get_version(client, original.source)
+            original = _get_version(client, source)
+            source = original.source or ""
         except InputError:
-            break
-    source = original.source or ""
-    model_id = re.fullmatch(r"models:/(m-[0-9a-f]{32})", source)
+            source = client.get_model_version_download_uri(version.name, version.version)
+    found = re.search(r"(?:^models:|/models)/(m-[0-9a-f]{32})(?:/artifacts)?$", source)
+    model_id, logged, location = found and found[1], None, None
+    if model_id:
+        with suppress(InputError):
+            logged = _get_logged_model(client, model_id)
+        location = (
+            logged.artifact_location if logged else client.get_model_version_download_uri(version.name, version.version)
+        )
     in_run = re.match(r"runs:/([\w-]+)", source)
     run_id = version.run_id or original.run_id or (in_run and in_run[1])
-    return _model_target(client, version, model_id and _get_logged_model(client, model_id[1]), run_id)
+    model = ModelVersion(
+        name=version.name,
+        version=str(version.version),
+        model_id=model_id,
+        source=without_credentials(version.source or ""),
+    )
+    return replace(_model_target(client, model, version, logged, run_id), location=location)
 
 
 def model_outputs(run: Run) -> list[Any]:
@@ -97,29 +114,41 @@ def model_outputs(run: Run) -> list[Any]:
     return outputs.model_outputs if outputs else []
 
 
+def logged_models(client: MlflowClient, run: Run) -> Iterator[tuple[Any, int]]:
+    """Those of them that have not been deleted, each with its step, the latest first."""
+    for output in sorted(model_outputs(run), key=lambda output: -output.step):
+        with suppress(InputError):
+            yield _get_logged_model(client, output.model_id), output.step
+
+
 def _within(client: MlflowClient, run: Run, path: str) -> Target:
     """In MLflow 3, runs:/ID/NAME is also the model that the run last logged by that name."""
-    outputs = sorted(model_outputs(run), key=lambda output: -output.step) if "." not in path and "/" not in path else []
-    for model in (client.get_logged_model(output.model_id) for output in outputs):
+    for model, _ in logged_models(client, run) if "." not in path and "/" not in path else ():
         if model.name == path:
-            return _model_target(client, None, model)
+            return _logged_model_target(client, model)
     return replace(run_target(client, run), path=path)
 
 
-def _model_target(client: MlflowClient, version: Any, logged: Any, run_id: str | None = None) -> Target:
-    run_id = run_id or (logged and logged.source_run_id)
-    run = get_run(client, run_id) if run_id else None
-    model = ModelVersion(
-        name=(version or logged).name,
-        version=version and str(version.version),
-        model_id=logged and logged.model_id,
-        source=version and without_credentials(version.source or ""),
-    )
+def _logged_model_target(client: MlflowClient, logged: Any) -> Target:
+    model = ModelVersion(name=logged.name, model_id=logged.model_id)
+    return replace(_model_target(client, model, None, logged), location=logged.artifact_location)
+
+
+def _model_target(
+    client: MlflowClient, model: ModelVersion, version: Any, logged: Any, run_id: str | None = None
+) -> Target:
+    run = _run_if_here(client, run_id or (logged and logged.source_run_id))
     origin = _origin(client, f"{model.name}/{model.version}" if version else logged.name, run, model)
     if logged:
         origin.parameters |= mask_parameters(logged.params)
-    home = (version or logged).tags.get(tags.HOME)
-    return Target(run or (get_run(client, home) if home else None), origin, None, version, logged)
+    return Target(run or _run_if_here(client, (version or logged).tags.get(tags.HOME)), origin, None, version, logged)
+
+
+def _run_if_here(client: MlflowClient, run_id: str | None) -> Run | None:
+    """A model outlasts its run, and a shared registry holds models of other stores' runs."""
+    with suppress(InputError):
+        return get_run(client, run_id) if run_id else None
+    return None
 
 
 def _origin(client: MlflowClient, name: str, run: Run | None, model: ModelVersion | None) -> Origin:

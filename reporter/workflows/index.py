@@ -2,6 +2,9 @@
 
 import logging
 from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Unpack
 
@@ -72,6 +75,8 @@ def _entry(client: MlflowClient, run: Run) -> IndexRow:
     info, link = run.info, run_link(client, run)
     name = mask(info.run_name or info.run_id)
     entry = IndexRow(name, info.run_id, (info.start_time or 0) / 1000, link, run.data.tags.get(tags.SIGNOFF))
+    with suppress(ValueError):  # anyone can edit a tag
+        entry = replace(entry, expires=date.fromisoformat(run.data.tags.get(tags.EXPIRES, "")).isoformat())
     try:
         uri, content = load_record(client, Target(run, Origin(name=name, run_id=info.run_id)))
         return entry_of(entry, decode(content, uri))

@@ -3,19 +3,22 @@
 import math
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import msgspec
 
 from reporter.errors import InputError, NotPassedError, ReporterError
+from reporter.i18n.terminal_text import one_line
 from reporter.options import Options
 from reporter.record import Record
 from reporter.record.evaluation import Evaluation
+from reporter.record.provenance import is_scored
 from reporter.source import Source
 from reporter.workflows.session import Job, renamed
 
 # Another version of one of these may draw other resamples, or know other metrics.
-_SHAPE_NUMBERS = ("mlflow-reporter", "numpy", "polars")
+_SHAPE_NUMBERS = ("mlflow-reporter", "rules", "numpy", "polars")
 START_AFRESH = "Delete this report's folder from the run's artifacts, and make the report again."
 
 
@@ -29,19 +32,30 @@ def table_digest(source: Source, record: Record) -> str:
     return open_table(source.table, record.settings, source.file).digest()
 
 
-def reproduce_numbers(job: Job, record: Record, predictions: Source) -> str:
-    """What was found equal: all "numbers", or the metrics' "values" alone."""
+def unknown_metrics(record: Record) -> set[str]:
+    """The author's own, which this process cannot compute."""
     from reporter.metrics.catalogue.registry import declared
 
-    custom = record.glossary.keys() - declared().keys()
-    if needed := custom & {record.primary, *(gate.metric for gate in record.gates)}:
+    return record.glossary.keys() - declared().keys()
+
+
+def reproduce_numbers(job: Job, record: Record, predictions: Source, *, may_score: bool) -> str:
+    """What was found equal: all "numbers", or the metrics' "values" alone. `may_score` lets a champion's code run."""
+    if needed := unknown_metrics(record) & {record.primary, *(gate.metric for gate in record.gates)}:
         raise OutOfReachError(f"the metric {min(needed)} is your own; sign from Python, after reporter.add_metric")
+    # Parameters choose defaults, and may have been added since, or deleted with a logged model.
+    then = record.provenance.origins[0]
+    origin = msgspec.structs.replace(predictions.origin, parameters=then.parameters, training_sets=then.training_sets)
+    sources = [replace(predictions, origin=origin)]
+    if record.comparison is not None:
+        champion = renamed(_champion(job, record, may_score), record.comparison.reference)
+        sources = [champion, renamed(sources[0], record.comparison.challenger or "")]
     failures: list[ReporterError] = []
     for options in _possible_options(record, predictions):
         try:
-            again = _record_again(job, record, predictions, options)
+            again = _record_again(job, record, sources, options)
             if changed := _defaults_of_its_day(record, again):
-                again = _record_again(job, record, predictions, msgspec.structs.replace(options, **changed))
+                again = _record_again(job, record, sources, msgspec.structs.replace(options, **changed))
             return _compare(record, again)
         except (InputError, NotPassedError) as error:
             failures.append(error)
@@ -76,25 +90,30 @@ def _compare(record: Record, again: Record) -> str:
     from reporter.metrics.catalogue.registry import CATALOGUE
 
     exact = _same_versions(record, again)
-    # One side may know a metric that the other does not.
+    # Either side may have metrics of its own, and another release has other built-in ones.
     unshared = record.glossary.keys() ^ again.glossary.keys()
-    ignored = unshared - CATALOGUE.keys() if exact else unshared
+    ignored = {key for key in unshared if not exact or key not in CATALOGUE or CATALOGUE[key].layer == "custom"}
+    cure = START_AFRESH if exact else "It is from other versions of the software. Make the report again."
     for place, stated, found in _differences(_numbers(record, exact), _numbers(again, exact), ignored):
         raise NotPassedError(
             f"The record does not follow from the predictions: it has {stated!r:.60} at {place!r}, and they give "
-            f"{found!r:.60}. Nothing was signed.\n{START_AFRESH}"
+            f"{found!r:.60}. Nothing was signed.\n{cure}"
         )
+    # Intervals and rules are not compared across releases, but a new approval must not rest on a pass that is gone.
+    for gate, now in zip(record.gates, again.gates, strict=False):
+        if gate.outcome == "pass" != now.outcome:
+            where = f" ({', '.join(now.where)})" if now.where else ""
+            raise NotPassedError(
+                one_line(f"The report passes the gate '{gate.name}', but here it is {now.outcome}{where}.")
+                + f" Nothing was signed.\n{cure}"
+            )
     return "numbers" if exact else "values"
 
 
-def _record_again(job: Job, record: Record, predictions: Source, options: Options) -> Record:
+def _record_again(job: Job, record: Record, sources: list[Source], options: Options) -> Record:
     from reporter.pipeline import make_record
 
-    sources = [predictions]
-    if record.comparison is not None:
-        champion = renamed(_champion(job, record), record.comparison.reference)
-        sources = [champion, renamed(predictions, record.comparison.challenger or "")]
-    more = {name: _table(job, record, predictions, name) for name in ("history", "actuals")}
+    more = {name: _table(job, record, sources[-1], name) for name in ("history", "actuals")}
     return make_record("report", sources, options, job.config, **more)
 
 
@@ -110,16 +129,21 @@ def _table(job: Job, record: Record, predictions: Source, name: str) -> Source |
     raise OutOfReachError(f"give --{name} the table with the digest {wanted}")
 
 
-def _champion(job: Job, record: Record) -> Source:
+def _champion(job: Job, record: Record, may_score: bool) -> Source:
     """By its version or run before any alias, which may have moved."""
     origin = record.provenance.origins[-1]
     model = origin.model
     version = f"models:/{model.name}/{model.version}" if model and model.version else None
     wanted = record.data.digests.get(origin.name)
-    for source in (version, origin.run_id, job.tables["against"]):
-        with suppress(InputError):
-            if source is not None and table_digest(champion := job.predictions(source), record) == wanted:
-                return champion
+    # A `predict_on` in reporter.toml must not run a model's code unasked.
+    logged = job.enter_context(job.beside(predict_on=None))
+    for finder in (logged, job) if may_score and job.tables["predict_on"] is not None else (logged,):
+        for source in (version, origin.run_id, job.tables["against"]):
+            with suppress(InputError):
+                if source is not None and table_digest(champion := finder.predictions(source), record) == wanted:
+                    return champion
+    if is_scored(record.data.file):
+        raise OutOfReachError("the champion was scored for this report; give --rescore and the same --predict-on")
     raise OutOfReachError(f"give --against the champion's predictions, which have the digest {wanted}")
 
 

@@ -7,8 +7,8 @@ from reporter.config import Config
 from reporter.errors import NotPassedError
 from reporter.record import RECORD_FILE, content_id
 from reporter.result import FILES, gather
+from reporter.signoff.policy_check import is_of_this_release
 from reporter.signoff.verification import LoggedReport
-from reporter.version import VERSION
 from reporter.workflows.reproduce import START_AFRESH
 
 
@@ -17,7 +17,7 @@ def reproduce_documents(report: LoggedReport, config: Config) -> list[str]:
     from reporter.render import documents
 
     record = report.record
-    same_release = record.provenance.versions.get("mlflow-reporter") == VERSION
+    same_release = is_of_this_release(record)
     if same_release and content_id(record) != record.id:
         raise NotPassedError(f"{RECORD_FILE} was changed: its content does not give its id. {START_AFRESH}")
     kinds = tuple(kind for kind, name in FILES.items() if name in report.files and name != RECORD_FILE)

@@ -17,6 +17,7 @@ from reporter.errors import InputError
 from reporter.options import TABLES, Options
 from reporter.result import Report
 from reporter.source import Source, is_in_mlflow, local_source
+from reporter.tracking.source import TrackedSource
 
 if TYPE_CHECKING:
     from reporter.tracking.client import MlflowClient
@@ -102,6 +103,10 @@ class Job(ExitStack):
         from reporter.pipeline import make_record
 
         more = {name: self.table(name) for name in ("history", "actuals")}
+        if kind == "report" and any(isinstance(source, TrackedSource) for source in sources):
+            from reporter.tracking.lineage import with_lineage
+
+            sources = with_lineage(self.client(), sources)
         return Report(make_record(kind, sources, self.options, self.config, **more), self.config)
 
 

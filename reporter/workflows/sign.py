@@ -4,23 +4,22 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from reporter.errors import InputError, ReporterError
 from reporter.i18n.terminal_text import one_line
 from reporter.keywords import Keywords
-from reporter.record import RECORD_FILE
 from reporter.render.signoff_text import about_to_sign
 from reporter.signoff.chain import Chain
-from reporter.signoff.create import Intent, check_decision, check_reviewer, draft, seal
+from reporter.signoff.create import Checks, Intent, check_decision, check_reviewer, draft, seal
+from reporter.signoff.expiry import chosen_expiry
 from reporter.signoff.policy import Policy, read_policy
 from reporter.signoff.statement import Decision
-from reporter.signoff.verification import LoggedReport, Verification, assess
-from reporter.source import Source
-from reporter.workflows.reproduce import OutOfReachError, reproduce_numbers
-from reporter.workflows.reproduce_documents import reproduce_documents
+from reporter.signoff.verification import LoggedReport, Verification, assess, manifest_file
 from reporter.workflows.session import Job
+from reporter.workflows.sign_checks import check_model, check_report, require_reach
 from reporter.workflows.signoff_status import show_statuses
 from reporter.workflows.verify import examine, require
 
@@ -41,6 +40,9 @@ def sign(
     comment: str = "",
     conditions: str | Sequence[str] = (),
     waivers: Mapping[str, str] | None = None,
+    expires: date | str | None = None,
+    rescore: bool = False,
+    accept_unchecked: bool = False,
     report: str | None = None,
     show: Callable[[str], object] = print,
     **options: Unpack[Keywords],
@@ -61,12 +63,18 @@ def sign(
         Signed and shown, but not enforced.
     waivers
         By gate, a reason for approving although it did not pass.
+    expires
+        The approval's last day. By default, the last that the policy's `valid_days` allow.
+    rescore
+        Load the model, which runs its code, and refuse unless it gives the report's predictions.
+    accept_unchecked
+        Approve although an input is out of reach. The statement records what was not checked.
     report
         The id of the report that you read. A newer one is then refused.
     show
         Gets a description of what is being signed, and can stop the signing by raising.
     **options
-        `tracking_uri`, `config`, `lang`, and any `history`, `actuals` or `against` that MLflow does not hold.
+        `tracking_uri`, `config`, `lang`, and any `history`, `actuals`, `against` or `predict_on` that MLflow lacks.
 
     Returns
     -------
@@ -82,10 +90,16 @@ def sign(
     'approved'
     """
     listed = [conditions] if isinstance(conditions, str) else list(conditions)
-    intent = Intent(decision, identity, role, comment or "", listed, dict(waivers or {}))
     with Job(options) as job:
-        policy = read_policy(job.config)
+        policy, approves = read_policy(job.config), decision == "approve"
+        last_day = chosen_expiry(expires, policy.valid_days) if approves else None
+        intent = Intent(decision, identity, role, comment or "", listed, dict(waivers or {}), last_day)
         check_reviewer(intent, policy)
+        if expires is not None and not approves:
+            raise InputError("A rejection does not expire. Remove --expires.")
+        if not rescore and ((approves and policy.rescore) or options.get("predict_on") is not None):
+            asker = "The policy has rescore = true" if policy.rescore else "--predict-on is for running the model"
+            raise InputError(f"{asker}. Add --rescore, which loads the model and so runs its code here.")
         key_file = Path(key).expanduser()
         if not key_file.is_file():
             raise InputError(
@@ -106,33 +120,19 @@ def sign(
         assert predictions is not None
 
         statements = signoffs.read_statements(client, target)
+        check_decision(intent, assess(logged, [], statements, policy))
+        checks = Checks()
+        # A report that does not check out is a reason to reject, so nothing more may stand in a rejection's way.
+        if approves:
+            logged = check_model(job, target, logged, predictions, checks, rescore=rescore)
+            check_report(job, logged, predictions, checks, rescore=rescore)
+            if not accept_unchecked:
+                require_reach(checks)
         state = assess(logged, [], statements, policy)
-        check_decision(intent, state)
-        reproduced, gaps = _reproduce(job, logged, predictions)
-        statement = draft(intent, logged, Chain(logged.run_id, statements), policy, reproduced)
-        show(about_to_sign(statement, state, gaps))
+        statement = draft(intent, logged, Chain(logged.run_id, statements), policy, checks)
+        show(about_to_sign(statement, state))
         signoffs.store_statement(client, target, seal(statement, key_file, policy, state.entries))
         return _announce(job, target, logged, policy)
-
-
-def _reproduce(job: Job, report: LoggedReport, predictions: Source) -> tuple[list[str], list[str]]:
-    """What came out the same on this machine, and sentences on what could not be checked."""
-    log.info("Checking the report against the predictions")
-    gaps = []
-    try:
-        reproduced = [reproduce_numbers(job, report.record, predictions)]
-    except OutOfReachError as error:
-        reproduced = []
-        gaps.append(f"The numbers were NOT computed again: {error}.")
-    if reproduced == ["values"]:
-        gaps.append("The report is from other versions of the software, so intervals and slices were not compared.")
-    reproduced += reproduce_documents(report, job.config)
-    gaps += [
-        f"{name} is of this record, but comes out with other bytes here. Read it before you sign."
-        for name in report.files
-        if name not in (*reproduced, RECORD_FILE)
-    ]
-    return reproduced, gaps
 
 
 def _announce(job: Job, target: "Target", report: LoggedReport, policy: Policy) -> Verification:
@@ -147,6 +147,8 @@ def _announce(job: Job, target: "Target", report: LoggedReport, policy: Policy) 
         with _optional("status tags"):
             show_statuses(job, state, statements, policy)
         with _optional("certificate"):
+            for name, content in manifest_file(state).items():
+                store_file(client, target, report.id, name, content)
             pdf = certificate(state, job.options.lang, job.config)
             store_file(client, target, report.id, CERTIFICATE_FILE, pdf)
         statements = read_statements(client, target)

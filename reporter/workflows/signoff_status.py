@@ -20,5 +20,7 @@ def show_statuses(job: Job, state: Verification, statements: list[Stored], polic
         with suppress(InputError, NotPassedError):
             target = job.resolve(source)
             if (report := read_report(job.client(), target)).run_id == run_id:
-                status = assess(report, report_problems(report, policy), statements, policy).status
-                show_status(job.client(), target, status)
+                # Only the model just signed has been hashed.
+                is_signed = report.id == state.subject.report and report.model == state.subject.model
+                shown = state if is_signed else assess(report, report_problems(report, policy), statements, policy)
+                show_status(job.client(), target, shown)

@@ -1,5 +1,7 @@
 """reporter.verify"""
 
+import logging
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
@@ -7,18 +9,30 @@ from typing import TYPE_CHECKING, Unpack
 from reporter.errors import InputError, NotPassedError
 from reporter.i18n.terminal_text import one_line
 from reporter.keywords import Keywords
+from reporter.record.manifest import hash_files
 from reporter.result import write_files
 from reporter.signoff.policy import Policy, read_policy
-from reporter.signoff.verification import LoggedReport, Verification, assess, report_problems
+from reporter.signoff.verification import (
+    LoggedReport,
+    Verification,
+    assess,
+    manifest_file,
+    model_problems,
+    report_problems,
+)
 from reporter.source import Source
 from reporter.workflows.session import Job
 
 if TYPE_CHECKING:
     from reporter.tracking.uris import Target
 
+log = logging.getLogger(__name__)
 
-def verify(source: str, /, *, check: bool = True, **options: Unpack[Keywords]) -> Verification:
-    """Check that the latest report is intact and has the approvals that the policy asks for. Nothing is logged.
+
+def verify(
+    source: str, /, *, check: bool = True, model_dir: str | os.PathLike[str] | None = None, **options: Unpack[Keywords]
+) -> Verification:
+    """Check that the latest report and the model are intact and approved. Nothing is logged.
 
     Parameters
     ----------
@@ -26,13 +40,15 @@ def verify(source: str, /, *, check: bool = True, **options: Unpack[Keywords]) -
         A run's id or URL, or a models:/ URI.
     check
         Raise NotPassedError where it has not. If False, return a result that is false instead.
+    model_dir
+        A downloaded copy of the model, to hash in place of the store's files.
     **options
         `tracking_uri`, `config` for the policy, and `out` and `lang` for a certificate.
 
     Returns
     -------
     Verification
-        With `passed`, `status` and `problems`.
+        With `passed`, `status`, `problems`, `expires` and `notices`.
 
     Examples
     --------
@@ -41,26 +57,38 @@ def verify(source: str, /, *, check: bool = True, **options: Unpack[Keywords]) -
     """
     with Job(options) as job:
         policy = read_policy(job.config)
-        result = verification_of(job, job.resolve(source), policy)
+        result = verification_of(job, job.resolve(source), policy, model_dir)
+        for notice in result.notices:
+            log.warning(notice)
         # An `out` in reporter.toml is for reports, and must not make every verification set a PDF.
         if out := options.get("out"):
             from reporter.render.certificate import CERTIFICATE_FILE, certificate
 
             pdf = certificate(result, job.options.lang, job.config)
-            write_files(Path(out).expanduser(), {CERTIFICATE_FILE: pdf})
+            write_files(Path(out).expanduser(), {CERTIFICATE_FILE: pdf, **manifest_file(result)})
     if check:
         require(result.problems, "Not verified")
     return result
 
 
-def verification_of(job: Job, target: "Target", policy: Policy) -> Verification:
+def verification_of(
+    job: Job, target: "Target", policy: Policy, copy: str | os.PathLike[str] | None = None
+) -> Verification:
+    from reporter.tracking.model_files import read_manifest
     from reporter.tracking.signoffs import read_report, read_statements
 
+    if copy is not None and not target.model_uri:
+        raise InputError("An approval of a run holds no model's files. Give --model-dir with models:/NAME/VERSION.")
+    if copy is not None and not (os.fspath(copy) and Path(copy).expanduser().exists()):
+        raise InputError(f"There is no folder '{copy}'. Give --model-dir the folder that holds the model's MLmodel.")
     try:
         report = read_report(job.client(), target)
+        if target.model_uri:
+            files = read_manifest(job.client(), target) if copy is None else hash_files(Path(copy).expanduser())
+            report = replace(report, model_files=files)
     except InputError as error:
         raise NotPassedError(one_line(f"Not verified: {error}")) from None
-    faults = examine(job, target, report, policy)[1]
+    faults = [*model_problems(report), *examine(job, target, report, policy)[1]]
     return assess(report, faults, read_statements(job.client(), target), policy)
 
 

@@ -3,9 +3,13 @@
 import dataclasses
 import json
 import os
+import shutil
 import signal
 import subprocess
+import sys
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -20,7 +24,8 @@ from reporter.record import encode as encode_record
 from reporter.record.gates import GateTerms
 from reporter.record.measure import Measure
 from reporter.signoff.chain import Chain, Stored
-from reporter.signoff.create import Intent, check_decision, check_reviewer, draft, seal
+from reporter.signoff.create import Checks, Intent, check_decision, check_reviewer, draft, seal
+from reporter.signoff.expiry import chosen_expiry
 from reporter.signoff.openssh import listed_key, make_signature
 from reporter.signoff.policy import gates_digest, read_policy
 from reporter.signoff.statement import ModelRef, decode, digest, encode
@@ -28,6 +33,7 @@ from reporter.signoff.verification import LoggedReport, assess, report_problems
 
 pytestmark = needs_ssh
 V1, V2 = (ModelRef(name="churn", version=version, source="runs:/a/model") for version in "12")
+FILES = {"MLmodel": "0" * 64}
 FAILING = '[[gate]]\nmetric = "recall"\nmin = 0.95\n'
 
 
@@ -44,7 +50,9 @@ class Review:
     def report(self, model=None, id="1" * 16):
         record = record_with(id=id, metrics={"recall": Measure(value=0.9, low=0.85, high=0.94)})
         read_gates(self.policy.config).judge(record)
-        return LoggedReport(RUN, id, model, {"report.json": encode_record(record), "report.html": b"<p>"})
+        return LoggedReport(
+            RUN, id, model, {"report.json": encode_record(record), "report.html": b"<p>"}, model and FILES
+        )
 
     def state(self, report=None, **which):
         report = report or self.report(**which)
@@ -54,12 +62,14 @@ class Review:
         intent, state = Intent(decision, identity, role, waivers=waivers or {}), self.state(**which)
         check_reviewer(intent, self.policy)
         check_decision(intent, state)
-        statement = draft(intent, self.report(**which), Chain(RUN, self.stored), self.policy, [])
+        statement = draft(intent, self.report(**which), Chain(RUN, self.stored), self.policy, Checks())
         self.stored.append(seal(statement, key or self.keys[identity], self.policy, state.entries))
 
     def force(self, identity, role, decision="approve", *, key=None, **changes):
         """Stores a statement that none of the signer's checks has seen."""
-        statement = draft(Intent(decision, identity, role), self.report(), Chain(RUN, self.stored), self.policy, [])
+        statement = draft(
+            Intent(decision, identity, role), self.report(), Chain(RUN, self.stored), self.policy, Checks()
+        )
         content = encode(msgspec.structs.replace(statement, **changes))
         signature = make_signature(content, key or self.keys[identity])
         self.stored.append(Stored(statement.subject.report, digest(content), content, signature))
@@ -149,7 +159,7 @@ def test_one_person_cannot_fill_two_roles(review):
     with pytest.raises(InputError, match="one person cannot fill two roles"):
         review.sign(ANA, "owner")
     review.force(ANA, "owner", previous=[])
-    says(review.state(), "pending", "Each role needs a different person")
+    says(review.state(), "pending", "Each role needs a different identity and key")
     review.sign(CAM, "validator")
     assert review.state()
 
@@ -160,7 +170,7 @@ def test_one_key_cannot_fill_two_roles(review, keys):
     with pytest.raises(InputError, match="one key cannot fill two roles"):
         review.sign(BEN, "owner", key=keys[ANA])
     review.force(BEN, "owner", key=keys[ANA])
-    says(review.state(), "pending", "Each role needs a different person")
+    says(review.state(), "pending", "Each role needs a different identity and key")
 
 
 def test_a_gate_that_did_not_pass_needs_a_waiver_with_a_reason(review):
@@ -207,8 +217,8 @@ def test_a_role_is_the_policys_to_give(review):
 
 
 def test_a_statement_of_a_later_format_is_named_as_such(review):
-    review.force(ANA, "validator", format=2)
-    says(review.state(), "invalid", "it has format 2")
+    review.force(ANA, "validator", format=3)
+    says(review.state(), "invalid", "it has format 3")
 
 
 def test_no_change_to_a_statement_goes_unnoticed(review):
@@ -296,3 +306,110 @@ def test_a_statement_of_format_1_opens_and_verifies():
     assert (statement.decision, statement.subject.model.uri) == ("approve", "models:/churn/2")
     assert statement.conditions == ["Review again in June"]
     assert listed_key(content, signature, statement.identity, folder / "reviewers")
+
+
+def test_a_rejection_of_format_1_stands(review):
+    review.force(CAM, "validator", "reject", format=1)
+    review.approve(model=V1)
+    says(review.state(model=V1), "rejected", CAM)
+
+
+@pytest.fixture
+def today(monkeypatch):
+    def set_to(day):
+        monkeypatch.setattr(
+            "reporter.signoff.expiry.now", lambda: datetime.fromisoformat(f"{day}T23:59").replace(tzinfo=UTC)
+        )
+
+    set_to("2030-01-01")
+    return set_to
+
+
+def test_an_approval_holds_through_its_last_day_with_notice_in_the_last_30(review, today):
+    review.force(ANA, "validator", expires=date(2030, 3, 31))
+    review.force(BEN, "owner", expires=date(2030, 6, 30))
+    for day, notices in {"2030-02-28": 0, "2030-03-01": 1, "2030-03-31": 1}.items():
+        today(day)
+        state = review.state()
+        assert (state.status, state.expires, len(state.notices)) == ("approved", date(2030, 3, 31), notices)
+    today("2030-04-01")
+    says(review.state(), "expired", f"its last day was 2030-03-31. To renew it: reporter sign {RUN} --decision approve")
+    review.sign(CAM, "validator")
+    assert (review.state().status, review.state().expires) == ("approved", date(2030, 6, 30))
+
+
+def test_the_verifiers_valid_days_bind_whatever_was_signed(review, today):
+    review.force(ANA, "validator", format=1)
+    review.force(BEN, "owner", expires=date(2999, 1, 1))
+    review.adopt(SIGNOFF + "valid_days = 90")
+    assert review.state().expires == date(2030, 1, 1) + timedelta(90)
+    today("2030-04-02")
+    says(review.state(), "expired", "2030-04-01")
+    for time in ("2999-01-01T00:00:00Z", "soon"):
+        review.force(ANA, "validator", time=time)
+        says(review.state(), "invalid", "valid_days cannot count from its time")
+
+
+def test_an_expiry_is_a_date_within_the_policy(today):
+    assert (chosen_expiry(None, None), chosen_expiry(None, 30)) == (None, date(2030, 1, 31))
+    assert chosen_expiry("2030-01-01", 30) == chosen_expiry(datetime(2030, 1, 1, tzinfo=UTC), None) == date(2030, 1, 1)
+    for day, words in {
+        "2029-12-31": "in the past",
+        "2030-02-01": "at the latest",
+        "1/2/30": "takes a date",
+        9: "takes",
+    }.items():
+        with pytest.raises(InputError, match=words):
+            chosen_expiry(day, 30)
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ('{} valid-before="20200101" {}', "reviewers:1: key has expired"),
+        ("{} colour=red {}", "reviewers:1: bad options"),
+        ("\ufeff{} {}", "byte-order mark"),
+    ],
+)
+def test_why_a_listed_key_is_not_accepted_is_said(review, line, words):
+    review.approve()
+    review.policy.allowed_signers.write_text(
+        line.format(ANA, review.keys[ANA].with_suffix(".pub").read_text()), "utf-8"
+    )
+    says(review.state(), "invalid", words)
+    with pytest.raises(InputError, match=words):
+        review.sign(ANA, "validator")
+
+
+@pytest.mark.parametrize("as_krl", [False, True])
+def test_a_revoked_key_counts_for_nothing(review, tmp_path, as_krl):
+    review.approve()
+    revoked, public = tmp_path / "revoked", review.keys[BEN].with_suffix(".pub")
+    revoked.touch()
+    review.adopt(SIGNOFF + 'revoked_keys = "revoked"')
+    assert review.state()
+    if as_krl:
+        subprocess.run(["ssh-keygen", "-q", "-k", "-f", revoked, public], check=True)
+    else:
+        revoked.write_bytes(public.read_bytes())
+    says(review.state(), "invalid", "is revoked in revoked")
+    with pytest.raises(InputError, match="is revoked"):
+        review.sign(BEN, "owner")
+    revoked.unlink()
+    with pytest.raises(InputError, match="there is no file"):
+        review.adopt(SIGNOFF + 'revoked_keys = "revoked"')
+
+
+def test_the_prompt_to_touch_a_key_shows_while_ssh_keygen_waits(keys, tmp_path, monkeypatch):
+    """A stand-in asks as ssh-keygen does for a hardware key, and signs only once the prompt has been shown."""
+    touched, stand_in = tmp_path / "touched", tmp_path / "bin/ssh-keygen"
+    stand_in.parent.mkdir()
+    stand_in.write_text(
+        "#!/bin/sh\necho 'Confirm user presence for key' >&2\n"
+        f'for _ in $(seq 100); do [ -e {touched} ] && exec {shutil.which("ssh-keygen")} "$@"; sleep 0.1; done; exit 1\n'
+    )
+    stand_in.chmod(0o700)
+    monkeypatch.setenv("PATH", f"{stand_in.parent}{os.pathsep}{os.environ['PATH']}")
+    terminal = SimpleNamespace(write=lambda text: "presence" in text and touched.touch(), flush=lambda: None)
+    monkeypatch.setattr(sys, "stderr", terminal)
+    assert make_signature(b"text", keys[ANA]).startswith(b"-----BEGIN SSH SIGNATURE")

@@ -12,6 +12,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import mlflow
 import numpy as np
@@ -24,6 +25,7 @@ from reviewing import ANA, BEN, CAM, SIGNOFF, needs_ssh, write_policy
 
 import reporter
 from reporter.cli import main
+from reporter.metrics.catalogue.registry import CATALOGUE
 from reporter.record import content_id, decode, encode
 
 pytestmark = needs_ssh
@@ -53,6 +55,9 @@ class Release:
         self.run, self.name = run.info.run_id, f"churn-{uuid.uuid4().hex[:6]}"
         self.artifacts = server[1] / run.info.artifact_uri.removeprefix("mlflow-artifacts:/")
         self.client.create_registered_model(self.name)
+        (self.artifacts / "model/data").mkdir(parents=True)
+        for name in ("MLmodel", "data/weights.bin"):
+            (self.artifacts / "model" / name).write_text(name)
         self.version = self.register()
         self.adopt(policy)
         if log:
@@ -174,6 +179,9 @@ def relog(release):
 
 
 ALTERATIONS = {
+    "data/weights.bin was changed": lambda it: append(it.artifacts / "model/data/weights.bin"),
+    "data/more.bin was added": lambda it: (it.artifacts / "model/data/more.bin").touch(),
+    "MLmodel was removed, data/weights.bin was removed": lambda it: shutil.rmtree(it.artifacts / "model"),
     "report.json was changed after signing": lambda it: append(it.folder / "report.json"),
     "report.html was changed after signing": lambda it: append(it.folder / "report.html"),
     "report.pdf was changed after signing": lambda it: append(it.folder / "report.pdf"),
@@ -208,7 +216,7 @@ def test_signing_leaves_the_report_as_it_was(approved):
     assert approved.before == {path.name: path.read_bytes() for path in approved.folder.glob("report.*")}
     result = approved.verify(tracking_uri=approved.uri.replace("127.0.0.1", "localhost"))
     assert result.passed
-    assert result.entries[0].statement.reproduced == ["numbers", "report.html", "report.pdf"]
+    assert result.entries[0].statement.reproduced == ["manifest", "numbers", "report.html", "report.pdf"]
 
 
 def test_statements_and_reports_copied_from_another_run_count_for_nothing(approved, release):
@@ -312,7 +320,7 @@ def test_a_report_against_a_champion_is_made_again_after_the_alias_moved(release
     assert report.record.gates[0].measure.value == pytest.approx(errors[0] / errors[1] - 1)
     assert report.verdict == "pass" and "Champion" in report.to_markdown()
     old.client.delete_registered_model_alias(old.name, "champion")
-    assert release.sign(ANA).entries[0].statement.reproduced == ["numbers"]
+    assert release.sign(ANA).entries[0].statement.reproduced == ["manifest", "numbers"]
 
 
 def test_a_setting_that_was_both_stored_and_given_still_reads_the_champion(release):
@@ -320,14 +328,14 @@ def test_a_setting_that_was_both_stored_and_given_still_reads_the_champion(relea
     reporter.log_predictions(table, actual="truth", predicted="guess", run_id=release.run, tracking_uri=release.uri)
     champion = pl.DataFrame({"truth": ACTUAL, "guess": predictions(4), "prediction": predictions(9)})
     release.report(against=champion, actual="truth", predicted="guess")
-    assert release.sign(ANA, against=champion).entries[0].statement.reproduced == ["numbers"]
+    assert release.sign(ANA, against=champion).entries[0].statement.reproduced == ["manifest", "numbers"]
 
 
 def test_a_report_of_another_release_has_its_values_checked(release, monkeypatch):
     with monkeypatch.context() as earlier:
         earlier.setattr("reporter.pipeline.VERSION", "0.0.1")
         release.report(format="html")
-    assert release.sign(ANA).entries[0].statement.reproduced == ["values"]
+    assert release.sign(ANA).entries[0].statement.reproduced == ["manifest", "values"]
 
 
 @pytest.mark.skipif(not hasattr(MlflowClient, "create_logged_model"), reason="needs MLflow 3")
@@ -355,10 +363,13 @@ def test_inputs_that_mlflow_does_not_hold_are_asked_for(release, tmp_path):
     release.client.log_artifact(release.run, str(table))
     release.report(artifact="scored.csv", actuals=actuals, id="id")
     shown = []
-    release.sign(ANA, show=shown.append)
-    assert "NOT computed again: give --actuals" in shown[0]
+    with pytest.raises(reporter.NotPassedError, match=r"(?s)give --actuals.*--accept-unchecked"):
+        release.sign(ANA)
+    release.sign(ANA, show=shown.append, accept_unchecked=True)
+    assert "NOT checked: The numbers were not computed again" in shown[0]
     first, second = (entry.statement for entry in release.sign(BEN, actuals=actuals).entries)
-    assert (first.reproduced, second.reproduced) == ([], ["numbers"])
+    assert (first.reproduced, second.reproduced) == (["manifest"], ["manifest", "numbers"])
+    assert (list(first.unchecked), second.unchecked) == (["numbers"], {})
     assert second.subject.inputs["actuals"] == hashlib.sha256(actuals.read_bytes()).hexdigest()
 
 
@@ -413,6 +424,35 @@ def test_an_auditor_needs_only_the_documented_commands(approved):
     expected = [statement.stem, *subject["files"].values(), subject["inputs"]["predictions"]]
     assert [line.split()[0] for line in sums] == expected
     assert audit(BEN).returncode
+
+    check = ["sha256sum", "--strict", "-c", approved.folder / "signoffs/model.sha256"]
+    done = subprocess.run(check, cwd=approved.artifacts / "model", capture_output=True, text=True, check=True)
+    assert done.stdout == "MLmodel: OK\ndata/weights.bin: OK\n"
+    assert check[-1].read_text().split()[::2] == list(subject["model_files"].values())
+
+
+def test_a_metric_that_only_one_side_has_stops_no_signature(release):
+    with mock.patch.dict(CATALOGUE):
+        reporter.add_metric("authors", lambda actual, predicted: abs(actual - predicted), direction="lower")
+        release.report()
+    with mock.patch.dict(CATALOGUE):
+        reporter.add_metric("signers", lambda actual, predicted: abs(actual - predicted), direction="lower")
+        statement = release.sign(ANA).entries[0].statement
+    assert ("numbers" in statement.reproduced, statement.unchecked) == (True, {"metrics": "authors"})
+
+
+@pytest.mark.parametrize("path", ["", "/model/data/weights.bin"])
+def test_a_model_may_be_a_whole_run_or_a_single_file(release, path):
+    source = release.client.get_run(release.run).info.artifact_uri + path
+    release.version = (
+        f"models:/{release.name}/{release.client.create_model_version(release.name, source, release.run).version}"
+    )
+    release.report()
+    release.sign(ANA)
+    release.sign(BEN)
+    assert release.verify().passed
+    append(release.artifacts / "model/data/weights.bin")
+    assert "weights.bin was changed" in release.verify().problems[0]
 
 
 def test_verify_draws_nothing(approved):
