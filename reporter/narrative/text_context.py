@@ -60,8 +60,9 @@ class TextContext:
         table, _, name = key.rpartition(".")
         return self.tell(table, values, name)
 
-    def tell(self, table: str, values: Mapping[str, Any], name: str) -> str:
+    def tell(self, table: str, values: Mapping[str, Any], name: str, /, **more: Any) -> str:
         """The table's text of that name, or the variant of it that fits; nothing where no condition holds."""
+        values = {**values, **more}
         key = self._choose(f"{table}.{name}", values)
         if key is None:
             return ""

@@ -103,30 +103,59 @@ class ClassFacts(Part, kw_only=True):
 
 
 class Contrast(Part, kw_only=True):
-    """Some rows against others, on a measure where higher is worse."""
+    """Some rows against others, by the primary metric wherever that can be tested."""
 
-    metric: Literal["mae", "error_rate", "fpr", "fnr"]
+    # A metric's key, or "error_rate".
+    metric: str
     rows: int
     value: float
     others: float
-    # How many times larger these rows' values are than the others' (regression; otherwise, and at least, 1).
+    # How many times larger these rows' values are than the others', where the metric grows with them; at least 1.
     size_ratio: float = 1.0
-    # One-sided, for value > others × size_ratio; corrected for the number of groups and measures tried.
+    # How many times further from perfect these rows are, after allowing for that.
+    ratio: float | None = None
+    # By how much, for a rate or an AUC, which can differ severalfold and still be too close to matter; otherwise 1.
+    rate_gap: float = 1.0
+    # One-sided, for a ratio above 1; corrected for the number of groups and tests tried.
     p_value: float
+    # The same, after also allowing for how much harder these rows are for a simple alternative.
+    own_ratio: float | None = None
+    own_p_value: float | None = None
+    # Of amounts: each side's error as a multiple of that alternative's, which is the benchmark or else its own mean.
+    relative: float | None = None
+    others_relative: float | None = None
+
+
+Failure = Literal[
+    "total",  # `value` and `others` are mean errors, of amounts or of probabilities
+    "skill",  # the actuals do not follow the predictions as they do elsewhere
+    "benchmark",  # `value` and `others` are the model's error as a multiple of the benchmark's
+    "rate",  # FPR or FNR, of a declared group
+    "errors",  # larger errors, which alone may only mean harder rows
+]
 
 
 class WeakGroup(Contrast, kw_only=True):
+    kind: Failure = "errors"
     # Column to value: one column, or a pair. Record.slices has it under the columns and values joined by " & ".
     where: dict[str, str]
     declared: bool
-    # The model's own probabilities predict this many errors here: these rows are harder, and it says so.
+    # The model's own probabilities predict such a rate here: these rows are harder, and it says so.
     foreseen: bool = False
+    # Of a total: the two means. With over two classes, of making a mistake.
+    actual: float | None = None
+    predicted: float | None = None
+    # The share of a simple alternative's error that the model removes here. For a classifier's "skill", the share
+    # of its lead over guessing that it keeps here.
+    skill: float | None = None
+    # Of larger errors: one-sided, for predictions that swing further than the actuals follow. Noisy actuals do not.
+    noise_p_value: float | None = None
 
 
 class GroupSearch(Part, kw_only=True):
     columns: int
     groups_tried: int
-    # Up to ten groups with a corrected p-value under 0.05, strongest first, one entry each.
+    # Up to ten groups that stand out in size and beyond chance, strongest first, one entry each.
     weak: list[WeakGroup] = []
 
 
@@ -144,11 +173,22 @@ class Folds(Part, kw_only=True):
     spread: dict[str, FoldSpread]
 
 
+class Overreach(Part, kw_only=True):
+    """How far the test rows' predictions, or probabilities, stray from the mean for nothing."""
+
+    # Of actual on predicted, through the actuals' mean; one-sided test for less than 1.
+    slope: float
+    p_value: float
+    # The share of the squared error that pulling them towards the mean would remove.
+    share: float
+
+
 class Training(Part, kw_only=True):
     rows: int
     metrics: dict[str, Measure]
-    # Test rows against training rows. None where the model makes no decisions.
+    # Test rows against training rows.
     gap: Contrast | None = None
+    overreach: Overreach | None = None
 
 
 class ConstantModel(Part, kw_only=True):

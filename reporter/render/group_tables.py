@@ -10,6 +10,7 @@ from reporter.i18n.language import NO_VALUE
 from reporter.i18n.phrases import LABEL, SIGNS, MetricFormatter
 from reporter.i18n.text import shortened
 from reporter.metrics.tasks import TASKS
+from reporter.record.diagnostics import WeakGroup
 from reporter.record.evaluation import Group, SeriesResult, WorstRow
 from reporter.record.measure import Measures, badness
 from reporter.render.model import Cell, Column, Figure, TableBlock, bars, label_column, stacked
@@ -22,9 +23,9 @@ def slice_tables(formatter: MetricFormatter) -> list[TableBlock]:
     """Columns with a weak group first, until the tables would swamp the document."""
     record = formatter.record
     search = record.diagnostics.groups
-    weak: dict[str, dict[str, str]] = defaultdict(dict)
+    weak: dict[str, dict[str, WeakGroup]] = defaultdict(dict)
     for group in search.weak if search else ():
-        weak[" & ".join(group.where)][" & ".join(group.where.values())] = group.metric
+        weak[" & ".join(group.where)][" & ".join(group.where.values())] = group
     tables: list[TableBlock] = []
     for column in sorted(record.slices, key=lambda column: column not in weak):
         if sum(len(table.rows) + 3 for table in tables) > _MOST_ROWS:
@@ -101,10 +102,12 @@ def main_metrics(
     return [key for key in keys if any(key in each and each[key].value is not None for each in sets)][:most]
 
 
-def _slice_table(formatter: MetricFormatter, column: str, groups: dict[str, Group], weak: dict[str, str]) -> TableBlock:
+def _slice_table(
+    formatter: MetricFormatter, column: str, groups: dict[str, Group], weak: dict[str, WeakGroup]
+) -> TableBlock:
     record = formatter.record
     # Whatever a group is weak in, or a gate bounds, gets a column.
-    needed = ["accuracy" if metric == "error_rate" else metric for metric in weak.values()]
+    needed = ["accuracy" if group.metric == "error_rate" else group.metric for group in weak.values()]
     needed += [gate.metric for gate in record.gates if gate.kind == "slices" and gate.metric]
     most = min(max(len({record.primary, *needed}), 3), 4)
     sets = [group.metrics for group in groups.values()]
@@ -117,6 +120,8 @@ def _slice_table(formatter: MetricFormatter, column: str, groups: dict[str, Grou
             :_MOST_GROUPS
         ]
         notes.append(formatter("tables.slices.cut", shown=len(names), total=len(groups), metric=formatter.name(key)))
+    if sum(group.rows for group in groups.values()) < record.data.rows and any(not g.declared for g in weak.values()):
+        notes.append(formatter("tables.slices.searched"))
     measures = [groups[name].metrics.get(key) for name in names]
     overall = record.metrics[key].value if key in record.metrics else None
     rows = [
@@ -148,10 +153,15 @@ def _slice_table(formatter: MetricFormatter, column: str, groups: dict[str, Grou
     return TableBlock(columns, rows, notes, formatter("tables.slices.title", column=shortened(column, LABEL)))
 
 
-def _group(formatter: MetricFormatter, name: str, weak_in: str | None) -> Cell:
-    if weak_in is None:
+def _group(formatter: MetricFormatter, name: str, weak: WeakGroup | None) -> Cell:
+    if weak is None:
         return Cell(shortened(name, LABEL))
-    note = f"{SIGNS['warning']} {formatter(f'tables.slices.weak.{weak_in}')}"
+    why = weak.metric if weak.metric in ("error_rate", "fpr", "fnr") else weak.kind
+    if why == "total":
+        why = "too-high" if weak.value > 0 else "too-low"
+    evidence = next((each.evidence for each in formatter.record.findings if each.code == "weak-slice"), {})
+    failed = any(group["where"] == weak.where for group in evidence.get("weak") or ())
+    note = f"{SIGNS['warning' if failed else 'caution']} {formatter(f'tables.slices.weak.{why}')}"
     return Cell(shortened(name, LABEL), note, "strong stacked weak")
 
 

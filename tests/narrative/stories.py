@@ -100,7 +100,6 @@ BIASED = numbers(Y, MEAN + 3, "bias:warning")
 SPIKED = Y + 400 * (AT == 7)
 _THREE = np.exp(2 * (np.column_stack([E, F, G]) + 2 * np.eye(3)[AT % 3]))
 _THREE /= _THREE.sum(axis=1, keepdims=True)
-_BLURRED = sharpened(np.where(AT % 8, 4, 0.1))
 _CYCLE = 100 + 30 * np.sin(AT * 2 * np.pi / 7) + E
 _WALK = 100 + np.cumsum(E + 0.2)
 
@@ -139,7 +138,7 @@ STORIES = {
     "one quantile": numbers(Y, MEAN, "reading-intervals", {"q": MEAN + 6}, quantile={"0.9": "q"}),
     "gaps": numbers(np.where(AT < 60, np.nan, Y), np.where(AT == 99, np.nan, MEAN), "rows-left-out:warning"),
     "zero weights": numbers(Y, MEAN, "rows-left-out:caution", {"w": AT % 3}, weight="w"),
-    "weak region": numbers(MEAN + 5 * E * np.where(AT % 8, 1, 4), MEAN, "weak-slice:warning", {"region": REGION}),
+    "weak region": numbers(Y, MEAN + 25 * F * (AT % 8 == 0), "weak-slice:warning", {"region": REGION}),
     "drifting": numbers(MEAN + 5 * E * (1 + AT / 150), MEAN, "error-drifts", {"t": AT}, time="t"),
     "overfit": numbers(
         MEAN + 5 * E * np.where(AT % 2, 1, 0.2), MEAN, "overfit", {"s": np.resize(["train", "test"], N)}, split="s"
@@ -187,7 +186,7 @@ STORIES = {
         {"region": REGION},
         slice="region",
     ),
-    "hard cases": scores((U < _BLURRED).astype(int), _BLURRED, "weak-slice:caution", {"region": REGION}),
+    "hard cases": numbers(MEAN + 5 * E * np.where(AT % 8, 1, 3), MEAN, "weak-slice:caution", {"region": REGION}),
     "three classes": Story(
         {"y_true": ANIMAL} | {f"proba_{name}": _THREE[:, at] for at, name in enumerate(ANIMAL[:3])}, "reading-ranking"
     ),

@@ -11,6 +11,7 @@ from reporter.metrics.analyses import chart_data
 from reporter.metrics.analyses.constants import find_constant_models
 from reporter.metrics.analyses.residuals import standard_deviation
 from reporter.metrics.analyses.worse_slices import find_worse_slices
+from reporter.metrics.analyses.yardstick import yardsticks
 from reporter.metrics.catalogue.registry import CATALOGUE
 from reporter.metrics.catalogue.regression import ACTUAL_SPREAD, PREDICTED_SPREAD
 from reporter.metrics.core import intervals
@@ -44,7 +45,7 @@ def add_comparison(
     _correct(list(lead.values()), comb(len(names), 2))
     checksums = pairs.agreement.checksums.tolist()
     first = [checksums.index(each) for each in checksums]
-    worse, tried = find_worse_slices(evaluator)
+    worse, tried = find_worse_slices(evaluator, yardsticks(evaluator, evaluation, *(each.measures for each in results)))
     evaluation.comparison = Comparison(
         reference=names[0],
         challenger=None if subject is None else names[subject],

@@ -1,108 +1,149 @@
-"""Tests whether some rows have larger losses than others: the basis of weak groups, drift and overfitting."""
+"""Tests whether a model does worse on one set of rows than on another: the basis of drift and overfitting."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from reporter.dataset import Array, Floats
+from reporter.dataset import Batch, Floats, Prediction
+from reporter.metrics.analyses.yardstick import Yardstick, bounded
 from reporter.metrics.core import intervals
-from reporter.metrics.core.terms import OneHotTerm
+from reporter.metrics.estimation.evaluator import Evaluator
+from reporter.metrics.estimation.request import MetricRequest, Where
+from reporter.metrics.estimation.result import Estimates
 from reporter.record.diagnostics import Contrast
+from reporter.record.measure import Cause
 
-# Sums by (group, block), under these names:
-#   "weight", "loss" and, for numbers, "magnitude"; or, with a positive class, "outcomes" as tn, fp, fn, tp.
-# "rows" and "expected" (the errors that the probabilities foresee) are by group alone.
-Sums = dict[str, Array]
-# Fewer blocks than this on either side say too little about the variance.
-_MIN_BLOCKS = 3
+# Metrics of classes that a more even mix of the classes makes worse, whatever the model.
+_BY_CLASS_MIX = ("accuracy", "brier", "log_loss", "f1_micro", "precision_micro", "recall_micro", "recall_weighted")
 
 
-def group_sums(rows: Any, group: Array, groups: int, block: Array, blocks: int, expected: Array | None = None) -> Sums:
-    cell = group.astype(np.intp) * blocks + block
+@dataclass
+class Side:
+    """A model's results on some rows. For amounts, also those of the benchmark, or else of these rows' own mean."""
 
-    def by_block(term: Any) -> Array:
-        sums = rows.sums(term, cell, groups * blocks)
-        return sums.reshape(groups, blocks, *sums.shape[1:])
+    model: Estimates
+    alternative: Estimates | None = None
 
-    reading = rows.context.reading
-    if not rows.classifies:
-        sums = {"weight": by_block(None), "loss": by_block(rows.loss), "magnitude": by_block(rows.magnitude)}
-    else:
-        positive = reading.positive is not None
-        outcomes = by_block(OneHotTerm(rows.outcome, 4) if positive else OneHotTerm(rows.loss, 2))
-        sums = {"weight": outcomes.sum(-1), "loss": outcomes[..., 1:3].sum(-1)}
-        if positive:
-            sums["outcomes"] = outcomes
-    sums["rows"] = sums["weight"].sum(axis=1) if rows.weights is None else np.bincount(group, minlength=groups)
-    if expected is not None:
-        sums["expected"] = rows.sums(expected, group, groups)
-    return sums
+    def mean(self, name: str) -> Any:
+        return self.model.summary.extras[name] / self.model.weight
 
 
-@dataclass(frozen=True)
-class Tested:
-    """One measure in each of several groups. `p_value` is not yet corrected, and is NaN where there is no test."""
+def measure_sides(
+    evaluator: Evaluator, model: int, yardsticks: Sequence[Yardstick], selections: Sequence[Where | None]
+) -> list[Side] | None:
+    """None if a selection has no rows."""
+    keys = [each.metric.key for each in yardsticks]
+    requests = [replace(each, extras=_sizes) for each in evaluator.parts(model, selections, keys)]
+    results = evaluator.measure(requests)
+    if len(results) < len(requests):
+        return None
+    sides = [Side(results[request]) for request in requests]
+    if not evaluator.context.classifies:
+        has_benchmark = evaluator.first_pass.benchmark_weight > 0
+        requests = [_alternative(side.model.request, None if has_benchmark else side.mean("actual")) for side in sides]
+        results = evaluator.measure(requests)
+        sides = [Side(side.model, results.get(request)) for side, request in zip(sides, requests, strict=True)]
+    return sides
 
-    metric: Any
-    rows: Array
-    value: Floats
-    others: Floats
-    size_ratio: Floats
-    statistic: Floats
-    p_value: Floats
 
-    def contrast(self, group: int, tests: int = 1) -> Contrast | None:
-        if np.isnan(self.p_value[group]):
+def _sizes(rows: Any) -> dict[str, Any]:
+    if rows.classifies:
+        return {"magnitude": np.float64(rows.total()), "classes": rows.sums(None, rows.actual, rows.classes)}
+    return {"magnitude": np.float64(rows.total(rows.magnitude)), "actual": rows.total(rows.actual)}
+
+
+def _alternative(request: MetricRequest, constant: float | None) -> MetricRequest:
+    selection = request.selection
+
+    def predict(batch: Batch) -> Any:
+        return batch.benchmark if constant is None else np.full(len(batch.row), constant)
+
+    return replace(
+        request,
+        model=lambda batch: Prediction(predict(batch)),
+        selection=Where(lambda batch: np.isfinite(predict(batch)) & (selection is None or selection.mask(batch))),
+        absent=frozenset[Cause]([*request.absent, "no-quantiles"]),
+        centre=None,
+        extras=None,
+    )
+
+
+class _Error(NamedTuple):
+    """A yardstick's value, its distance from perfect, and each block's influence on that."""
+
+    value: float
+    distance: np.float64
+    influence: Floats
+    result: Estimates
+
+    @classmethod
+    def of(cls, yardstick: Yardstick, result: Estimates | None) -> "_Error | None":
+        estimate = result and result.estimates[yardstick.metric.key]
+        if not result or not estimate or estimate.measure.value is None or estimate.influence is None:
             return None
-        return Contrast(
-            metric=self.metric,
-            rows=int(self.rows[group]),
-            value=float(self.value[group]),
-            others=float(self.others[group]),
-            size_ratio=float(self.size_ratio[group]),
-            p_value=min(float(self.p_value[group]) * tests, 1),
-        )
+        distance, influence = yardstick.error(estimate.measure.value), np.zeros(len(result.occupied))
+        influence[result.occupied] = estimate.influence / (2 * distance if yardstick.power == 2 and distance else 1)
+        usable = distance >= 0 and np.isfinite(influence).all()
+        return cls(estimate.measure.value, distance, influence, result) if usable else None
 
 
-def the_rest(sums: Sums, axis: int = 0) -> Sums:
-    """For each group, the sums of the other groups along an axis."""
-    return {name: np.maximum(each.sum(axis=axis, keepdims=True) - each, 0) for name, each in sums.items()}
+def contrast(yardsticks: Sequence[Yardstick], these: Side, others: Side) -> Contrast | None:
+    """By the first yardstick that can be tested on both sides."""
+    return next(filter(None, (_contrast(yardstick, these, others) for yardstick in yardsticks)), None)
 
 
-def contrast(these: Sums, others: Sums) -> list[Tested]:
-    """The overall loss first, then each kind of error where there is a positive class."""
-    if "magnitude" in these:
-        sizes = [side["magnitude"].sum(axis=1) / side["weight"].sum(axis=1) for side in (these, others)]
-        size_ratio = np.maximum(np.nan_to_num(sizes[0] / sizes[1], nan=1, posinf=1e9), 1)
-        return [_test("mae", these, others, lambda sums: (sums["loss"], sums["weight"]), size_ratio)]
-    parts = {"error_rate": lambda sums: (sums["loss"], sums["weight"])}
-    if "outcomes" in these:
-        parts["fpr"] = lambda sums: (sums["outcomes"][..., 1], sums["outcomes"][..., :2].sum(-1))
-        parts["fnr"] = lambda sums: (sums["outcomes"][..., 2], sums["outcomes"][..., 2:].sum(-1))
-    return [_test(metric, these, others, part, np.ones(len(these["rows"]))) for metric, part in parts.items()]
+def _contrast(yardstick: Yardstick, these: Side, others: Side) -> Contrast | None:
+    ours, theirs = _Error.of(yardstick, these.model), _Error.of(yardstick, others.model)
+    if not ours or not theirs:
+        return None
+    # Within a series the scale is fixed, so a scaled error grows with the values too.
+    grows = yardstick.has_unit or yardstick.metric.layer == "scaled"
+    size = max(bounded(these.mean("magnitude") / others.mean("magnitude")), 1) if grows else 1.0
+
+    def p_value(allowed: float, *more: tuple[Any, _Error]) -> float | None:
+        return _p_value(ours.distance - allowed * theirs.distance, [(1, ours), (-allowed, theirs), *more])
+
+    if (beyond_size := p_value(size)) is None:
+        return None
+    ratio = ours.distance / theirs.distance
+    found = Contrast(
+        metric=yardstick.metric.key,
+        rows=these.model.summary.rows,
+        value=ours.value,
+        others=theirs.value,
+        size_ratio=size,
+        ratio=bounded(ratio / size),
+        rate_gap=float(ours.distance - theirs.distance) if yardstick.is_rate else 1.0,
+        p_value=beyond_size,
+    )
+    harder, more = size, []
+    simple, simple_before = _Error.of(yardstick, these.alternative), _Error.of(yardstick, others.alternative)
+    if simple and simple_before and simple.distance and simple_before.distance:
+        harder = bounded(simple.distance / simple_before.distance)
+        # What surprises the model mostly surprises the alternative too, so this test is the sharper one.
+        expected = harder * theirs.distance
+        more = [(-expected / simple.distance, simple), (expected / simple_before.distance, simple_before)]
+        found.relative = bounded(ours.distance / simple.distance)
+        found.others_relative = bounded(theirs.distance / simple_before.distance)
+    elif yardstick.metric.key in _BY_CLASS_MIX:
+        mixed, mixed_before = (1 - np.square(side.mean("classes")).sum() for side in (these, others))
+        harder = max(bounded(mixed / mixed_before), 1)
+    found.own_ratio, found.own_p_value = bounded(ratio / max(harder, size)), p_value(harder, *more)
+    return found
 
 
-def ratio_and_influence(top: Array, bottom: Array) -> tuple[Floats, Floats, Array]:
-    """By group: Σtop / Σbottom, each block's influence on it, and the number of blocks that it rests on."""
-    total = bottom.sum(axis=1, keepdims=True)
-    ratio = top.sum(axis=1, keepdims=True) / total
-    # Leaving a block out rather than linearising (the jackknife) stays honest where a few blocks hold most rows.
-    influence = (top - ratio * bottom) / np.sqrt(total * np.maximum(total - bottom, 1e-12 * total))
-    return ratio[:, 0], influence, np.count_nonzero(bottom > 1e-12 * total, axis=1)
-
-
-def _test(metric: str, these: Sums, others: Sums, part: Any, size_ratio: Floats) -> Tested:
-    value, influence, blocks = ratio_and_influence(*part(these))
-    other, other_influence, other_blocks = ratio_and_influence(*part(others))
-    variance = np.square(influence - size_ratio[:, None] * other_influence).sum(axis=1)
-    if metric != "mae":
-        # A group that is always wrong has no variance of its own; two equal rates would still differ by this much.
-        trials = [part(side)[1].sum(axis=1) / side["weight"].sum(axis=1) * side["rows"] for side in (these, others)]
-        pooled = (value * trials[0] + other * trials[1]) / (trials[0] + trials[1])
-        variance = np.maximum(variance, pooled * (1 - pooled) * (1 / trials[0] + 1 / trials[1]))
-    excess = value - size_ratio * other
-    statistic = np.clip(np.nan_to_num(excess / np.sqrt(variance + (1e-9 * value) ** 2)), -1e6, 1e6)
-    fewest = np.minimum(blocks, other_blocks)
-    p_value = np.where(fewest >= _MIN_BLOCKS, intervals.upper_tail(statistic, np.maximum(fewest - 1, 1)), np.nan)
-    return Tested(metric, these["rows"], value, other, size_ratio, statistic, p_value)
+def _p_value(excess: Any, parts: Sequence[tuple[Any, _Error]]) -> float | None:
+    """One-sided, for a sum of multiples of errors. Those of different datasets are independent."""
+    variance, freedoms = 0.0, []
+    for context in {id(error.result.context): error.result.context for _, error in parts}.values():
+        own = [(factor, error) for factor, error in parts if error.result.context is context]
+        influence = np.sum([factor * error.influence for factor, error in own], axis=0)
+        spread, freedom = context.blocks.spread(influence, np.any([error.result.occupied for _, error in own], axis=0))
+        variance += spread**2
+        freedoms.append(freedom)
+    if min(freedoms) < 2 or not np.isfinite(variance):
+        return None
+    statistic = np.nan_to_num(excess / np.sqrt(variance + (1e-9 * excess) ** 2))
+    return float(intervals.upper_tail(statistic, min(freedoms)))

@@ -8,6 +8,7 @@ from reporter.metrics.analyses import chart_data, classes, residuals, stability,
 from reporter.metrics.analyses.constants import find_constant_models
 from reporter.metrics.analyses.slices import Slices, by_columns, by_horizon
 from reporter.metrics.analyses.weak_groups import find_weak_groups
+from reporter.metrics.analyses.yardstick import yardsticks
 from reporter.metrics.core.merge import Top
 from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.request import MetricRequest
@@ -27,7 +28,7 @@ class Description(ABC):
         groupings = [each for each in evaluator.dataset.groupings if each.kind != "candidate"]
         self.slices = {grouping.column: by_columns(evaluator, model, [grouping]) for grouping in groupings}
         self.horizons = by_horizon(evaluator, model)
-        self.requests = [each for slices in (*self.slices.values(), self.horizons) for each in slices.requests.values()]
+        self.requests = [each for slices in (*self.slices.values(), self.horizons) for each in slices.shared]
         whole.extras = self._collector()
 
     @abstractmethod
@@ -50,23 +51,22 @@ class Description(ABC):
         for grouping in evaluator.dataset.groupings:
             if grouping.kind == "fold":
                 diagnostics.folds = stability.folds(grouping.column, evaluation.slices[grouping.column])
-        diagnostics.drift = stability.drift(evaluator, self.model)
-        diagnostics.training = stability.training(evaluator, self.model)
-        diagnostics.groups = find_weak_groups(evaluator, self.model)
+        judges = yardsticks(evaluator, evaluation, result.measures)
+        diagnostics.drift = stability.drift(evaluator, self.model, judges)
+        diagnostics.training = stability.training(evaluator, self.model, judges)
+        diagnostics.groups = find_weak_groups(evaluator, self.model, judges[0]) if judges else None
         if diagnostics.groups:
             self._add_found_slices(evaluation, [group.where for group in diagnostics.groups.weak if not group.declared])
 
     def _add_found_slices(self, evaluation: Evaluation, found: list[dict[str, str]]) -> None:
-        """Every value of a column that has a weak one; of a pair of columns, the weak pairs alone."""
+        """The weak groups alone: nobody asked for the other values of their columns, which may be personal."""
         groupings = {grouping.column: grouping for grouping in self.evaluator.dataset.groupings}
         tables: dict[str, Slices] = {}
         for columns in dict.fromkeys(tuple(where) for where in found):
-            only = [tuple(where.values()) for where in found if tuple(where) == columns and len(columns) > 1]
+            only = [tuple(where.values()) for where in found if tuple(where) == columns]
             chosen = [groupings[column] for column in columns]
             tables[" & ".join(columns)] = by_columns(self.evaluator, self.model, chosen, only)
-        results = self.evaluator.measure(
-            [request for slices in tables.values() for request in slices.requests.values()]
-        )
+        results = self.evaluator.measure([request for slices in tables.values() for request in slices.shared])
         evaluation.slices.update({name: slices.groups(results) for name, slices in tables.items()})
 
 

@@ -10,24 +10,46 @@ from reporter.metrics.estimation.result import Estimates
 from reporter.record.evaluation import Group
 from reporter.record.horizon import HorizonSpan
 
+_MOST_SUMS = 4_000_000
 _HORIZONS = 60
 _HORIZON_METRICS = ("me", "mae", "rmse", "mase", "relmae", "coverage")
 
 
 @dataclass
 class Slices:
+    evaluator: Evaluator
     requests: dict[str, MetricRequest]
 
+    @property
+    def _turns(self) -> list[list[MetricRequest]]:
+        """A request keeps sums for every block and class, so with many classes only some are measured at a time."""
+        size = max(_MOST_SUMS // (self.evaluator.context.blocks.few * max(len(self.evaluator.reading.labels), 1)), 1)
+        requests = list(self.requests.values())
+        return [requests[start : start + size] for start in range(0, len(requests), size)]
+
+    @property
+    def shared(self) -> list[MetricRequest]:
+        """The requests to measure along with others: all of them, or none where they need passes of their own."""
+        return list(self.requests.values()) if len(self._turns) == 1 else []
+
     def groups(self, results: dict[MetricRequest, Estimates]) -> dict[str, Group]:
-        """Those that have rows. A metric that needs an input the table lacks is not repeated for each."""
-        return {
-            name: Group(
-                rows=results[request].summary.rows,
-                metrics={metric.key: results[request].estimates[metric.key].measure for metric in request.computable},
-            )
-            for name, request in self.requests.items()
-            if request in results
-        }
+        """Those that have rows. `results` hold the shared requests'."""
+        found: dict[MetricRequest, Group] = {}
+        for turn in self._turns:
+            found |= _described(turn, results if self.shared else self.evaluator.measure(turn))
+        return {name: found[request] for name, request in self.requests.items() if request in found}
+
+
+def _described(requests: list[MetricRequest], results: dict[MetricRequest, Estimates]) -> dict[MetricRequest, Group]:
+    """A metric that needs an input the table lacks is not repeated for each group."""
+    return {
+        request: Group(
+            rows=results[request].summary.rows,
+            metrics={metric.key: results[request].estimates[metric.key].measure for metric in request.computable},
+        )
+        for request in requests
+        if request in results
+    }
 
 
 def by_columns(
@@ -39,18 +61,18 @@ def by_columns(
         InGroup({each.column: each.labels.index(label) for each, label in zip(columns, labels, strict=True)})
         for labels in combinations
     ]
-    return Slices(dict(zip(map(" & ".join, combinations), evaluator.parts(model, selections), strict=True)))
+    return Slices(evaluator, dict(zip(map(" & ".join, combinations), evaluator.parts(model, selections), strict=True)))
 
 
 def by_horizon(evaluator: Evaluator, model: int) -> Slices:
     extent = evaluator.first_pass.horizons
     if extent is None or extent.low == extent.high:
-        return Slices({})
+        return Slices(evaluator, {})
     first, last = int(extent.low), int(extent.high)
     width = -(-(last - first + 1) // _HORIZONS)
     spans = [HorizonSpan(start, min(start + width - 1, last)) for start in range(first, last + 1, width)]
     requests = evaluator.parts(model, [_steps_ahead(*span) for span in spans], _HORIZON_METRICS)
-    return Slices({span.key: request for span, request in zip(spans, requests, strict=True)})
+    return Slices(evaluator, {span.key: request for span, request in zip(spans, requests, strict=True)})
 
 
 def _steps_ahead(start: int, end: int) -> Where:

@@ -1,51 +1,49 @@
 """Whether the results hold over time, across folds, and from training rows to test rows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from reporter.dataset import Array, Batch
-from reporter.metrics.analyses.contrasts import Sums, contrast, group_sums
-from reporter.metrics.core.blocks import Stretches
+from reporter.metrics.analyses.contrasts import contrast, measure_sides
+from reporter.metrics.analyses.group_sums import Sides, Terms, sum_by_groups
+from reporter.metrics.analyses.yardstick import Yardstick, bounded
 from reporter.metrics.estimation.evaluator import Evaluator
-from reporter.metrics.estimation.first_pass import distinct
-from reporter.metrics.estimation.request import scan
-from reporter.record.diagnostics import Contrast, Folds, FoldSpread, Training
+from reporter.metrics.estimation.request import Where
+from reporter.record.diagnostics import Contrast, Folds, FoldSpread, Overreach, Training
 from reporter.record.evaluation import Group
 
-# Each third of the time is cut into this many stretches, whose differences show the noise.
-_STRETCHES = 10
-_HORIZON_BINS = 60
 
-
-def drift(evaluator: Evaluator, model: int) -> Contrast | None:
-    first_pass, context = evaluator.first_pass, evaluator.context
-    moments = distinct(first_pass.cutoff or first_pass.time)
+def drift(evaluator: Evaluator, model: int, yardsticks: Sequence[Yardstick]) -> Contrast | None:
+    first_pass, reading = evaluator.first_pass, evaluator.reading
+    sample = first_pass.cutoff or first_pass.time
     # From a single origin, later simply means further ahead. A history with no horizon may be just that.
-    reading = evaluator.reading
-    confounded = reading.horizon == "all" or (reading.horizon is None and reading.scale_from == "history")
-    if moments is None or len(moments) < 2 or confounded or not evaluator.dataset.models[model].decisions:
+    if sample is None or reading.horizon == "all" or (reading.horizon is None and reading.scale_from == "history"):
         return None
-    stretches = Stretches.of(moments, 3 * _STRETCHES)
-    third = max(len(stretches) // 3, 1)
-    # With few cutoffs, only the series can show the noise.
-    by_series = third < 4 and context.blocks.resampled == "series"
-    blocks = context.blocks.few if by_series else len(stretches)
-    width = 1 if first_pass.horizons is None else -(-int(first_pass.horizons.high) // _HORIZON_BINS)
+    moments = np.unique(sample.values)
+    if len(moments) < 2:
+        return None
+    third = max(len(moments) // 3, 1)
+    periods = (moments[-third], np.inf), (-np.inf, moments[third - 1])
+    shared = (-np.inf, np.inf)
+    if first_pass.horizon is not None:
+        late, early = (first_pass.horizon.values[_within(sample.values, period)] for period in periods)
+        shared = max(late.min(), early.min()), min(late.max(), early.max())
 
-    def summarise(batch: Batch) -> Sums:
-        clock = batch.time if batch.cutoff is None else batch.cutoff
-        assert clock is not None
-        stretch = stretches.find(clock)
-        period = (stretch >= third).astype(np.intp) + (stretch >= len(stretches) - third)
-        ahead = 0 if batch.horizon is None else np.maximum(batch.horizon.astype(np.intp) - 1, 0) // width
-        block = context.blocks.assign(batch) % blocks if by_series else stretch
-        rows = context.view(batch, batch.predictions[model])
-        return group_sums(rows, period * _HORIZON_BINS + ahead, 3 * _HORIZON_BINS, block, blocks)
+    def during(period: tuple[float, float]) -> Where:
+        def mask(batch: Batch) -> Array:
+            clock = batch.time if batch.cutoff is None else batch.cutoff
+            assert clock is not None
+            return _within(clock, period) & (True if batch.horizon is None else _within(batch.horizon, shared))
 
-    found = scan(evaluator.dataset, summarise)
-    sums = {name: each.reshape(3, _HORIZON_BINS, *each.shape[1:]) for name, each in found.items()}
-    shared = (sums["rows"][0] > 0) & (sums["rows"][2] > 0)
-    late, early = ({name: each[period, shared].sum(axis=0)[None] for name, each in sums.items()} for period in (2, 0))
-    return contrast(late, early)[0].contrast(0)
+        return Where(mask)
+
+    sides = measure_sides(evaluator, model, yardsticks, [during(period) for period in periods])
+    return contrast(yardsticks, *sides) if sides else None
+
+
+def _within(values: Array, ends: tuple[float, float]) -> Array:
+    return (values >= ends[0]) & (values <= ends[1])
 
 
 def folds(column: str, groups: dict[str, Group]) -> Folds | None:
@@ -61,28 +59,49 @@ def folds(column: str, groups: dict[str, Group]) -> Folds | None:
     return Folds(column=column, count=len(groups), spread=spread)
 
 
-def training(evaluator: Evaluator, model: int) -> Training | None:
+def training(evaluator: Evaluator, model: int, yardsticks: Sequence[Yardstick]) -> Training | None:
     rows = evaluator.dataset.training
     if rows is None:
         return None
     on_training = Evaluator(rows, evaluator.options, evaluator.context.view_type)
+    on_training.carry_in_slices(*(each.metric for each in yardsticks))
     own = len(rows.models) - 1
     (result,) = on_training.measure(on_training.parts(own, [None], intervals=False)).values()
-    gap = None
-    if rows.models[own].decisions:
-        count = max(evaluator.context.blocks.few, on_training.context.blocks.few)
-        tested = _loss_sums(evaluator, model, count, offset=0)
-        gap = contrast(tested, _loss_sums(on_training, own, count, offset=count))[0].contrast(0)
-    return Training(rows=rows.reading.rows, metrics=result.measures, gap=gap)
+    tested, trained = (measure_sides(*side, yardsticks, [None]) for side in ((evaluator, model), (on_training, own)))
+    return Training(
+        rows=rows.reading.rows,
+        metrics=result.measures,
+        gap=contrast(yardsticks, *tested, *trained) if tested and trained else None,
+        overreach=_overreach(evaluator, model),
+    )
 
 
-def _loss_sums(evaluator: Evaluator, model: int, count: int, offset: int) -> Sums:
-    """The offset keeps the blocks of two independent sets of rows apart."""
-    context = evaluator.context
+def _overreach(evaluator: Evaluator, model: int) -> Overreach | None:
+    """A forest fits its training rows almost exactly and is none the worse. Learnt noise shows on the test rows."""
+    context, first_pass = evaluator.context, evaluator.first_pass
+    if context.classifies and not evaluator.dataset.models[model].probabilities:
+        return None
+    weights = first_pass.class_weights
+    centre = np.array([first_pass.moments[model].actual.mean]) if weights is None else weights / weights.sum()
 
-    def summarise(batch: Batch) -> Sums:
-        block: Array = context.blocks.assign(batch) % count + offset
-        return group_sums(context.view(batch, batch.predictions[model]), np.zeros_like(block), 1, block, 2 * count)
+    def terms(batch: Batch) -> Terms:
+        """Of the predictions and the actuals, each measured from the mean."""
+        rows = context.view(batch, batch.predictions[model])
+        if not rows.classifies or rows.proba is None:
+            offset, actual = (rows.score if rows.classifies else rows.predicted) - centre[-1], rows.actual - centre[-1]
+            return {"swing": offset**2, "together": offset * actual, "error": np.square(offset - actual)}
+        likeness = centre @ rows.proba
+        return {
+            "swing": np.einsum("cr,cr->r", rows.proba, rows.proba) - 2 * likeness + centre @ centre,
+            "together": rows.probability_of_actual - likeness - centre[rows.actual] + centre @ centre,
+            "error": rows.squared_probability_error,
+        }
 
-    sums: Sums = scan(evaluator.dataset, summarise)
-    return sums
+    (sums,) = sum_by_groups(evaluator, [()], terms)
+    sides = Sides(context.blocks, sums, sums)
+    means, p_value = sides.these, sides.test(lambda these, _: these.swing - these.together).p_value.item()
+    slope = (means.together / means.swing).item()
+    if not np.isfinite(slope + p_value):
+        return None
+    share = max(1 - slope, 0) ** 2 * bounded((means.swing / means.error).item())
+    return Overreach(slope=slope, share=share, p_value=p_value)

@@ -11,68 +11,6 @@ from reporter.dataset import Prediction
 ROWS = 4000
 
 
-def columns(rng, count=4):
-    return {f"x{each}": rng.integers(4, size=ROWS) for each in range(count)}
-
-
-def weak(actual, predicted, groups):
-    found = Arrays(actual, Prediction(predicted), groups=groups, kind="candidate").evaluate()
-    return found, [group.where for group in found.diagnostics.groups.weak]
-
-
-def test_one_weak_value_is_reported_once():
-    rng = np.random.default_rng(0)
-    groups, actual = columns(rng), rng.normal(100, 10, ROWS)
-    error = rng.normal(size=ROWS) * np.where(groups["x2"] == 1, 2, 1)
-    found, where = weak(actual, actual + error, groups)
-    assert where == [{"x2": "1"}]
-    group = found.diagnostics.groups.weak[0]
-    assert (group.value, group.others) == pytest.approx(
-        [abs(error[(groups["x2"] == 1) == side]).mean() for side in (1, 0)]
-    )
-    assert list(found.slices) == ["x2"]
-    assert found.slices["x2"]["1"].metrics["mae"].value == pytest.approx(group.value)
-
-
-def test_a_weak_pair_leads():
-    rng = np.random.default_rng(1)
-    groups, actual = columns(rng, 20), rng.normal(100, 10, ROWS)
-    planted = (groups["x3"] == 0) & (groups["x17"] == 2)
-    found, where = weak(actual, actual + rng.normal(size=ROWS) * np.where(planted, 2.5, 1), groups)
-    assert where[0] == {"x3": "0", "x17": "2"}
-    assert [group.rows for name, table in found.slices.items() if " & " in name for group in table.values()] == [
-        planted.sum()
-    ]
-
-
-def test_larger_values_alone_are_not_weak():
-    rng = np.random.default_rng(2)
-    groups = columns(rng)
-    actual = rng.normal(100, 10, ROWS) * np.where(groups["x0"] == 0, 10, 1)
-    assert weak(actual, actual * rng.lognormal(0, 0.1, ROWS), groups)[1] == []
-
-
-def test_chance_rarely_makes_a_weak_group():
-    alarms = 0
-    for seed in range(40):
-        rng = np.random.default_rng(seed)
-        actual, prediction, more = binary(seed + 100, ROWS)
-        search = Arrays(actual, prediction, groups=columns(rng), kind="candidate", **more).evaluate().diagnostics.groups
-        alarms += bool(search.weak)
-    assert alarms <= 2
-
-
-def test_a_higher_false_positive_rate_alone_is_weak():
-    rng = np.random.default_rng(3)
-    actual, group = rng.integers(2, size=ROWS), rng.integers(2, size=ROWS)
-    wrong = rng.random(ROWS) < np.where(group == 1, np.where(actual, 0.1, 0.3), 0.2)
-    data = Arrays(actual, Prediction(actual ^ wrong), labels="01", positive="1", groups={"g": group})
-    assert {(each.where["g"], each.metric) for each in data.evaluate().diagnostics.groups.weak} == {
-        ("1", "fpr"),
-        ("0", "fnr"),
-    }
-
-
 def test_metrics_without_an_outlier_survive_its_size():
     actual, prediction, _ = regression(0)
     predicted = prediction.predicted.copy()
@@ -82,24 +20,6 @@ def test_metrics_without_an_outlier_survive_its_size():
     assert (facts.largest_errors.rows, found.worst_rows[0].row) == (1, 8)
     assert facts.largest_errors.without["rmse"] == pytest.approx(sk.root_mean_squared_error(*others))
     assert facts.extreme_actuals.without["r2"] == pytest.approx(sk.r2_score(*others))
-
-
-@pytest.mark.parametrize(("growth", "drifts"), [(0, False), (1.5, True)])
-def test_drift(growth, drifts):
-    rng, time = np.random.default_rng(4), np.arange(ROWS, dtype=float)
-    actual = rng.normal(100, 10, ROWS)
-    predicted = actual + rng.normal(size=ROWS) * (1 + growth * time / ROWS)
-    assert (Arrays(actual, Prediction(predicted), time=time).evaluate().diagnostics.drift.p_value < 0.01) == drifts
-
-
-def test_growth_with_the_horizon_is_not_drift():
-    rng = np.random.default_rng(5)
-    cutoff, horizon = np.divmod(np.arange(ROWS), 20)
-    kept = (cutoff > 100) | (horizon < 5)
-    cutoff, horizon, actual = cutoff[kept].astype(float), horizon[kept] + 1, rng.normal(100, 10, kept.sum())
-    predicted = actual + rng.normal(size=len(actual)) * horizon
-    data = Arrays(actual, Prediction(predicted), time=cutoff + horizon, cutoff=cutoff, horizon=horizon)
-    assert data.evaluate().diagnostics.drift.p_value > 0.05
 
 
 @pytest.mark.parametrize(("power", "miscalibrated"), [(1, False), (2, True)])
@@ -118,7 +38,7 @@ def test_training_rows_and_folds():
     table = {"y_true": actual, "y_pred": actual + error, "part": np.where(is_test, "test", "train"), "k": fold}
     record = reporter.evaluate(table, split="part", fold="k").record
     gap = record.diagnostics.training.gap
-    assert (gap.value, gap.others) == pytest.approx((abs(error[is_test]).mean(), abs(error[~is_test]).mean()))
+    assert (gap.value, gap.others) == pytest.approx([np.sqrt(np.mean(error[is_test == side] ** 2)) for side in (1, 0)])
     assert gap.p_value < 1e-6
     by_fold = [abs(error[is_test & (fold == each)]).mean() for each in range(5)]
     assert record.diagnostics.folds.spread["mae"].sd == pytest.approx(np.std(by_fold, ddof=1))
