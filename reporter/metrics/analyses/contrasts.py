@@ -7,14 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reporter.dataset import Batch, Floats, Prediction
+from reporter.metrics.analyses.group_sums import MIN_FREEDOM
 from reporter.metrics.analyses.yardstick import Yardstick, bounded
 from reporter.metrics.core import intervals
+from reporter.metrics.core.terms import View
 from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.request import MetricRequest, Where
 from reporter.metrics.estimation.result import Estimates
 from reporter.record.diagnostics import Contrast
 from reporter.record.measure import Cause
 
+# Within a period, a drift may be this many times as steep as a steady one.
+_STEEPEST = 2
 # Metrics of classes that a more even mix of the classes makes worse, whatever the model.
 _BY_CLASS_MIX = ("accuracy", "brier", "log_loss", "f1_micro", "precision_micro", "recall_micro", "recall_weighted")
 
@@ -76,7 +80,6 @@ class _Error(NamedTuple):
     value: float
     distance: np.float64
     influence: Floats
-    result: Estimates
 
     @classmethod
     def of(cls, yardstick: Yardstick, result: Estimates | None) -> "_Error | None":
@@ -86,7 +89,7 @@ class _Error(NamedTuple):
         distance, influence = yardstick.error(estimate.measure.value), np.zeros(len(result.occupied))
         influence[result.occupied] = estimate.influence / (2 * distance if yardstick.power == 2 and distance else 1)
         usable = distance >= 0 and np.isfinite(influence).all()
-        return cls(estimate.measure.value, distance, influence, result) if usable else None
+        return cls(estimate.measure.value, distance, influence) if usable else None
 
 
 def contrast(yardsticks: Sequence[Yardstick], these: Side, others: Side) -> Contrast | None:
@@ -102,8 +105,10 @@ def _contrast(yardstick: Yardstick, these: Side, others: Side) -> Contrast | Non
     grows = yardstick.has_unit or yardstick.metric.layer == "scaled"
     size = max(bounded(these.mean("magnitude") / others.mean("magnitude")), 1) if grows else 1.0
 
-    def p_value(allowed: float, *more: tuple[Any, _Error]) -> float | None:
-        return _p_value(ours.distance - allowed * theirs.distance, [(1, ours), (-allowed, theirs), *more])
+    def p_value(allowed: float, ours_less: Any = 0, theirs_less: Any = 0) -> float | None:
+        influences = ours.influence - ours_less, theirs_less - allowed * theirs.influence
+        excess = ours.distance - allowed * theirs.distance
+        return _p_value(excess, these.model, influences[0], others.model, influences[1])
 
     if (beyond_size := p_value(size)) is None:
         return None
@@ -124,7 +129,7 @@ def _contrast(yardstick: Yardstick, these: Side, others: Side) -> Contrast | Non
         harder = bounded(simple.distance / simple_before.distance)
         # What surprises the model mostly surprises the alternative too, so this test is the sharper one.
         expected = harder * theirs.distance
-        more = [(-expected / simple.distance, simple), (expected / simple_before.distance, simple_before)]
+        more = [expected / each.distance * each.influence for each in (simple, simple_before)]
         found.relative = bounded(ours.distance / simple.distance)
         found.others_relative = bounded(theirs.distance / simple_before.distance)
     elif yardstick.metric.key in _BY_CLASS_MIX:
@@ -134,16 +139,32 @@ def _contrast(yardstick: Yardstick, these: Side, others: Side) -> Contrast | Non
     return found
 
 
-def _p_value(excess: Any, parts: Sequence[tuple[Any, _Error]]) -> float | None:
-    """One-sided, for a sum of multiples of errors. Those of different datasets are independent."""
-    variance, freedoms = 0.0, []
-    for context in {id(error.result.context): error.result.context for _, error in parts}.values():
-        own = [(factor, error) for factor, error in parts if error.result.context is context]
-        influence = np.sum([factor * error.influence for factor, error in own], axis=0)
-        spread, freedom = context.blocks.spread(influence, np.any([error.result.occupied for _, error in own], axis=0))
-        variance += spread**2
-        freedoms.append(freedom)
-    if min(freedoms) < 2 or not np.isfinite(variance):
+def _p_value(excess: Any, these: Estimates, ours: Floats, others: Estimates, theirs: Floats) -> float | None:
+    """One-sided, from each side's influence on the excess."""
+    blocks = these.context.blocks
+    if these.context is not others.context:
+        error, freedom = blocks.spread(ours, these.occupied)
+        other_error, other_freedom = others.context.blocks.spread(theirs, others.occupied)
+        error, freedom = np.hypot(error, other_error), min(freedom, other_freedom)
+    else:
+        trend = _trend(excess, [(these, ours), (others, theirs)]) if blocks.stretches and excess > 0 else 0
+        error, freedom = blocks.spread(ours + theirs - trend, these.occupied | others.occupied)
+    if freedom < MIN_FREEDOM or not np.isfinite(error):
         return None
-    statistic = np.nan_to_num(excess / np.sqrt(variance + (1e-9 * excess) ** 2))
-    return float(intervals.upper_tail(statistic, min(freedoms)))
+    return float(intervals.upper_tail(np.nan_to_num(excess / np.hypot(error, 1e-9 * excess)), freedom))
+
+
+def _trend(excess: Any, periods: Sequence[tuple[Estimates, Floats]]) -> Any:
+    """The influences that come of a drift going on within the late and the early period, which is no noise.
+
+    Left in, they would pass for persistent errors, and hide the clearest drift.
+    """
+    (late, _), _ = periods
+    time = np.arange(len(late.occupied)) % len(late.context.blocks.stretches or ())
+    shares = [result.summary.sums[View.weight] / result.weight for result, _ in periods]
+    steady = excess / max((shares[0] - shares[1]) @ time, 1)
+    total = np.zeros(len(time))
+    for sign, share, (_, influence) in zip((1, -1), shares, periods, strict=True):
+        shape = sign * share * (time - share @ time)
+        total += shape * np.clip(np.nan_to_num(influence @ shape / (shape @ shape)), 0, _STEEPEST * steady)
+    return total

@@ -15,7 +15,7 @@ from reporter.metrics.estimation.request import scan
 
 MIN_ROWS = 30
 # Fewer degrees of freedom say too little about the variance.
-_MIN_FREEDOM = 2
+MIN_FREEDOM = 2
 
 # One table of groups: by a column, a pair of columns, or none for all rows together.
 Columns = tuple[Grouping, ...]
@@ -116,4 +116,4 @@ class Sides:
         variance = np.fmax(np.square(error)[:, None], least_variance) + np.square(1e-9 * value)
         statistic = np.nan_to_num(value / np.sqrt(variance))
         p_value = intervals.upper_tail(statistic, np.maximum(freedom, 1)[:, None])
-        return Test(statistic, np.where((known & (freedom >= _MIN_FREEDOM))[:, None], p_value, np.nan))
+        return Test(statistic, np.where((known & (freedom >= MIN_FREEDOM))[:, None], p_value, np.nan))

@@ -1,4 +1,4 @@
-"""Weak groups, drift, overfitting and worse slices: what the model fails is a warning, and what is only harder is not."""
+"""Weak groups, drift, overfitting and worse slices: a failure is a warning, and what is only harder is not."""
 
 import tracemalloc
 
