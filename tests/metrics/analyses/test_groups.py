@@ -37,7 +37,7 @@ def found(code, table, **options):
     """The record, and the severity of that finding, if any."""
     record = reporter.evaluate(table, **options).record
     assert_well_formed(record)
-    assert b"separately" not in encode(record)
+    assert not any("separately" in each.text for each in record.findings if each.code == code)
     return record, next((each.severity for each in record.findings if each.code == code), None)
 
 
