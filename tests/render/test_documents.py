@@ -54,7 +54,7 @@ def test_tables_hold_the_records_numbers(case, parsed):
     baseline = record.baseline.metrics["mae"].value
     assert f"MAE Mean absolute error {mae.value:.2f} {mae.low:.2f} to {mae.high:.2f} {baseline:.1f} " in text
     islands = record.slices["region"]["Islands"]
-    assert f"Islands ▲ larger errors {islands.rows} {islands.metrics['mae'].value:.2f} " in text
+    assert f"Islands ▲ larger errors {islands.rows} {islands.metrics['rmse'].value:.1f} " in text
     worst = record.worst_rows[0]
     assert f"Row Actual Predicted {worst.row} {worst.actual:.1f} {worst.predicted:.1f} " in text
     assert text.count("R² / VAF 1 − Σe²") == 1
