@@ -22,6 +22,7 @@ from reporter.record.manifest import hash_files
 from reporter.source import Source
 from reporter.tracking import tags
 from reporter.tracking.errors import reason
+from reporter.tracking.logged_threshold import logged_threshold
 from reporter.tracking.model_files import download_model
 from reporter.tracking.source import TrackedSource
 from reporter.tracking.uris import Target
@@ -73,7 +74,10 @@ def score(
     frame, folder = read_frame(data.table, options), download_model(client, target, into)
     # Of the very copy that predicts, and before loading leaves anything in it.
     origin = msgspec.structs.replace(target.origin, model_files=hash_files(folder) if target.model_uri else None)
-    outputs, actual, _ = run_model(folder, frame, options, target, data.file)
+    cut = logged_threshold(client, target, into / "logged")
+    on_margin = cut is not None and not cut.on_probabilities
+    outputs, actual, margin = run_model(folder, frame, options, target, data.file, margin=on_margin)
+    outputs = cut.applied(outputs, margin) if cut else outputs
     scored = prepare_table(frame, outputs | {"actual": actual}, declared_columns(options) | set(gated))
     table = into / "scored.parquet"
     digest = write_table(scored.frame, table, scored.metadata())
