@@ -22,6 +22,7 @@ COMMANDS = {
     "inspect": "show how a source would be read, without making a report",
     "compare": "compare several models on the same rows",
     "render": "make the documents again from a stored report.json",
+    "init": "write a first reporter.toml with gates, and a file of reviewers",
     "sign": "record a signed decision on the latest report",
     "verify": "check that a report is intact and has the approvals the policy asks for",
     "promote": "verify a model version, then move an alias to it",
