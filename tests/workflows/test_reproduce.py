@@ -24,8 +24,11 @@ def test_a_report_is_reproduced_with_the_season_and_horizon_of_its_release():
 
     with Job({"history": history}) as job:
         source = local_source(table)
-        assert reproduce_numbers(job, as_if_by_default(reporter.__version__), source) == "numbers"
-        assert reproduce_numbers(job, as_if_by_default("0.1.0", season=1, horizon="all"), source) == "values"
+        assert reproduce_numbers(job, as_if_by_default(reporter.__version__), source, may_score=False) == "numbers"
+        assert (
+            reproduce_numbers(job, as_if_by_default("0.1.0", season=1, horizon="all"), source, may_score=False)
+            == "values"
+        )
         for version, season in ((reporter.__version__, 1), ("0.1.0", 3)):
             with pytest.raises(NotPassedError):
-                reproduce_numbers(job, as_if_by_default(version, season=season), source)
+                reproduce_numbers(job, as_if_by_default(version, season=season), source, may_score=False)
