@@ -52,6 +52,8 @@ class Batch:
     costs: Floats | None = None
     # Indexable by position; only a few are ever read.
     ids: Sequence[Any] | None = None
+    # Where ids repeat: a number that the rows of an id share.
+    cluster: Array | None = None
     # Grouping.column to indexes into Grouping.labels, for the groupings asked for.
     groups: dict[str, Array] = field(default_factory=dict)
     # The benchmark column, else the seasonal naive forecast; NaN where there is none.

@@ -21,6 +21,15 @@ HorizonReading = Literal["all", "one-step"]
 Skipped = Literal["id-like", "personal", "free-text", "restates", "constant", "unsupported"]
 
 
+class Repeats(Part, kw_only=True):
+    """Ids that occur in several rows."""
+
+    # How many distinct ones there are; an estimate for a large table.
+    ids: int
+    # The rows of an id agree in their actual and time, so they are one case predicted several times.
+    same_case: bool
+
+
 class DataSummary(Part, kw_only=True):
     task: Task
     task_detected: bool
@@ -58,6 +67,7 @@ class DataSummary(Part, kw_only=True):
     # The table does not say how wide its prediction interval is, so its framework's default was taken.
     interval_assumed: bool = False
 
+    repeats: Repeats | None = None
     series: int | None = None
     time_kind: Literal["date", "datetime", "number", "position"] | None = None
     season: int | None = None

@@ -67,6 +67,9 @@ class Uncertainty(Part, kw_only=True):
     exact_ranks: bool
     # The period is too short to show how results vary from one to the next: intervals and tests hold for it alone.
     period_only: bool = False
+    # The actuals' mean change over a season, divided by the history's. The intervals of the errors' mean size also
+    # cover a period as calm or as wild as the history.
+    change_to_history: float | None = None
 
 
 class ModelResult(Part, kw_only=True):

@@ -172,7 +172,9 @@ def _intervals(formatter: MetricFormatter) -> str:
     named = [formatter(f"method.methods.{name}", uncertainty=record.uncertainty) for name in names]
     short = record.uncertainty.period_only
     said = {"intervals": True, f"intervals-{resampled}": resampled == "series" or not short, "period-only": short}
-    return formatter.sentences("method", said, methods=named)
+    ratio = record.uncertainty.change_to_history
+    said["intervals-history"] = ratio is not None and "cosine" in methods
+    return formatter.sentences("method", said, methods=named, ratio=ratio)
 
 
 def _method(formatter: MetricFormatter) -> Iterator[Fact]:

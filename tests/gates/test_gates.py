@@ -144,6 +144,12 @@ def test_a_rise_from_a_negative_reference_is_positive():
     assert judged(gate, **against("r2", -3, measured(-2, -2.5, -1.6), -1.2, -0.8)).outcome == "fail"
 
 
+def test_an_error_cannot_fall_by_more_than_all_of_it():
+    parts = against("rmse", 10, measured(100, 70, 160), -129, -51) | {"metrics": {"rmse": measured(10, 7, 16)}}
+    change = judged({"metric": "rmse", "difference": "relative", "max": -0.5}, **parts).measure
+    assert (change.low, change.high) == pytest.approx((7 / 160 - 1, 16 / 70 - 1))
+
+
 @pytest.mark.parametrize("champion", [measured(0, 0, 0), measured(0.01, -0.1, 0.1)])
 def test_nothing_is_relative_to_zero(champion):
     gate = {"metric": "r2", "difference": "relative", "min": 0.1}

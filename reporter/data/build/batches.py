@@ -1,5 +1,6 @@
 """Typed tables as the batches that `metrics` takes."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -27,6 +28,8 @@ class Batcher:
     # No row is left out, so none needs checking again.
     clean: bool
     ids: str | None = None
+    # The ids again, where they repeat. Only their checksums are read.
+    clusters: str | None = None
     benchmark: str | None = None
     costs: CostReader | None = None
     scaled: bool = False
@@ -38,7 +41,9 @@ class Batcher:
         scales = (ABSOLUTE_SCALE, SQUARED_SCALE) if self.scaled else ()
         forecasting = (*scales, HORIZON if self.has_horizon else None, *map(simple_column, self.forecasts))
         costs = self.costs.places if self.costs else ()
-        return distinct_names([*self.requirements.columns, self.ids, self.benchmark, *costs, *forecasting])
+        return distinct_names(
+            [*self.requirements.columns, self.ids, self.clusters, self.benchmark, *costs, *forecasting]
+        )
 
     def __call__(self, chunk: pl.DataFrame, groups: Sequence[str] = ()) -> Batch | None:
         chunk = chunk if self.clean else self.requirements.usable(chunk)[0]
@@ -57,6 +62,7 @@ class Batcher:
             weight=array(WEIGHT, self.requirements.weighted),
             costs=self.costs(chunk) if self.costs else None,
             ids=_Cells(chunk[self.ids]) if self.ids else None,
+            cluster=_checksums(chunk[self.clusters], chunk[ROW]) if self.clusters else None,
             groups={name: chunk[_codes_of(name)].to_numpy() for name in groups},
             benchmark=None if benchmark is None else np.where(np.isinf(benchmark), np.nan, benchmark),
             simple_forecasts={each: chunk[simple_column(each)].to_numpy() for each in self.forecasts},
@@ -68,6 +74,12 @@ class Batcher:
             absolute_scale=array(ABSOLUTE_SCALE, self.scaled),
             squared_scale=array(SQUARED_SCALE, self.scaled),
         )
+
+
+def _checksums(ids: pl.Series, row: pl.Series) -> Array:
+    """The same on every machine and release, unlike Polars' own hash. A row with no id stands alone."""
+    texts = ids.cast(pl.String).fill_null("").cast(pl.Binary).to_list()
+    return np.where(ids.is_null(), -row.to_numpy(), np.fromiter(map(zlib.crc32, texts), np.int64))
 
 
 class _Cells(Sequence[str | None]):

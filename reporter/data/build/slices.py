@@ -1,4 +1,4 @@
-"""Gives a dataset its groupings: declared slices and folds, or else candidates."""
+"""Gives a dataset its groupings: repeated ids, and declared slices and folds or else candidates."""
 
 from typing import Literal
 
@@ -6,6 +6,7 @@ import msgspec
 
 from reporter.data import limits
 from reporter.data.build.batches import TableDataset
+from reporter.data.build.repeats import cluster_repeated_ids
 from reporter.data.engine.table import ROW, distinct_names, distinct_values, is_internal
 from reporter.data.schema.schema import Schema, find_column, match_column
 from reporter.data.slicing.binning import Binner, bin_by_values, bin_declared_slice, to_sortable
@@ -19,6 +20,7 @@ def add_groupings(dataset: TableDataset, schema: Schema) -> None:
         dataset.groupings.append(Grouping(name, binner.labels, kind))
         dataset.binners[name] = binner
 
+    cluster_repeated_ids(dataset)
     main, table = schema.main, dataset.table
     # Groupings go by the names that the user gave, which gates refer to.
     slices = {

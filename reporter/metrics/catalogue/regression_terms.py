@@ -251,15 +251,21 @@ class NumericRows(View):
     def _window_mean(self, values: Array) -> Array:
         return _where(self.has_scale, self._window_total(values) / self._window_weight)
 
+    def seasonal_change(self) -> tuple[Array, Array]:
+        """The rows that have a scale and a row of the same forecast one season before, and the change since then."""
+        season = self.context.reading.season or 1
+        known, change = np.zeros(len(self), bool), np.zeros(len(self))
+        known[season:] = self.has_scale[season:] & (self._window[season:] == self._window[:-season])
+        change[season:] = np.abs(self.actual[season:] - self.actual[:-season])
+        return known, change
+
     def _with_scale_noise(self, scaled: Array, power: int) -> Array:
         """A scale taken from these same rows varies with them. This adds that effect, which is zero in each total."""
-        reading, season = self.context.reading, self.context.reading.season or 1
-        own_scale = reading.scale_from == "actuals" and self.batch.cutoff is None and self.index is None
-        if not own_scale or self.context.blocks.resampled != "time" or len(self) <= season:
+        own_scale = self.context.reading.scale_from == "actuals" and self.batch.cutoff is None and self.index is None
+        if not own_scale or self.context.blocks.resampled != "time":
             return scaled
-        known, change = np.zeros(len(self), bool), np.zeros(len(self))
-        known[season:] = self.has_scale[season:] & (self.series[season:] == self.series[:-season])
-        change[season:] = np.abs(self.actual[season:] - self.actual[:-season]) ** power
+        known, change = self.seasonal_change()
+        change **= power
         usual = self._window_mean(change * known) / self._window_mean(known)
         return scaled - _where(known & (usual > 0), self._window_mean(scaled) * (change / usual - 1))
 

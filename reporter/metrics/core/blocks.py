@@ -80,14 +80,17 @@ class Blocks:
         count = BLOCKS if len(reading.labels) <= 100 else FEW_BLOCKS
         series = reading.series or 0
         if times is None:
-            return cls("series" if series > 1 else "rows", count, reading.rows)
+            return cls("series" if series > 1 else "ids" if reading.repeats else "rows", count, reading.rows)
         stretches = Stretches.of(times, _STRETCHES)
+        # Ids that recur at different times are series by another name.
+        if reading.repeats and not reading.repeats.same_case:
+            series = reading.repeats.ids
         if series < MIN_BLOCKS:
             return cls("time", len(stretches), reading.rows, stretches)
         origins = len(cutoffs) if cutoffs is not None else 1 if reading.horizon == "all" else len(times)
         # From a single origin, later times are further ahead, and no repeats of the earlier ones.
         if origins == 1 or len(times) < _FEWEST_ORIGINS:
-            return cls("series", count, reading.rows, period_only=True)
+            return cls("ids" if reading.repeats else "series", count, reading.rows, period_only=True)
         short = origins < _FEWEST_ORIGINS or len(times) < max(_FEWEST_TIMES, _FEWEST_SEASONS * (reading.season or 1))
         return cls("panel", _grid(count, stretches), reading.rows, stretches, short)
 
@@ -153,6 +156,9 @@ class Blocks:
 
     def _cluster(self, batch: Batch, count: int) -> Array:
         whole = len(batch.row) == self.rows
+        if batch.cluster is not None:
+            keys, of_row = np.unique(batch.cluster, return_inverse=True)
+            return _place(keys, count, whole)[of_row]
         if self.dependent and batch.series is not None:
             names = np.fromiter((zlib.crc32(name.encode()) for name in batch.series_names), np.uint64)
             return _place(names, count, whole)[batch.series]

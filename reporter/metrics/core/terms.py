@@ -82,6 +82,8 @@ class EvalContext:
     features: int | None = None
     huber_delta: float | None = None
     tweedie_power: float = TWEEDIE_POWER
+    # See Uncertainty.change_to_history.
+    change_to_history: float | None = None
 
     @property
     def classifies(self) -> bool:

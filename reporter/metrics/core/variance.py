@@ -43,7 +43,7 @@ def of_stretches(influence: Floats, occupied: Array) -> tuple[Any, Any]:
     size = np.maximum(count, 1)
     seen = _autocorrelation(centred)
     # Kendall's correction, since a short record understates its own persistence.
-    persistence = np.where(count < _JUDGED_STRETCHES, 0, np.clip(seen + (1 + 3 * seen) / size, 0, 1 - 2 / size))
+    persistence = np.where(count < _JUDGED_STRETCHES, 0, np.clip(seen + (1 + 3 * seen) / size, 0, 1 - 4 / size))
     half_power = size * (1 - persistence) / np.sqrt(np.maximum(persistence, 1e-9)) / np.pi
     cosines = np.minimum(np.maximum(np.rint(half_power), _FEWEST_COSINES), size - 1)
     angle, total = np.pi * (np.cumsum(occupied, axis=0) - 0.5) / size, np.zeros(np.shape(count))

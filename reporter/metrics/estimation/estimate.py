@@ -124,7 +124,9 @@ def _ends(
     reach, tail = float(error * intervals.critical_value(freedom)), _tail(stats, metric, influence)
     if stats.context.blocks.over_time:
         changes = intervals.stretched(-reach, reach, *tail)
-        return [intervals.bounded_shift(value, change, *metric.bounds) for change in changes]
+        low, high = (intervals.bounded_shift(value, change, *metric.bounds) for change in changes)
+        as_in_history = _as_in_history(stats, metric)
+        return [low * min(as_in_history, 1), high * max(as_in_history, 1)]
     below, above = intervals.studentised_reach(influence)
     if max(-below, above) > _ERRATIC * reach:
         return None
@@ -134,6 +136,17 @@ def _ends(
         # Far from the value, a shift can leave the metric's domain.
         ends.append(end if np.isfinite(end) and (end - value) * change > 0 else value + change)
     return ends
+
+
+def _as_in_history(stats: BlockStats, metric: Metric) -> float:
+    """The factor by which a size of error would differ in a period like the history.
+
+    A period that holds no holiday or storm shows no trace of them in its own variance.
+    """
+    ratio = stats.context.change_to_history
+    if ratio is None or metric.layer not in ("size", "scaled") or metric.direction != "lower":
+        return 1
+    return ratio ** (-2 if metric.unit == "squared" else -1)
 
 
 def _tail(stats: BlockStats, metric: Metric, influence: Floats) -> tuple[float, int]:

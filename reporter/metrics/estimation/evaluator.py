@@ -44,14 +44,16 @@ class Evaluator:
         self.slice_metrics = [metric for metric in self.metrics if metric.in_slices or metric.key in gated]
         self.first_pass = run_first_pass(dataset, view_type)
         self._check_magnitudes()
+        blocks = Blocks.choose(self.reading, distinct(self.first_pass.time), distinct(self.first_pass.cutoff))
         self.context = EvalContext(
             self.reading,
             view_type,
-            Blocks.choose(self.reading, distinct(self.first_pass.time), distinct(self.first_pass.cutoff)),
+            blocks,
             whole_weights=not self.first_pass.fractional_weights,
             features=options.features,
             huber_delta=options.huber_delta,
             tweedie_power=options.tweedie_power or TWEEDIE_POWER,
+            change_to_history=self.first_pass.change_to_history if blocks.over_time else None,
         )
         ranked = self.reading.rows * (len(scored_classes(self.reading)) or 1)
         sliced = sum(grouping.kind != "candidate" for grouping in dataset.groupings)

@@ -15,6 +15,7 @@ from reporter.metrics.estimation.request import scan
 SAMPLE_ROWS = 50_000
 # A sample of many classes' or models' values has fewer rows.
 _SAMPLE_VALUES = 2_000_000
+_FEWEST_CHANGES = 8
 
 
 @dataclass
@@ -105,6 +106,10 @@ class FirstPass:
     zero_actuals: int = 0
     # Of a forecast: how many more actuals lie below the mean of their series than above it.
     below_series_mean: int = 0
+    # With a history: how many changes over a season the rows hold, their sum, and what the history would have it be.
+    changes: int = 0
+    change: float = 0
+    usual_change: float = 0
 
     # Of classes. The scores are by model and class.
     scores: dict[tuple[int, int], Sample] = field(default_factory=dict)
@@ -114,6 +119,10 @@ class FirstPass:
     @property
     def benchmark_mae(self) -> float | None:
         return self.benchmark_error / self.benchmark_weight if self.benchmark_weight else None
+
+    @property
+    def change_to_history(self) -> float | None:
+        return self.change / self.usual_change if self.changes >= _FEWEST_CHANGES and self.change else None
 
 
 def run_first_pass(dataset: Dataset, view_type: type[View]) -> FirstPass:
@@ -154,6 +163,10 @@ def _add_amounts(found: FirstPass, context: EvalContext, batch: Batch, chosen: A
     if batch.absolute_scale is not None:
         means = np.bincount(rows.series, batch.actual) / np.bincount(rows.series)
         found.below_series_mean = int(np.sign(means[rows.series] - batch.actual).sum())
+        if context.reading.scale_from == "history":
+            known, change = rows.seasonal_change()
+            found.changes, found.change = int(known.sum()), rows.total(change * known)
+            found.usual_change = rows.total(np.where(known, batch.absolute_scale, 0))
 
 
 def _add_classes(found: FirstPass, context: EvalContext, batch: Batch, chosen: Array) -> None:

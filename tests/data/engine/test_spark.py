@@ -93,6 +93,14 @@ def test_values_equal_the_local_ones(spark, make):
     assert_same(reporter.evaluate(in_spark(spark, frame)), reporter.evaluate(frame))
 
 
+def test_repeated_ids_are_kept_together(spark):
+    frame = pl.concat([regression().head(1_500)] * 4)
+    remote, local = reporter.evaluate(in_spark(spark, frame)), reporter.evaluate(frame)
+    assert_same(remote, local)
+    assert remote.record.uncertainty.resampled == "ids"
+    assert remote.metrics["mae"].low == pytest.approx(local.metrics["mae"].low)
+
+
 @pytest.mark.parametrize("history_in_spark", [True, False])
 def test_a_forecast_keeps_its_series_whole(spark, history_in_spark):
     table, is_past = panel(), pl.col("ds") < pl.date(2024, 2, 15)

@@ -44,6 +44,15 @@ def test_scale_from_the_history(panel):
     assert [series.name for series in record.series.worst] == ranked[::-1][:5]
 
 
+def test_series_count_by_their_mean_weight(panel):
+    history, future = panel[panel.ds < 46], panel[panel.ds >= 46]
+    future = future.assign(w=np.repeat(np.arange(1, 13) / 7, 14))
+    metrics = reporter.evaluate(future, history=history.drop(columns="model"), weight="w", **ROLES).metrics
+    for key, loss in (("mase", losses.mase), ("rmsse", losses.rmsse)):
+        each = loss(future, ["model"], 7, history).set_index("unique_id")["model"].sort_index()
+        assert metrics[key].value == pytest.approx(np.average(each, weights=future.groupby("unique_id")["w"].mean()))
+
+
 def test_scale_up_to_each_cutoff(panel):
     windows = pd.concat([panel[(panel.ds > day) & (panel.ds <= day + 7)].assign(cutoff=day) for day in (40, 45, 50)])
     metrics = reporter.evaluate(windows, history=panel.drop(columns="model"), cutoff="cutoff", **ROLES).metrics

@@ -43,3 +43,68 @@ def test_a_proportion_allows_for_rows_that_depend_on_each_other():
         accuracy = measure(data, "accuracy")
         missed += not accuracy.low <= 0.75 <= accuracy.high
     assert missed <= 10
+
+
+def decided(actual, predicted):
+    return Arrays(actual, Prediction(predicted), labels="01", positive="1")
+
+
+@pytest.mark.parametrize("key", ["kappa", "mcc", "balanced_accuracy", "f1_macro"])
+def test_one_mistake_leaves_little_doubt(key):
+    actual = np.arange(375) % 2
+    found = measure(decided(actual, actual ^ (np.arange(375) == 0)), key)
+    assert 0.95 < found.low < found.value < found.high <= 1
+
+
+@pytest.mark.parametrize("key", ["kappa", "mcc", "balanced_accuracy"])
+def test_a_rare_class_without_misses_may_still_have_them(key):
+    def sample(rng, rows):
+        actual = (rng.random(rows) < 0.06).astype(int)
+        return decided(actual, actual ^ (rng.random(rows) < np.where(actual, 0.08, 0.005)))
+
+    rng = np.random.default_rng(0)
+    truth = measure(sample(rng, 300_000), key).value
+    given = [each for each in (measure(sample(rng, 300), key) for _ in range(200)) if each.low is not None]
+    assert len(given) > 170
+    assert np.mean([each.low <= truth <= each.high for each in given]) >= 0.92
+
+
+def scored(rng, rows, stated, true=lambda score: score):
+    score = stated(rng, rows)
+    actual = (rng.random(rows) < true(score)).astype(int)
+    return Arrays(actual, Prediction((score >= 0.5).astype(int), score), labels="01", positive="1")
+
+
+@pytest.mark.parametrize(
+    ("key", "true", "truth"),
+    [
+        ("ece", lambda score: score, 0),
+        ("ece", np.square, 1 / 6),
+        ("ks", lambda score: score, 0.5),
+        ("ks", lambda score: 0.3, 0),
+    ],
+)
+def test_bounds_hold_metrics_that_chance_inflates(key, true, truth):
+    rng = np.random.default_rng(0)
+    found = [measure(scored(rng, 1000, np.random.Generator.random, true), key) for _ in range(100)]
+    assert sum(each.low <= truth <= each.high for each in found) >= 92
+    assert np.mean([each.high for each in found]) < truth + 0.14
+
+
+@pytest.mark.parametrize("events", [2, 40])
+def test_observed_over_expected_is_covered_with_few_events(events):
+    rng = np.random.default_rng(0)
+    datasets = (scored(rng, 500, lambda rng, rows: rng.random(rows) * events / 250) for _ in range(200))
+    found = [measure(each, "oe_ratio") for each in datasets]
+    assert sum(0 <= each.low <= 1 <= each.high < 12 for each in found) >= 184
+
+
+def test_an_interval_that_rests_on_one_row_is_withheld():
+    assert measure(Arrays(np.zeros(300), Prediction(1.0 * (np.arange(300) == 0))), "rmse").cause == "few-rows-dominate"
+
+
+def test_a_difference_stays_in_range():
+    actual = np.arange(12) % 2
+    dataset = Arrays(actual, Prediction(actual), Prediction(actual ^ (np.arange(12) > 0)), labels="01", positive="1")
+    found = dataset.evaluate(comparing=True).differences["m1"]["accuracy"]
+    assert -1 <= found.low < found.value < found.high < 0

@@ -1,0 +1,156 @@
+"""Rows that depend on each other: over time, within a panel, and by id."""
+
+import numpy as np
+import polars as pl
+import pytest
+from arrays import Arrays
+from scipy.fft import dct
+from scipy.signal import lfilter
+
+import reporter
+from reporter.dataset import Prediction
+from reporter.metrics.core import variance
+from reporter.metrics.core.blocks import Blocks, Stretches
+from reporter.metrics.core.intervals import critical_value
+from reporter.metrics.estimation.differences import paired_difference
+from reporter.metrics.estimation.evaluator import Evaluator
+from reporter.metrics.tasks import TASKS
+from reporter.options import Options
+
+
+def difference(one, other, key="mae"):
+    """Of two tables of errors, series by time."""
+    series, time = (each.ravel() for each in np.indices(one.shape))
+    predictions = Prediction(one.ravel()), Prediction(other.ravel())
+    dataset = Arrays(np.zeros(one.size), *predictions, series=series, time=time.astype(float))
+    evaluator = Evaluator(dataset, Options(), TASKS["regression"].terms)
+    with np.errstate(all="ignore"):
+        results = evaluator.measure([evaluator.parts(model, [None], [key])[0] for model in (0, 1)])
+        return paired_difference(*results.values(), key)
+
+
+def told_apart(pairs, key="mae"):
+    p_values = [difference(*pair, key).p_value for pair in pairs]
+    return np.mean([each is not None and each < 0.05 for each in p_values])
+
+
+def test_the_cosines_are_those_of_the_discrete_cosine_transform():
+    influence = np.random.default_rng(0).normal(size=6)
+    found, freedom = variance.of_stretches(influence, np.ones(6, bool))
+    assert (found, freedom) == pytest.approx((6 * np.mean(dct(influence, norm="ortho")[1:] ** 2), 5))
+
+
+def test_stretches_without_rows_do_not_count():
+    influence = np.random.default_rng(0).normal(size=(32, 2)).cumsum(axis=0)
+    occupied = np.arange(32)[:, None] >= [0, 20]
+    found = np.transpose(variance.of_stretches(influence * occupied, occupied))
+    assert found[0] == pytest.approx(variance.of_stretches(influence[:, 0], np.ones(32, bool)))
+    assert found[1] == pytest.approx(variance.of_stretches(influence[20:, 1], np.ones(12, bool)))
+
+
+@pytest.mark.parametrize("persistence", [0, 0.8, 0.95])
+def test_a_mean_over_time_is_covered(persistence):
+    noise = lfilter([1], [1, -persistence], np.random.default_rng(0).normal(size=(712, 2000)), axis=0)[200:]
+    blocks = Blocks("time", 32, 512, Stretches.of(np.arange(512.0), 32))
+    error, freedom = blocks.spread((noise - noise.mean(axis=0)).reshape(32, 16, -1).sum(axis=1) / 512)
+    assert 0.925 < np.mean(np.abs(noise.mean(axis=0)) < critical_value(freedom) * error) < 0.975
+
+
+def shocked(rng, steps=40):
+    return rng.normal(size=steps) + rng.normal(size=(30, steps))
+
+
+def test_shocks_common_to_all_series_make_no_winner():
+    rng = np.random.default_rng(0)
+    assert told_apart((shocked(rng), shocked(rng)) for _ in range(300)) <= 0.08
+    assert told_apart((shocked(rng), 1.5 * shocked(rng)) for _ in range(40)) >= 0.9
+
+
+def test_series_that_favour_one_model_by_chance_make_no_winner():
+    rng = np.random.default_rng(0)
+    pairs = (rng.lognormal(0, 0.4, (2, 30, 1)) * rng.normal(size=(2, 30, 40)) for _ in range(150))
+    assert told_apart(pairs) <= 0.08
+
+
+def test_one_large_series_does_not_hide_a_gain_in_all():
+    errors = np.random.default_rng(0).normal(size=(2, 10, 60)) * np.array([100, *[1] * 9])[:, None]
+    found = difference(errors[0], 3 * errors[1], "rmse")
+    assert found.p_value < 0.01
+    assert found.low < found.value < found.high <= 0
+
+
+def test_one_wild_day_makes_no_winner():
+    one, other = np.random.default_rng(0).normal(size=(2, 1, 32))
+    one[0, 7] = 15
+    assert difference(one, other, "rmse").p_value > 0.05
+
+
+def test_wandering_errors_make_few_winners_but_a_frozen_forecast_loses():
+    walks = np.random.default_rng(0).normal(size=(100, 2, 1, 250)).cumsum(axis=-1)
+    assert told_apart(walks) <= 0.08
+    assert told_apart((walk, np.diff(walk, prepend=0)) for walk in walks[:, 0]) >= 0.7
+
+
+def panel(steps, **more):
+    series, time = (each.ravel() for each in np.indices((12, steps)))
+    actual, error = np.random.default_rng(0).normal(size=(2, len(time)))
+    return {"unique_id": series, "ds": time + 1, "y": actual, "yhat": actual + error} | {
+        name: np.full(len(time), value) for name, value in more.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("table", "resampled", "period_only"),
+    [
+        (panel(40), "panel", False),
+        (panel(8), "panel", True),
+        (panel(2), "series", True),
+        (panel(40, cutoff=0), "series", True),
+    ],
+)
+def test_a_short_window_speaks_for_itself_only(table, resampled, period_only):
+    record = reporter.evaluate(table, format="json").to_dict()
+    assert record["uncertainty"]["resampled"] == resampled
+    assert record["uncertainty"].get("period_only", False) == period_only
+
+
+def test_a_calm_period_allows_for_a_wilder_history():
+    steps = np.random.default_rng(0).normal(size=600) * np.repeat([3, 1], [400, 200])
+    table = pl.DataFrame({"ds": np.arange(600), "y": steps.cumsum(), "yhat": steps.cumsum() - steps})
+    report = reporter.evaluate(table[400:], history=table[:400].drop("yhat"), horizon=1, format="json")
+    assert report.record.uncertainty.change_to_history == pytest.approx(1 / 3, rel=0.15)
+    assert 0.7 < report.metrics["rmse"].low < 1 and 3 < report.metrics["rmse"].high < 4
+
+
+def cases(rows=200, seed=0):
+    actual, error = np.random.default_rng(seed).normal(size=(2, rows))
+    return pl.DataFrame({"id": np.arange(rows), "y_true": actual, "y_pred": actual + error})
+
+
+def outcome(table, **options):
+    record = reporter.evaluate(table, format="json", **options).to_dict()
+    return record["uncertainty"]["resampled"], "repeated-rows" in {each["code"] for each in record["findings"]}
+
+
+@pytest.mark.parametrize("kind", [pl.Int64, pl.String])
+def test_repeating_the_cases_narrows_no_interval(kind):
+    once = cases().cast({"id": kind})
+    repeated = pl.concat([once] * 10).sample(fraction=1, shuffle=True, seed=0)
+    one, many = (reporter.evaluate(each, format="json").metrics["mae"] for each in (once, repeated))
+    assert many.high - many.low == pytest.approx(one.high - one.low, rel=0.1)
+    assert outcome(repeated) == ("ids", True)
+
+
+def test_repeats_are_found_in_a_sample_of_the_ids(monkeypatch):
+    monkeypatch.setattr("reporter.data.build.repeats._SAMPLE_ROWS", 500)
+    record = reporter.evaluate(pl.concat([cases(1000)] * 3), format="json").to_dict()
+    assert record["data"]["repeats"] == {"ids": 1000, "same_case": True}
+
+
+def test_other_ids_are_no_repeated_cases():
+    assert outcome(cases()) == ("rows", False)
+    assert outcome(cases().with_columns(id=pl.when(pl.col("id") < 50).then("id"))) == ("rows", False)
+    assert outcome(pl.concat([cases(seed=fold) for fold in range(5)])) == ("rows", False)
+    visits = cases().with_columns(pl.col("id") // 4, visit=pl.col("id") % 4)
+    assert outcome(visits) == ("ids", False)
+    assert outcome(visits, series="id", time="visit") == ("panel", False)
