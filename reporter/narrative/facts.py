@@ -1,6 +1,5 @@
 """What rules and texts can name: the record's fields, shorthands for them, and a few facts derived from them."""
 
-import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,7 +10,6 @@ from reporter.metrics.catalogue.registry import declared
 from reporter.metrics.tasks import TASKS
 from reporter.narrative import contests, leaderboard, run_metadata
 from reporter.record import Record
-from reporter.record.diagnostics import Contrast
 from reporter.record.measure import ROWS_FOR_DECILES, Measures
 
 # A measure on which groups are compared, though it is no metric of the catalogue.
@@ -55,9 +53,9 @@ def gather(record: Record, margins: Mapping[str, float]) -> dict[str, Any]:
         "own_decisions": own_decisions(record),
         # Forecasts from one origin share their surprises, so only other series are further evidence.
         "forecasts": (data.series or 1) if _may_share_an_origin(record) else None,
-        "weak_groups": [_sized(group) for group in diagnostics.groups.weak] if diagnostics.groups else None,
-        "drift": _sized(diagnostics.drift),
-        "training_gap": _sized(diagnostics.training.gap if diagnostics.training else None),
+        "weak_groups": diagnostics.groups.weak if diagnostics.groups else None,
+        "drift": diagnostics.drift,
+        "training_gap": diagnostics.training.gap if diagnostics.training else None,
         "loss": run_metadata.training_loss(record),
         "training_rows": run_metadata.training_rows(record),
         "logged": run_metadata.logged_metrics(record),
@@ -74,16 +72,3 @@ def _may_share_an_origin(record: Record) -> bool:
 def own_decisions(record: Record) -> bool:
     """False where the report itself made the decisions, by cutting probabilities at its default threshold."""
     return record.data.threshold is None or record.settings.threshold is not None
-
-
-def _sized(contrast: Contrast | None) -> dict[str, Any] | None:
-    """With how many times, and by how much, the rows do worse than their size explains."""
-    if contrast is None:
-        return None
-    expected = contrast.others * contrast.size_ratio
-    return {
-        **msgspec.structs.asdict(contrast),
-        "ratio": contrast.value / expected if expected else math.inf,
-        # Two rates can differ severalfold and still be too close to matter; a size of error has no such floor.
-        "rate_gap": math.inf if contrast.metric == "mae" else contrast.value - expected,
-    }
