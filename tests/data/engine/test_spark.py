@@ -170,3 +170,20 @@ def test_a_split_and_weights_come_with_the_actuals(spark):
     )
     assert there["data"]["rows"] == ROWS // 2
     assert there["metrics"]["mae"]["value"] == pytest.approx(here["metrics"]["mae"]["value"])
+
+
+def test_a_season_and_validation_rows_are_found(spark):
+    day = pl.col("ds").dt.ordinal_day()
+    part = pl.when(day < 35).then(pl.lit("train")).when(day < 45).then(pl.lit("val")).otherwise(pl.lit("test"))
+    table = panel().with_columns(pl.col("y") + 9 * (day % 7 == 0), split=part)
+    remote = reporter.evaluate(in_spark(spark, table), horizon=2)
+    assert (remote.record.data.season, remote.record.data.season_detected) == (7, True)
+    assert_same(remote, reporter.evaluate(table, horizon=2))
+
+
+def test_features_tell_other_rows_apart(spark, refusal):
+    one, other = (
+        spark.range(0, 200, numPartitions=2).selectExpr("int(id / 100) as y_true", "1 as y_pred", f"rand({seed}) as x")
+        for seed in (1, 5)
+    )
+    assert "they differ in 'x'" in refusal(one, other, comparing=True)
