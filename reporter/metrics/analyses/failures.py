@@ -55,8 +55,7 @@ class Failures(ABC):
         return sums
 
     @abstractmethod
-    def checks(self, sides: Sides, declared: bool) -> Iterator[Check]:
-        """The most telling first."""
+    def checks(self, sides: Sides, declared: bool) -> Iterator[Check]: ...
 
 
 def failures_of(evaluator: Evaluator, model: int, yardstick: Yardstick) -> Failures:
@@ -182,6 +181,8 @@ class _OfAmounts(Failures):
         error = np.sqrt(np.maximum(these.squared_error, others.squared_error))
         large = np.minimum(gap, beyond) >= _OFF_IN_ERRORS * error
         facts = {"actual": predicted - these.error, "predicted": predicted}
+        # Values that are all zero come back from their offsets as rounding noise.
+        facts = {name: mean * (np.abs(mean) > 1e-12 * (abs(self.centre) + gap)) for name, mean in facts.items()}
         if not self.signed:
             level = np.maximum(predicted, facts["actual"])
             large |= (gap >= _OFF * level) & (beyond >= _OFF_BEYOND_OTHERS * level)
@@ -244,7 +245,7 @@ class _OfClasses(Failures):
     def _total(self, sides: Sides) -> Check:
         these, others = sides.these, sides.others
         test, beyond = _total_is_off(sides, lambda side: side.doubt + 1e-12, these.doubt / these.rows)
-        actual = these.stated - these.error
+        actual = np.round(these.stated - these.error, 12)
         # Relative to the rarer outcome, so that it does not matter which class is called positive.
         level = np.minimum(np.maximum(actual, these.stated), 1 - np.minimum(actual, these.stated))
         large = (np.abs(these.error) >= _OFF * level) & (beyond >= _OFF_BEYOND_OTHERS * level)

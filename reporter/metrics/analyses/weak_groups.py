@@ -1,5 +1,6 @@
 """Looks for groups of rows, by one column or two, that the model fails or finds much harder than the rest."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -31,6 +32,7 @@ _LARGEST_SHARE = 0.9
 # A weak pair of values shows in each of its columns too, so pairs are tried among the most suspect columns.
 _PAIRED_COLUMNS = 6
 _PAIR_CELLS = 500
+_TELLING = ("total", "rate", "skill", "benchmark", "errors")
 _GUESSING = {"roc_auc": 0.5, "balanced_accuracy": 0.5, "kappa": 0}
 
 
@@ -59,11 +61,13 @@ def find_weak_groups(evaluator: Evaluator, model: int, yardstick: Yardstick) -> 
     tests = {1: sum(each.tried * len(each.checks) for each in singles) * families, 2: possible_pairs * families}
     found = [weak for each in (*singles, *doubles) for weak in each.weak(tests[len(each.columns)])]
     found.sort(key=lambda each: (each.check.kind == "errors", -each.check.test.statistic[each.group, 0]))
-    weak: dict[str, WeakGroup] = {}
-    for group in _described(evaluator, model, yardstick, found[: 2 * SHOWN]):
-        weak.setdefault(repr(group.where), group)
+    by_group: dict[str, list[WeakGroup]] = defaultdict(list)
+    for group in _described(evaluator, model, yardstick, found[: 3 * SHOWN]):
+        by_group[repr(group.where)].append(group)
+    # One entry each, so a sure failure must not give way to what may be only a harder group.
+    weak = [min(kinds, key=lambda each: (each.foreseen, _TELLING.index(each.kind))) for kinds in by_group.values()]
     tried = sum(each.tried for each in (*singles, *doubles))
-    return GroupSearch(columns=len(groupings), groups_tried=tried, weak=list(weak.values())[:SHOWN])
+    return GroupSearch(columns=len(groupings), groups_tried=tried, weak=weak[:SHOWN])
 
 
 class _Found(NamedTuple):

@@ -64,6 +64,7 @@ def by_region(ours, theirs):
 FAILED = {
     "a fifth too low": ("total", amounts(MEAN * np.exp(E / 2), MEAN * 1.13 * by_region(0.8, 1))),
     "shifted, around zero": ("total", amounts(Y - 100, MEAN - 100 + 8 * ISLES)),
+    "in the wrong unit": ("total", amounts(Y, MEAN * by_region(100, 1))),
     "risks too low": ("total", risks(CHANCE, CHANCE * by_region(0.7, 1))),
     "amounts mixed up": ("skill", amounts(Y, mixed_up(MEAN))),
     "risks mixed up": ("skill", risks(CHANCE, mixed_up(CHANCE))),
