@@ -46,28 +46,37 @@ def describe_gate(gate: GateResult, formatter: MetricFormatter) -> GateText:
     return GateText(_terms(gate, gate.metric, formatter), shown, interval, outcome, _why(gate, formatter))
 
 
-def unmet_gate(gate: GateResult, formatter: PlainFormatter) -> tuple[str, str]:
-    """The outcome of a gate that did not pass, and the reason, for a manager."""
-    said = describe_gate(gate, formatter)
+def requirement(gate: GateResult, formatter: PlainFormatter) -> tuple[str, str]:
+    """For a manager: the gate's name, and how the model stands to it."""
+    name, said = requirement_name(gate, formatter), describe_gate(gate, formatter)
     if gate.metric is None:
-        return said.outcome, formatter("gates.plain.critical", count=len(gate.where))
-    label = gate.label and shortened(gate.label, 30)
-    subject = formatter.name(gate.metric, label)
-    if label and f"“{label}”" not in subject:
-        subject = formatter("gates.of-class", metric=subject, label=label)
-    kind = "slices-weakest" if gate.kind == "slices" and len(gate.where) == 2 else gate.kind
+        return name, formatter("gates.plain.critical", count=len(gate.where))
     measured = formatter(
         "gates.plain.measured-no-value" if said.value == NO_VALUE else "gates.plain.measured",
-        subject=formatter(f"gates.plain.subject.{kind}", metric=subject, where=[shortened(n, 40) for n in gate.where]),
         value=_with_unit(said.value, gate, gate.metric, formatter),
         bounds=_bounds(gate, gate.metric, formatter),
     )
     plain = f"gates.plain.why.{_reason(gate)}"
     why = formatter(plain) if formatter.language.has(plain) else said.why
-    return said.outcome, f"{measured} {why}".strip()
+    group = formatter.vocabulary.group_called(*gate.where) if len(gate.where) == 2 else ""
+    weakest = group and formatter("gates.plain.weakest", group=group)
+    return name, " ".join(filter(None, (measured, weakest, why if gate.outcome != "pass" else "")))
 
 
-def verdict_sentence(formatter: MetricFormatter, table: str = "verdict") -> str:
+def requirement_name(gate: GateResult, formatter: PlainFormatter) -> str:
+    """The name that the policy gave it, or else what it bounds, in plain words."""
+    if not gate.name.startswith(gate.metric or gate.kind):
+        return shortened(gate.name, LABEL)
+    if gate.metric is None:
+        return formatter("gates.plain.subject.no-critical-finding")
+    label = gate.label and formatter.vocabulary.called(gate.label)
+    subject = formatter.name(gate.metric, label)
+    if label and f"“{label}”" not in subject:
+        subject = formatter("gates.of-class", metric=subject, label=label)
+    return formatter(f"gates.plain.subject.{gate.kind}", metric=subject)
+
+
+def verdict_sentence(formatter: MetricFormatter) -> str:
     """Such as "Failed 1 of 3 gates". Only for a record with a verdict."""
     outcomes = [gate.outcome for gate in formatter.record.gates]
     verdict, total, undecided = formatter.record.verdict, len(outcomes), outcomes.count("inconclusive")
@@ -78,7 +87,7 @@ def verdict_sentence(formatter: MetricFormatter, table: str = "verdict") -> str:
         variant = "-two"
     elif verdict == "fail" and undecided:
         variant = "-open"
-    return formatter(f"gates.{table}.{verdict}{variant}", total=total, failed=outcomes.count("fail"), open=undecided)
+    return formatter(f"gates.verdict.{verdict}{variant}", total=total, failed=outcomes.count("fail"), open=undecided)
 
 
 def _reason(gate: GateResult, cause: str = "") -> str:

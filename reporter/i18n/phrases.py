@@ -9,6 +9,7 @@ import msgspec
 
 from reporter.i18n.language import NO_VALUE, Translator
 from reporter.i18n.text import shortened
+from reporter.i18n.vocabulary import Vocabulary
 from reporter.record import Record
 from reporter.record.findings import Finding, FindingText, Summary
 from reporter.record.measure import Measure, MetricInfo
@@ -25,12 +26,13 @@ class MetricFormatter:
     def __init__(self, record: Record, language: Translator) -> None:
         self.record, self.language = record, language
         self.unit = record.settings.unit and shortened(record.settings.unit, 40)
-        self.positive = record.data.positive and shortened(record.data.positive, 30)
+        self.vocabulary = Vocabulary(record, language)
+        self.positive = record.data.positive and self.vocabulary.called(record.data.positive)
         # The metrics that the glossary must explain.
         self.named: set[str] = set()
 
     def __call__(self, key: str, /, **values: Any) -> str:
-        return self.language.text(key, **values)
+        return self.language.text(key, **self.vocabulary.values | values)
 
     def sentences(self, table: str, said: Mapping[str, object], /, **values: Any) -> str:
         """The table's texts whose entries in `said` are true, in that order."""

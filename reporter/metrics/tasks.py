@@ -32,14 +32,14 @@ class TaskFamily:
         return self.terms.classifies
 
 
-_amounts = partial(TaskFamily, terms=NumericRows, analyses=AmountDescription)
-_classes = partial(TaskFamily, terms=ClassRows, baselines=baseline.for_classes, analyses=ClassDescription)
+_amounts = partial(TaskFamily, terms=NumericRows, analyses=AmountDescription, displayed=displayed.AMOUNTS)
+_classes = partial(
+    TaskFamily, terms=ClassRows, baselines=baseline.for_classes, analyses=ClassDescription, displayed=displayed.CLASSES
+)
 
 TASKS: dict[Task, TaskFamily] = {
-    "regression": _amounts(
-        baselines=baseline.for_regression, primaries=primary.for_regression, displayed=displayed.REGRESSION
-    ),
-    "forecast": _amounts(baselines=baseline.for_forecast, primaries=primary.for_forecast, displayed=displayed.FORECAST),
-    "binary": _classes(primaries=primary.for_binary, displayed=displayed.BINARY),
-    "multiclass": _classes(primaries=primary.for_multiclass, displayed=displayed.MULTICLASS),
+    "regression": _amounts(baselines=baseline.for_regression, primaries=primary.for_regression),
+    "forecast": _amounts(baselines=baseline.for_forecast, primaries=primary.for_forecast),
+    "binary": _classes(primaries=primary.for_binary),
+    "multiclass": _classes(primaries=primary.for_multiclass),
 }

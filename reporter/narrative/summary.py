@@ -2,22 +2,27 @@
 
 from collections.abc import Collection
 
-from reporter.i18n.phrases import weakest_first
-from reporter.metrics.tasks import TASKS
-from reporter.narrative.leaderboard import Standing, value_of
+from reporter.i18n.gate_phrases import requirement_name
+from reporter.i18n.phrases import PlainFormatter
+from reporter.narrative.gain import gain_notes, kind_of_result
+from reporter.narrative.leaderboard import Standing
+from reporter.narrative.next_step import first_unmet, rows_to_settle, threshold_meets
 from reporter.narrative.text_context import TextContext
 from reporter.record import Record
 from reporter.record.findings import Finding, Summary
+from reporter.record.gates import GateResult
 
 # Findings that qualify a recommendation.
 _TRADE_OFFS = ("lower-average-heavier-tail", "trade-off", "worse-slice")
-# These restate a result, which the summary tells in its own words.
-_RESULTS = (
-    "misses-positives", "false-alarms", "identical-predictions", "best-lacks-skill", "near-chance", "barely-beats-mean",
-    "worse-than-naive", "worse-than-benchmark", "worse-than-constant", "worse-than-mean",
+# These restate where the models stand, how the decisions fall, and that there is no skill.
+_OF_STANDING = ("worse-than-champion", "no-real-difference", "identical-predictions")
+_OF_DECISIONS = ("misses-positives", "false-alarms", "accuracy-paradox")
+_OF_THRESHOLD = (*_OF_DECISIONS, "worse-than-constant", "class-never-predicted")
+_OF_SKILL = (
+    "worse-than-naive", "worse-than-benchmark", "worse-than-constant", "worse-than-mean", "barely-beats-mean",
+    "near-chance", "scores-reversed", "best-lacks-skill",
 )  # fmt: skip
-# More rows can settle a gate that is open for one of these reasons.
-_FOR_WANT_OF_ROWS = ("interval-crosses", "no-interval")
+_INNER_QUOTES = str.maketrans("“”", "‘’")
 
 
 def summarise(record: Record, standing: Standing | None, leading: Collection[str], context: TextContext) -> Summary:
@@ -30,31 +35,40 @@ def summarise(record: Record, standing: Standing | None, leading: Collection[str
 
 class _Writer:
     def __init__(self, record: Record, leading: Collection[str], context: TextContext) -> None:
-        self.record, self.context = record, context
+        assert record.skill
+        self.record, self.skill, self.context = record, record.skill, context
         self.shown = [each for each in record.findings if each.merged_into is None and each.severity != "info"]
         self.concerns = [each for each in self.shown if each.severity != "caution"]
         self.leading = [each for each in self.shown if each.severity == "critical" or each.code in leading]
         self.trade_offs = [each for each in self.shown if each.code in _TRADE_OFFS]
+        # What the summary tells in its own words, so that the list of risks need not.
+        self.told = [each.code for each in self.shown if self._is_restated(each)]
+
+    def _is_restated(self, finding: Finding) -> bool:
+        if finding.code in _OF_SKILL:
+            return self.skill.outcome != "beats" or finding.code == "barely-beats-mean"
+        if finding.code == "identical-predictions":
+            return len(self.record.models) == 2
+        counted = finding.code in (*_OF_DECISIONS, "heavy-tail") and finding.severity == "caution"
+        return counted or finding.code in _OF_STANDING
 
     def report(self, standing: Standing | None) -> Summary:
-        kind, notes, versus = _kind(self.record), _notes(self.record), self._champion(standing)
-        against = self._say(f"champion.{versus}.result") if versus else ""
-        first = next((each for each in self.leading if each.code not in _RESULTS), None)
-        alarm = self._part(first, "plain") if first and first in self.concerns else ""
-        # Losing to the champion, or copying it, is itself one of the concerns.
-        counted = not alarm and versus not in ("worse", "identical") and self.record.verdict in (None, "pass")
-        results = [self._of_skill("result"), "" if alarm else against]
-        # The risks list every concern, and the cautions about the whole report or its primary metric.
-        unlisted = first and first not in self.concerns and first.metrics and self.record.primary not in first.metrics
+        kind, notes, versus = kind_of_result(self.record), gain_notes(self.record), self._champion(standing)
+        results = (*_OF_STANDING, *_OF_DECISIONS, *_OF_SKILL)
+        alarm = next((each for each in self.leading if each in self.concerns and each.code not in results), None)
+        self.told += [alarm.code] if alarm else []
+        headline = [
+            self._verdict("headline"),
+            self._conclusion(self._of_skill("result"), self._say(f"champion.{versus}.result") if versus else ""),
+            self._part(alarm, "plain") if alarm else "",
+        ]
         plain = [
-            self._sentence(against) if alarm and against else "",
+            self._readings() or ("" if self.skill.metric == "cost" else self._of_skill("measure")),
             self._margin(standing, versus) if standing and versus in ("better", "worse") else "",
             self._say("comparison.split.plain") if versus == "split" else "",
-            self._skill_in_plain(),
             self._say(f"{kind}.plain", **notes),
-            *(self._part(each, "plain") for each in self.trade_offs if each not in self.concerns),
-            self._part(first, "plain") if first and unlisted else "",
-            self._say("scope.plain"),
+            self._say("money.plain", **notes),
+            self._say("scope.weighted") if "weight" in self.record.data.columns else "",
         ]
         paragraph = [
             self._scope(),
@@ -65,28 +79,27 @@ class _Writer:
             self._verdict("paragraph"),
         ]
         return Summary(
-            headline=_joined([self._verdict("headline"), self._conclusion(results, counted), alarm]),
+            headline=_joined(headline),
             paragraph=_joined(paragraph),
             plain=_joined(plain),
             next_step=self._next_step(versus),
+            told=self.told,
         )
 
     def comparison(self, standing: Standing) -> Summary:
         table = f"comparison.{standing.outcome}"
-        trade_offs = self.trade_offs
-        told = (*_TRADE_OFFS, "identical-predictions") if standing.outcome == "identical" else _TRADE_OFFS
-        self.concerns = [each for each in self.concerns if each.code not in told]
-        if standing.outcome == "split":
-            trade_offs = [each for each in trade_offs if each.code == "worse-slice"]
-        ending = [self._part(each, "plain") for each in trade_offs]
-        advised = [*(each for each in self.concerns if each in self.leading), *trade_offs]
+        trade_offs = [each for each in self.trade_offs if standing.outcome != "split" or each.code == "worse-slice"]
+        self.told += [each.code for each in self.trade_offs if each not in trade_offs]
+        advised = [each for each in self.concerns if each in self.leading and each.code != "identical-predictions"]
         unsettled = self._say("next.unsettled") if self._readings() else ""
-        results = [self._say(f"{table}.result", qualified=bool(trade_offs)), self._of_skill("result")]
+        ending = [self._part(each, "plain") for each in trade_offs]
+        result = self._say(f"{table}.result", qualified=bool(trade_offs))
         return Summary(
-            headline=self._conclusion(results, counted=True),
+            headline=self._conclusion(result, self._of_skill("result")),
             paragraph=_joined([self._scope(), self._say(f"{table}.paragraph"), self._skill_in_numbers(), *ending]),
-            plain=_joined([self._say(f"{table}.plain"), self._readings(), *ending, self._say("scope.plain")]),
-            next_step=self._advice(advised) or unsettled or self._say(f"{table}.next_step"),
+            plain=_joined([self._say(f"{table}.plain"), self._readings()]),
+            next_step=self._advice([*advised, *trade_offs]) or unsettled or self._say(f"{table}.next_step"),
+            told=self.told,
         )
 
     def _say(self, key: str, **values: object) -> str:
@@ -98,34 +111,23 @@ class _Writer:
     def _advice(self, findings: list[Finding]) -> str:
         return next(filter(None, (self._part(each, "advice") for each in findings)), "")
 
-    def _sentence(self, result: str) -> str:
-        return self._say("sentence", result=result)
-
-    def _conclusion(self, results: list[str], counted: bool) -> str:
-        """The results as sentences. The last one counts the concerns that they do not already tell."""
+    def _conclusion(self, *results: str) -> str:
+        """The results as sentences. The last one counts the concerns that the summary does not tell."""
         *first, last = filter(None, results)
-        skill = self.record.skill
-        told = _RESULTS if skill and skill.outcome != "beats" else ()
-        number = sum(each.code not in told for each in self.concerns) if counted else 0
-        ending = self._say("sentence_with_concerns", result=last, number=number) if number else self._sentence(last)
-        return _joined([*map(self._sentence, first), ending])
+        number = sum(each.code not in self.told for each in self.concerns)
+        ending = self._say("sentence_with_concerns" if number else "sentence", result=last, number=number)
+        return _joined([*(self._say("sentence", result=each) for each in first), ending])
 
     def _of_skill(self, name: str) -> str:
-        assert self.record.skill
-        return self.context.tell_of(self.record.skill, name)
-
-    def _skill_in_plain(self) -> str:
-        return self._readings() or self._of_skill("judged")
+        return self.context.tell_of(self.skill, name)
 
     def _readings(self, name: str = "reading") -> str:
         """Where the outcome depends on the horizon, what each reading of it would mean."""
-        skill = self.record.skill
-        readings = skill.readings.values() if skill and skill.doubt == "horizon" else ()
+        readings = self.skill.readings.values() if self.skill.doubt == "horizon" else ()
         return _joined([self.context.tell_of(each, name) for each in readings])
 
     def _skill_in_numbers(self) -> str:
-        skill = self.record.skill
-        return self._readings("values") or (self._of_skill("values") if skill and skill.baseline else "")
+        return self._readings("values") or (self._of_skill("values") if self.skill.baseline else "")
 
     def _scope(self) -> str:
         data = self.record.data
@@ -152,8 +154,7 @@ class _Writer:
 
     def _margin(self, standing: Standing, versus: str | None) -> str:
         best, rival = standing.best_value, standing.rival_value
-        ours, theirs = (best, rival) if versus == "better" else (rival, best)
-        return self._say("champion.margin", challenger_value=ours, champion_value=theirs)
+        return self._say("champion.margin", champion_value=rival if versus == "better" else best)
 
     def _verdict(self, part: str) -> str:
         verdict, gates = self.record.verdict, self.record.gates
@@ -163,58 +164,39 @@ class _Writer:
         return self._say(f"verdict.{verdict}.{part}", named=named, total=len(gates))
 
     def _next_step(self, versus: str | None) -> str:
-        verdict, advice = self.record.verdict, self._advice(self.concerns)
-        if self.concerns and not advice:
-            advice = self._say("next.look")
-        if verdict == "fail":
-            return _joined([self._say("next.fail"), advice])
-        if verdict == "inconclusive":
-            open_gates = [gate for gate in self.record.gates if gate.outcome == verdict]
-            rows_help = all(gate.why in _FOR_WANT_OF_ROWS for gate in open_gates)
-            return _joined([self._say("next.more_rows" if rows_help else "next.supply"), advice])
-        if verdict == "pass":
-            return _joined([self._say("next.pass_with_concerns"), advice]) if advice else self._say("next.pass")
+        notes = gain_notes(self.record)
+        if gate := first_unmet(self.record):
+            return self._on_gate(gate, notes)
         if versus and versus != "better":
-            others = [
-                each for each in self.concerns if each.code not in ("worse-than-champion", "identical-predictions")
-            ]
+            others = [each for each in self.concerns if each.code not in _OF_STANDING]
             return _joined([self._say(f"champion.{versus}.next_step"), self._advice(others)])
-        if versus and not advice:
+        # Another threshold settles what the present one gets wrong.
+        threshold = self._say("next.threshold", **notes)
+        concerns = [each for each in self.concerns if not threshold or each.code not in _OF_THRESHOLD]
+        advice = self._advice(concerns) or (self._say("next.look") if concerns else "")
+        if self.record.verdict == "pass" and advice:
+            return _joined([self._say("next.pass_with_concerns"), advice])
+        if advice or threshold:
+            return _joined([advice, threshold])
+        if unsettled := self._say("next.unsettled"):
+            return unsettled
+        if self.record.verdict == "pass":
+            return self._say("next.pass")
+        if versus:
             return self._advice(self.trade_offs) or self._say("champion.better.next_step")
-        unsettled = self._say("next.unsettled")
-        return advice or unsettled or self._advice(self.leading) or self._say("next.decide")
+        return self._advice(self.leading) or self._say("next.decide")
 
-
-def _kind(record: Record) -> str:
-    """The table of sentences on the result: that of the best measure the rows allow for the task."""
-
-    def has(key: str) -> bool:
-        return value_of(record.metrics, key) is not None
-
-    if not TASKS[record.task].classifies:
-        if not has("mae"):
-            return "nothing"
-        return "errors" if record.metrics["mae"].value else "exact"
-    if has("accuracy"):
-        return "detection" if record.data.positive is not None and has("recall") else "classes"
-    return "ranking" if has("roc_auc") else "nothing"
-
-
-def _notes(record: Record) -> dict[str, object]:
-    """What the sentences on the result need beside the record."""
-    mae, median = (value_of(record.metrics, key) for key in ("mae", "medae"))
-    recalls = {label: value_of(group.metrics, "recall") for label, group in record.classes.items()}
-    weakest = next(iter(weakest_first(record, "recall")), None)
-    return {
-        # The mean error is no typical one where most errors are far smaller.
-        "typical": mae is not None and median is not None and mae <= 1.5 * median,
-        "weakest": weakest,
-        "weakest_recall": None if weakest is None else recalls[weakest],
-        "as_weak": 0 if weakest is None else list(recalls.values()).count(recalls[weakest]) - 1,
-        # The metric that the sentence on skill has given.
-        "told": record.skill.metric if record.skill and record.skill.baseline else None,
-        "found": [finding.code for finding in record.findings],
-    }
+    def _on_gate(self, gate: GateResult, notes: dict[str, object]) -> str:
+        name = requirement_name(gate, PlainFormatter(self.record, self.context.language))
+        name = name.translate(_INNER_QUOTES)
+        needed, movable = rows_to_settle(gate, self.record.data.rows), threshold_meets(gate, self.record)
+        step = self._say("next.gate", gate=gate, requirement=name, needed=needed, movable=movable, **notes)
+        if gate.outcome != "fail" or movable:
+            return step
+        # Advice to move the threshold is void where every threshold was tried.
+        useful = [each for each in self.shown if not self.record.best_threshold or each.code not in _OF_DECISIONS]
+        bearing = [each for each in useful if gate.metric in each.metrics or each.severity == "critical"]
+        return _joined([step, self._advice(bearing or [each for each in useful if each in self.concerns])])
 
 
 def _joined(sentences: list[str]) -> str:

@@ -34,6 +34,8 @@ class TextContext:
         self, language: Translator, record: Record, facts: Mapping[str, Any], tells: Mapping[str, Tell]
     ) -> None:
         self.language, self._record, self._formatter = language, record, MetricFormatter(record, language)
+        plain = PlainFormatter(record, language)
+        facts = {**facts, **plain.vocabulary.values}
         self._tells, self._scope = tells, for_expressions(facts)
         self._values = {
             **facts,
@@ -41,7 +43,8 @@ class TextContext:
             "tell_of": self.tell_of,
             "show": self._show,
             "both": self._both,
-            "both_plainly": partial(self._both, formatter=PlainFormatter(record, language)),
+            "both_plainly": partial(self._both, formatter=plain),
+            "likely": lambda key: plain.measured(key, record.metrics[key])[1],
             "change": self._change,
             "aspect": self._aspect,
             "share": self._share,

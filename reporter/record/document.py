@@ -30,6 +30,9 @@ class Described(Part, kw_only=True):
     risk_tier: str | None = None
     limitations: str | None = None
     monitoring_plan: str | None = None
+    # The reader's own words: for one row and for several, and for each class by its label.
+    case: tuple[str, str] | None = None
+    labels: dict[str, str] = {}
 
 
 class Document(Described, kw_only=True):

@@ -48,9 +48,11 @@ class Check(Part, kw_only=True):
 
 
 class Summary(Part, kw_only=True):
-    # The conclusion, in one sentence without jargon.
+    # The conclusion, without jargon.
     headline: str
     # One paragraph for a reviewer, and one without jargon for a manager. Neither repeats the headline.
     paragraph: str
     plain: str
     next_step: str
+    # The codes of the findings that it tells in its own words.
+    told: list[str] = []

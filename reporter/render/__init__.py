@@ -41,14 +41,12 @@ def _made(
     language = Translator(lang or record.settings.lang or "en", template_folder(config))
     accent = legible(checked(record.document).accent or DEFAULT_ACCENT)
     executive = (audience or record.settings.audience) == "executive"
-    tree = document_tree(MetricFormatter(record, language), accent, executive)
+    formatter = MetricFormatter(record, language)
+    tree = document_tree(formatter, accent, executive)
     illustrated = any(isinstance(node, Figures) and node.rows for node in tree.first_page)
     shown: dict[str, Any] = {"record": record, "tree": tree, "executive": executive, "opening_figures": illustrated}
     if "html" in formats:
         yield "report.html", to_html("report.html", language, record.document, **shown)
     if "pdf" in formats:
-        attached = {"report.json": encode(record)}
-        yield (
-            "report.pdf",
-            to_pdf("report.html", language, record.document, created=record.created, attachments=attached, **shown),
-        )
+        shown |= {"created": record.created, "attachments": {"report.json": encode(record)}, "one_page": executive}
+        yield "report.pdf", to_pdf("report.html", language, record.document, **shown)

@@ -10,7 +10,6 @@ from reporter.metrics.tasks import TASKS
 from reporter.record.evaluation import Comparison
 from reporter.record.measure import Difference
 from reporter.render.group_tables import main_metrics
-from reporter.render.key_numbers import likely_note
 from reporter.render.method import differing_thresholds
 from reporter.render.model import Cell, Column, TableBlock, bars, label_column, stacked
 
@@ -25,25 +24,17 @@ def opening_ranking(formatter: PlainFormatter, comparison: Comparison) -> TableB
     measures = [formatter.record.models[name].metrics.get(key) for name in names]
     rows = []
     for name, measure, bar in zip(names, measures, bars(measures), strict=True):
-        value, interval = formatter.measured(key, measure)
-        rows.append(
-            [
-                _model(formatter, comparison, name, 44),
-                Cell(value, style="n strong"),
-                Cell(interval or NO_VALUE, style="n soft"),
-                bar,
-            ]
-        )
+        value = formatter.measured(key, measure)[0]
+        rows.append([_model(formatter, comparison, name, 44), Cell(value, style="n strong"), bar])
     columns = [
         label_column(formatter("tables.model")),
         Column(formatter.name_and_unit(key), 21),
-        Column(formatter("numbers.range"), 20),
-        Column(formatter(f"tables.direction.{formatter.info(key).direction}"), 25, "column"),
+        Column(formatter(f"tables.direction.{formatter.info(key).direction}"), 34, "column"),
     ]
     ranged = any(each and each.low is not None for each in measures)
     said = {"opening-cut" if len(names) < len(comparison.ranking) else "opening": True, "overlap": ranged}
     note = formatter.sentences("tables.ranking", said, shown=len(names), total=len(comparison.ranking))
-    note += " " + likely_note(formatter, ranged)
+    note += f" {formatter('numbers.bars')}" if ranged else ""
     return TableBlock(columns, rows, [note] if any(each and each.value is not None for each in measures) else [])
 
 

@@ -68,6 +68,14 @@ def shares(
     return plot.drawing()
 
 
+def gains(language: Translator, accent: str, curve: Curve, marks: Sequence[Point]) -> Drawing:
+    """Positives reached against rows picked, in counts."""
+    plot = Plot(*(number_axis(values, language, pad=0, whole=True) for values in (curve.x, curve.y)))
+    plot.line([0, curve.x[-1]], [0, curve.y[-1]], GUIDE_PEN)
+    _curves(plot, [curve], marks, accent)
+    return plot.drawing()
+
+
 def timeline(language: Translator, accent: str, line: Timeline, dated: bool) -> Drawing:
     time = date_axis(line.time, language) if dated else number_axis(line.time, language, pad=0, whole=True)
     plot = Plot(time, number_axis([*line.actual, *line.predicted], language))

@@ -7,6 +7,7 @@ from typing import Any
 
 from reporter.i18n.phrases import MetricFormatter
 from reporter.i18n.text import shortened
+from reporter.i18n.vocabulary import round_total
 from reporter.metrics.tasks import TASKS
 from reporter.record.charts import Cloud, Curve
 from reporter.record.horizon import HorizonSpan
@@ -15,20 +16,8 @@ from reporter.render import class_tables, drawings, group_tables
 from reporter.render.colour import ACTUAL_PEN, MOST_LINES, Pen, pens
 from reporter.render.model import Drawing, Figure, Figures, Key
 
-# The first two that a record has go on the first page, so their words are free of jargon.
-_OPENING = (
-    "model-errors",
-    "timeline",
-    "actual-predicted",
-    "error-quantiles",
-    "small-confusion",
-    "model-roc",
-    "gains",
-    "class-recall",
-    "mix-ups",
-    "precision-recall",
-    "model-precision-recall",
-)
+# The first that a record has goes on the first page, so their words are free of jargon.
+_OPENING = ("timeline", "actual-predicted", "gains", "class-recall", "small-confusion")
 # The axes that are in the unit of the actuals.
 _IN_UNITS = {
     "timeline": ("y",),
@@ -51,11 +40,9 @@ def figures(formatter: MetricFormatter, accent: str, opening_only: bool) -> tupl
     planned = {name: (figure, draw) for name, figure, draw in (*plan.models(), *own)}
     if worst := group_tables.worst_rows(formatter):
         planned["worst"] = worst, None
-    if "gains" in planned:  # with two classes, the matrix says the same
+    if formatter.positive:  # with two classes, the matrix says the same
         planned.pop("class-recall", None)
-    opening = [name for name in _OPENING if name in planned][:2]
-    if any(planned[name][0].wide for name in opening):
-        opening = opening[:1]
+    opening = [name for name in _OPENING if name in planned][:1]
     rest = [] if opening_only else [name for name in planned if name not in opening]
     rest.sort(key=lambda name: name == "taylor")  # the tallest must not share the heading's row
     finished = [
@@ -183,18 +170,19 @@ class _Plan:
         charts, facts = self.charts, self.record.diagnostics.classes
         recall, fpr, precision = (self.value(key) for key in ("recall", "fpr", "precision"))
         prevalence = facts.prevalence if facts else None
-        if rows := charts.thresholds[::-1]:
-            gains = Curve(x=[0, *(row.flagged for row in rows), 1], y=[0, *(row.recall for row in rows), 1])
-            flagged = None if None in (recall, fpr, prevalence) else fpr + prevalence * (recall - fpr)  # type: ignore[operator]
-            yield self._shares("gains", {"": gains}, (0, 1), flagged, recall)
+        if (rows := charts.thresholds[::-1]) and prevalence:
+            total = round_total(self.record)
+            real = total * prevalence
+            picked, reached = (total * row.flagged for row in rows), (real * row.recall for row in rows)
+            gains = Curve(x=[0, *picked, total], y=[0, *reached, real])
+            marks = [] if recall is None or fpr is None else [((total - real) * fpr + real * recall, real * recall)]
+            yield self.figure("gains", drawings.gains, gains, marks, said={"dot": marks}, total=total)
         classes = len(self.record.data.labels)
         if charts.roc:
             which = "largest" if len(charts.roc) < classes else "classes"
             yield self._shares("roc", charts.roc, (0, 1), fpr, recall, after={which: not self._single(charts.roc)})
         if curves := charts.precision_recall:
             level = None if prevalence is None else (prevalence, prevalence)
-            # Without decisions there is no matrix, and this figure takes its place on the first page.
-            plain = {} if self.record.confusion else dict.fromkeys(("title", "x", "y"), "plain")
             yield self._shares(
                 "precision-recall",
                 curves,
@@ -203,7 +191,6 @@ class _Plan:
                 precision,
                 before={"guide": level},
                 after={"largest": not self._single(curves) and len(curves) < classes},
-                variants=plain,
                 prevalence=prevalence,
             )
         if charts.thresholds:

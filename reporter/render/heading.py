@@ -10,13 +10,13 @@ def title(formatter: MetricFormatter) -> str:
     if record.document.title:
         return shortened(record.document.title, 120)
     if record.kind == "comparison" and record.comparison:
-        names = [shortened(name, 40) for name in record.models]
+        names = list(map(formatter.vocabulary.model_called, record.models))
         return formatter(
             "document.compared-two" if len(names) == 2 else "document.compared", names=names, count=len(names)
         )
     if (origin := record.provenance.origins[0]) == Origin(name="model"):  # a table in memory, which has no name
         return formatter("document.untitled")
-    return shortened(origin.name, 120)
+    return formatter.vocabulary.model_called(origin.name) if origin.model else shortened(origin.name, 120)
 
 
 def byline(formatter: MetricFormatter) -> list[str]:
@@ -24,7 +24,8 @@ def byline(formatter: MetricFormatter) -> list[str]:
     origin, document = record.provenance.origins[0], record.document
     parts = []
     if record.kind == "report" and (model := origin.model) and model.name and model.version:
-        parts.append(formatter("method.version", name=shortened(model.name, LABEL), version=model.version))
+        version = formatter("method.version", name=shortened(model.name, LABEL), version=model.version)
+        parts += [version] if version != title(formatter) else []
     elif record.kind == "report" and document.title:
         parts.append(shortened(origin.name, LABEL))
     rows = "document.rows-left-out" if record.data.rows_left_out else "document.rows"

@@ -50,13 +50,14 @@ def to_pdf(
     *,
     created: str,
     attachments: Mapping[str, bytes] | None = None,
+    one_page: bool = False,
     **values: Any,
 ) -> bytes:
     """The same page as PDF/A-3, dated by `created` (ISO 8601), with files attached by name."""
     from reporter.render.pdf import typeset
 
     page = _filled(layout, language, document, "print", values | {"created": created})
-    return typeset(page, _fonts(language), created, attachments or {})
+    return typeset(page, _fonts(language), created, attachments or {}, one_page)
 
 
 def checked(document: Document | None) -> Document:

@@ -27,11 +27,15 @@ _INSTALL = {
     "arch": "sudo pacman -S pango",
     "suse": "sudo zypper install pango",
 }
+# In points: what a page that overflows is set in, until it fits.
+_SMALLER = (9.5, 8.5, 7.5, 6.5, 5.5)
 # Pango and Fontconfig are not safe to use from several threads.
 _ONE_AT_A_TIME = threading.Lock()
 
 
-def typeset(page: str, fonts: Mapping[str, Path], created: str, attachments: Mapping[str, bytes]) -> bytes:
+def typeset(
+    page: str, fonts: Mapping[str, Path], created: str, attachments: Mapping[str, bytes], one_page: bool = False
+) -> bytes:
     with _ONE_AT_A_TIME:
         weasyprint = _weasyprint()
         when = datetime.fromisoformat(created)
@@ -45,9 +49,14 @@ def typeset(page: str, fonts: Mapping[str, Path], created: str, attachments: Map
             html = weasyprint.HTML(string=page, url_fetcher=_fetcher(weasyprint, fonts))
             faces = (*re.findall(r"@font-face[^}]*", page), *((path, path.stat().st_mtime) for path in fonts.values()))
             config = _font_configuration(faces, hour=time.monotonic() // 3600)
-            return html.write_pdf(
-                font_config=config, pdf_variant="pdf/a-3a", attachments=attached, finisher=_warn_of_missing_letters
-            )
+            options = {"pdf_variant": "pdf/a-3a", "attachments": attached}
+            document = html.render(config, **options)
+            if one_page and len(document.pages) > 1:
+                sheets = (weasyprint.CSS(string=f"html {{ font-size: {size}pt !important }}") for size in _SMALLER)
+                smaller = (html.render(config, stylesheets=[sheet], **options) for sheet in sheets)
+                # A user's template may add more than any page can hold.
+                document = next((each for each in smaller if len(each.pages) == 1), document)
+            return document.write_pdf(finisher=_warn_of_missing_letters, **options)
 
 
 def install_command() -> str:

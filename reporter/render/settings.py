@@ -31,7 +31,9 @@ def read_document(config: Config) -> Document:
 def _settings(config: Config) -> DocumentSettings:
     given = config.sections.get("document")
     if isinstance(given, dict):
-        given = {key.replace("-", "_"): _as_text(value) for key, value in given.items()}
+        given = {key.replace("-", "_"): value if key == "case" else _as_text(value) for key, value in given.items()}
+        if isinstance(noun := given.get("case"), str):  # in a language without plurals
+            given["case"] = [noun, noun]
         if isinstance(paper := given.get("paper"), str):
             given["paper"] = paper.capitalize()
         if not re.match(ACCENT, str(given.get("accent", "#000"))):

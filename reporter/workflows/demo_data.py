@@ -45,7 +45,6 @@ def _store_demand(random: np.random.Generator, stores: int = 40, past: int = 182
         "time": day[:, past:].ravel(),
         "quantile": {0.1: 0.9 * forecast, 0.9: 1.1 * forecast},
         "history": {"series": store[:, :past].ravel(), "time": day[:, :past].ravel(), "actual": sold[:, :past].ravel()},
-        "season": 7,
         "horizon": "all",
         "unit": "units",
     }
@@ -85,34 +84,40 @@ def _ticket_routing(random: np.random.Generator, rows: int = 3000) -> dict[str, 
     }
 
 
-def _document(title: str, use: str) -> str:
-    return f'[document]\ntitle = "{title}"\nintended_use = "{use}"\nlimitations = "The data are simulated."\n'
+def _document(title: str, use: str, noun: str) -> str:
+    return f"""[document]
+title = "{title}"
+intended_use = "{use}"
+case = ["{noun}", "{noun}s"]
+limitations = "The data are simulated."
+"""
 
 
 EXAMPLES = (
     Example(
         "house-prices",
         {"model": "gradient boosting", "loss": "squared_error", "max_depth": 4},
-        _document("House price model", "A first estimate of a home's sale price."),
+        _document("House price model", "A first estimate of a home's sale price.", "home"),
         _house_prices,
     ),
     Example(
         "store-demand",
         {"model": "exponential smoothing", "horizon": 28},
-        _document("Store demand forecast", "Ordering stock four weeks ahead."),
+        _document("Store demand forecast", "Ordering stock four weeks ahead.", "store-day"),
         _store_demand,
     ),
     Example(
         "customer-churn",
         {"model": "logistic regression", "C": 1.0},
-        _document("Customer churn model", "Choosing whom to call before they leave.")
+        'cost_miss = 90\ncost_false_alarm = 10\ncurrency = "EUR"\n\n'
+        + _document("Customer churn model", "Choosing whom to call before they leave.", "customer")
         + '\n[[gate]]\nmetric = "roc_auc"\nmin = 0.75\n\n[[gate]]\nmetric = "recall"\nmin = 0.5\n',
         _churn,
     ),
     Example(
         "ticket-routing",
         {"model": "linear classifier on TF-IDF", "ngrams": 2},
-        _document("Support ticket routing", "Sending each new ticket to a team."),
+        _document("Support ticket routing", "Sending each new ticket to a team.", "ticket"),
         _ticket_routing,
     ),
 )

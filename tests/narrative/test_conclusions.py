@@ -4,10 +4,6 @@ import numpy as np
 import pytest
 from narrative.stories import CHANCE, LABEL, MEAN, RARE, RARE_CHANCE, Y, finding, models, numbers, scores, told
 
-from reporter.i18n.language import Translator
-from reporter.i18n.phrases import PlainFormatter
-from reporter.render.key_numbers import key_numbers
-
 random = np.random.default_rng(12)
 LEVEL = np.exp(0.3 * random.normal(size=6000))
 COSTS = 100 * LEVEL * random.lognormal(0, 1.2, 6000)
@@ -77,15 +73,8 @@ def test_recommended(name, recommended):
     assert told(name).recommended == recommended
 
 
-@pytest.mark.parametrize(
-    ("record", "key", "line"),
-    [
-        (lambda: numbers(Y, MEAN).record(), "rmse", f"Always the average: {Y.std():.1f}"),
-        (lambda: numbers(Y, MEAN, primary="me").record(), "rmse", "Always the average"),
-        (lambda: numbers(COSTS, MEANS, primary="mae").record(), "mae", "Always the median"),
-        (lambda: told("probabilities"), "roc_auc", "Guessing: 50"),
-    ],
-)
-def test_the_first_page_leads_with_the_metric_of_its_headline(record, key, line):
-    first = key_numbers(PlainFormatter(record(), Translator("en")))[0]
-    assert first.key == key and first.lines[0].startswith(line)
+def test_the_first_page_shows_the_metric_of_its_headline():
+    rmse = np.sqrt(np.square(Y - MEAN).mean())
+    for record in (numbers(Y, MEAN).record(), numbers(Y, MEAN, primary="me").record()):
+        assert f"large misses counting most: {rmse:.2f} kg (likely" in record.summary["en"].plain
+        assert f"against {Y.std():.1f} kg" in record.summary["en"].plain

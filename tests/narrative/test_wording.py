@@ -6,7 +6,6 @@ from fractions import Fraction
 from pathlib import Path
 from typing import get_args
 
-import msgspec
 import numpy as np
 import pytest
 from hypothesis import given
@@ -50,7 +49,8 @@ def keys(lang):
 
 
 def sentences(record, lang):
-    yield from msgspec.structs.astuple(record.summary[lang])
+    summary = record.summary[lang]
+    yield from (summary.headline, summary.paragraph, summary.plain, summary.next_step)
     for each in record.findings:
         yield from filter(None, (each.wording[lang].text, each.wording[lang].plain, each.wording[lang].advice))
 
@@ -106,7 +106,7 @@ def test_language_files_decide_nothing(lang):
 def test_nine_in_ten_starts_at_the_same_number_of_rows_everywhere(rows, told_of_p90):
     record = numbers(Y[:rows], MEAN[:rows]).record()
     assert ("nine out of ten" in finding(record, "reading-size").text) == told_of_p90
-    assert ("9 cases out of 10" in record.summary["en"].plain) == told_of_p90
+    assert ("9 in 10 cases" in record.summary["en"].plain) == told_of_p90
 
 
 @pytest.mark.parametrize("lang", languages())
@@ -154,8 +154,8 @@ def test_wording_is_as_recorded():
             "Send the report for sign-off",
         ),
         ("passes with a concern", "; one concern needs attention", "Resolve or accept"),
-        ("fails", "met. The model beats", "Do not release"),
-        ("too close to call", "cannot show", "test on more cases"),
+        ("fails", "met. The model beats", "Hold the release until the requirement “Average error” is met"),
+        ("too close to call", "cannot show", "no practical test"),
         ("gate without a metric", "cannot show", "supply what"),
         ("beats the champion", "does better than the current one", "as the replacement"),
         ("loses to the champion", "does worse than the current one", "Keep the current model"),
@@ -163,7 +163,7 @@ def test_wording_is_as_recorded():
         ("clear winner", "“b” is the best", "Choose “b”"),
         ("two equal", "cannot tell", "on cost or simplicity"),
         ("average or tail", "depends on how large misses count", "Say which errors matter"),
-        ("rare event", "ranks the positive cases", "Replace the default threshold"),
+        ("rare event", "ranks the positive cases", "Choose a threshold. Of every 1,000 cases"),
     ],
 )
 def test_headline_and_next_step_agree_with_the_outcome(name, headline, next_step):
@@ -246,8 +246,8 @@ def test_any_scores(table, options, scale):
         assert_well_formed(record)
         if finding(record, "misses-positives"):
             assert record.metrics["fn"].value > record.metrics["fp"].value
-        if "finds all" in record.summary["en"].plain:
-            assert record.metrics["fn"].value == 0
+        if "picks none" in record.summary["en"].plain:
+            assert record.metrics["tp"].value == record.metrics["fp"].value == 0
 
 
 @given(

@@ -45,7 +45,7 @@ def test_every_record_makes_a_whole_page(case, any_case, lang, parsed):
 def test_the_executive_page_opens_the_review_and_has_no_jargon(case, name, parsed):
     executive, review = (parsed(html(case(name), audience=audience)).text for audience in ("executive", "review"))
     assert re.findall(JARGON, executive, re.IGNORECASE) == []
-    assert review.startswith(executive.partition("These results describe")[0])
+    assert review.startswith(executive.partition("The full review of report")[0])
 
 
 def test_tables_hold_the_records_numbers(case, parsed):
@@ -105,10 +105,10 @@ def test_the_method_is_stated(case, parsed):
 def test_the_verdict_leads_and_only_gates_make_one(case, parsed):
     record = case("challenger")
     text = parsed(html(record)).text
-    assert text.index("Failed 1 of 2 requirements") < text.index(record.summary["en"].headline)
+    assert record.summary["en"].headline.startswith("Not every requirement is met.")
     assert "Slices that got worse" in text
     assert re.search(r"MAE [\d.]+ [\d.]+ −[\d.]+ −[\d.]+ to −[\d.]+ < 0.001 better", text)
-    assert "verdict" not in str(parsed(html(case("regression"))).elements)
+    assert "judged" not in str(parsed(html(case("regression"))).elements)
 
 
 @pytest.mark.parametrize(("p", "reading"), [(0.039, "better"), (0.045, "unclear")])
@@ -123,18 +123,27 @@ def test_the_comparison_table_uses_the_summarys_bar(case, parsed, p, reading):
 @pytest.mark.parametrize(
     ("terms", "said"),
     [
-        ({"metric": "roc_auc"}, "Pairs ranked correctly: 70.0% (required: at least 80.0%)."),
-        ({"metric": "recall", "label": "no"}, "“no” cases found: 70.0%"),
-        ({"metric": "fnr", "label": "no"}, "Real cases missed of class “no”: 70.0%"),
-        ({"metric": "recall", "kind": "slices", "where": ["plan", "trial"]}, "the weakest group (plan = trial): 70.0%"),
+        ({"metric": "roc_auc"}, "Pairs ranked correctly: 70.0%, where at least 80.0% is required."),
+        ({"metric": "recall", "label": "no"}, "“negative” cases found: 70.0%"),
+        ({"metric": "fnr", "label": "no"}, "Real cases missed of class “negative”: 70.0%"),
+        (
+            {"metric": "recall", "kind": "slices", "where": ["plan", "trial"]},
+            "where plan is “trial”, the weakest group",
+        ),
         ({"metric": "accuracy", "kind": "difference"}, "as a change from the current model: +70.0"),
-        ({"metric": "brier", "why": "no-champion", "measure": None}, "(required: at least 0.8). No current model"),
-        ({"kind": "no-critical-finding", "where": ["near-chance"]}, "found 1 critical risk,"),
+        ({"metric": "brier", "why": "no-champion", "measure": None}, "at least 0.8 is required. No current model"),
+        ({"kind": "no-critical-finding", "where": ["near-chance"]}, "No critical risk: the checks found 1."),
     ],
 )
 def test_the_first_page_tells_a_gate_without_jargon(case, parsed, terms, said):
     record = case("binary")
-    usual = {"name": "a", "kind": "overall", "min": 0.8, "why": "outside", "measure": Measure(value=0.7)}
+    usual = {
+        "name": terms.get("metric", "no-critical-finding"),
+        "kind": "overall",
+        "min": 0.8,
+        "why": "outside",
+        "measure": Measure(value=0.7),
+    }
     record.gates, record.verdict = [GateResult(outcome="fail", **usual | terms)], "fail"
     text = parsed(html(record, audience="executive")).text
     assert said in text

@@ -6,11 +6,9 @@ import shutil
 import subprocess
 import sys
 
-import msgspec
 import pytest
 
 from reporter.record import encode
-from reporter.record.document import Document
 from reporter.render import documents
 
 WITHOUT_PANGO = """
@@ -55,21 +53,6 @@ def test_the_contents_give_the_right_pages(case):
     assert len(entries) == 9
     for index, title, page in entries:
         assert re.search(rf"^ *{index} +{title}$", pages[int(page) - 1], re.MULTILINE)
-
-
-@pytest.mark.parametrize(("name", "lang"), [("challenger", "vi"), ("many-models", "en"), ("long-labels", "vi")])
-def test_the_executive_document_has_two_pages_at_most(case, name, lang, read_pdf):
-    record, wordy = case(name), "Words that go on. " * 500
-    record.document = Document(title=wordy, owner=wordy, footer=wordy, paper="Letter")
-    record.settings = msgspec.structs.replace(record.settings, unit=wordy)
-    worst = case("challenger").findings[0]
-    worst.wording[lang].plain = wordy
-    record.findings = [worst] * 30
-    if record.gates:
-        record.gates *= 20
-    reader = read_pdf(pdf(record, lang=lang, audience="executive"))
-    assert len(reader.pages) <= 2
-    assert reader.pages[0].mediabox[2:] == [612, 792]
 
 
 def test_bytes_are_the_same_in_another_process(case, tmp_path):

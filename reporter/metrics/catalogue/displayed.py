@@ -1,14 +1,13 @@
 """Which metrics each part of a document shows, for each task."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Displayed:
     """The keys of the metrics that each view shows. A view with little room takes the first few that have a value."""
 
-    first_page: tuple[str, ...]
-    # These four follow the primary metric.
+    # These follow the primary metric.
     beside_primary: tuple[str, ...]
     slices: tuple[str, ...]
     markdown: tuple[str, ...]
@@ -18,17 +17,14 @@ class Displayed:
     by_class: tuple[str, ...] = ()
 
 
-REGRESSION = Displayed(
-    first_page=("mae", "r2", "me", "p90_error", "rmse"),
+AMOUNTS = Displayed(
     beside_primary=("mae", "rmse", "me", "r2"),
     slices=("mae", "me", "rmse"),
     markdown=("mae", "rmse", "r2"),
     terminal=("mae", "rmse", "r2"),
     restated=("vaf",),
 )
-FORECAST = replace(REGRESSION, first_page=("mae", "p90_error", "me", "rmse"))
-MULTICLASS = Displayed(
-    first_page=("accuracy", "balanced_accuracy", "precision_macro", "roc_auc"),
+CLASSES = Displayed(
     beside_primary=("accuracy", "fpr", "fnr", "f1_macro", "roc_auc"),
     slices=("fpr", "fnr", "accuracy", "balanced_accuracy", "f1_macro", "roc_auc"),
     markdown=("precision", "recall", "f1", "accuracy", "f1_macro", "log_loss"),
@@ -36,10 +32,3 @@ MULTICLASS = Displayed(
     restated=("precision_micro", "recall_micro", "f1_micro", "recall_weighted", "recall_macro"),
     by_class=("precision", "recall", "f1", "fpr", "roc_auc"),
 )
-BINARY = replace(
-    MULTICLASS,
-    first_page=(
-        "recall", "precision", "accuracy", "roc_auc",
-        "balanced_accuracy", "average_precision", "lift", "precision_macro",
-    ),
-)  # fmt: skip
