@@ -6,6 +6,7 @@ from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Run, RunTag
+from mlflow.exceptions import MlflowException
 
 from reporter.errors import InputError
 from reporter.tracking import tags
@@ -30,7 +31,17 @@ def tag_run(client: MlflowClient, run: Run, wanted: Tags) -> None:
     drop_tags(client, run, [key for key, value in wanted.items() if value is None])
     changed = [RunTag(key, value) for key, value in wanted.items() if value not in (None, run.data.tags.get(key))]
     if changed:
-        client.log_batch(run.info.run_id, tags=changed, synchronous=True)
+        despite_race(lambda: client.log_batch(run.info.run_id, tags=changed, synchronous=True))
+
+
+def despite_race(set_tags: Callable[[], object]) -> None:
+    """A database refuses one of two writers who add a tag at once. By its next try the tag is there to update."""
+    try:
+        set_tags()
+    except MlflowException as error:
+        if "IntegrityError" not in str(error) and "UniqueViolation" not in str(error):
+            raise
+        set_tags()
 
 
 def tag_version(client: MlflowClient, version: Any, wanted: Tags) -> None:

@@ -18,6 +18,7 @@ from reporter.record import RECORD_FILE, decode
 from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
 from reporter.tracking.reports import read_files
+from reporter.tracking.tagging import despite_race
 
 Files = Mapping[str, bytes]
 
@@ -40,7 +41,7 @@ def upload(client: MlflowClient, run: Run, report_id: str, files: Files) -> tupl
     run_id, artifacts = run.info.run_id, Artifacts.of(client, run)
     digest = hashlib.sha256(b"".join(hashlib.sha256(files[name]).digest() for name in sorted(files))).hexdigest()[:8]
     claim = f"{tags.UPLOAD}{report_id}.{digest}"
-    client.set_tag(run_id, claim, "started", synchronous=True)
+    despite_race(lambda: client.set_tag(run_id, claim, "started", synchronous=True))
     rivals = set(claims(client.get_run(run_id), report_id)) - {claim}
     # Claims are dropped once a folder is complete, so the folders are read after them.
     copies = complete_copies(artifacts, report_id)

@@ -4,6 +4,8 @@ import hashlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
 from reviewing import ANA, SIGNOFF, needs_ssh, write_policy
 from runs import mae, regression
 
@@ -25,6 +27,19 @@ def test_calls_at_once_each_get_their_own_report(server):
     assert [each.metrics["mae"].value for each in reports] == pytest.approx([mae(regression(n)) for n in range(4)])
     assert {each.record.data.digests["predictions"] for each in reports} <= digests(server, run)
     assert f"runs:/{run}/{server.tags(run)['reporter_report']}" in {each.uri for each in reports}
+
+
+def test_losing_the_race_to_add_a_tag_costs_no_report(store, monkeypatch):
+    run, real, raced = store.run(), MlflowClient.log_batch, set()
+
+    def log_batch(client, run_id, *, tags=(), **more):
+        if tags and tags[0].key not in raced:
+            raced.add(tags[0].key)
+            raise MlflowException("(sqlite3.IntegrityError) UNIQUE constraint failed: tags.key, tags.run_uuid")
+        return real(client, run_id, tags=tags, **more)
+
+    monkeypatch.setattr(MlflowClient, "log_batch", log_batch)
+    assert log(store, run, 1).uri.endswith(store.tags(run)["reporter_report"])
 
 
 def test_the_run_gives_the_same_report_again(store):
