@@ -19,7 +19,17 @@ class Group(Part, kw_only=True):
 class Confusion(Part, kw_only=True):
     labels: list[str]
     # Row: actual. Sums of weights where there are weights.
-    counts: list[list[int | float]]
+    counts: list[list[int | float]] = []
+    # In place of `counts` where the classes are many: the actual's place, the prediction's, and a count above 0.
+    cells: list[tuple[int, int, int | float]] = []
+
+    def rows(self) -> list[dict[int, int | float]]:
+        """For each actual class, the counts by predicted class, without zeros."""
+        rows = [{at: count for at, count in enumerate(row) if count} for row in self.counts]
+        rows = rows or [{} for _ in self.labels]
+        for actual, predicted, count in self.cells:
+            rows[actual][predicted] = count
+        return rows
 
 
 class Baseline(Part, kw_only=True):

@@ -142,10 +142,10 @@ def _class_recall(formatter: MetricFormatter) -> Figure | None:
 
 
 def _confusion(confusion: Confusion, formatter: MetricFormatter, accent: str, small: bool) -> Figure:
-    labels, counts = confusion.labels, confusion.counts
+    labels, counts = confusion.labels, confusion.rows()
     shown = list(range(len(labels)))
     if cut := len(labels) > _MATRIX_CLASSES:
-        missed = sorted(shown, key=lambda index: counts[index][index] - sum(counts[index]))
+        missed = sorted(shown, key=lambda index: counts[index].get(index, 0) - sum(counts[index].values()))
         shown = sorted(missed[:_MATRIX_CLASSES])
     names = [shortened(labels[index], 64) for index in shown]
     # A label too long to head a column is known there by its number.
@@ -155,8 +155,8 @@ def _confusion(confusion: Confusion, formatter: MetricFormatter, accent: str, sm
     heads += [formatter("tables.other")] if cut else []
     rows = []
     for name, index in zip(names, shown, strict=True):
-        total, row = sum(counts[index]), [counts[index][other] for other in shown]
-        row += [sum(count for other, count in enumerate(counts[index]) if other not in shown)] if cut else []
+        total, row = sum(counts[index].values()), [counts[index].get(other, 0) for other in shown]
+        row += [sum(count for other, count in counts[index].items() if other not in shown)] if cut else []
         rows.append([Cell(name), *(_shaded(count, total, formatter, accent) for count in row)])
     width = min(70 if small else 82, 100 - min(36, 0.9 * max(map(len, names)))) / len(heads)
     columns = [label_column(formatter("tables.actual")), *(Column(head, width, "column") for head in heads)]

@@ -9,7 +9,7 @@ from reporter.metrics.catalogue.classification_terms import CALIBRATION_BINS, Cl
 from reporter.metrics.catalogue.metric import OfRanking
 from reporter.metrics.catalogue.registry import CATALOGUE
 from reporter.metrics.core import intervals
-from reporter.metrics.core.merge import Top
+from reporter.metrics.core.merge import Tally, Top
 from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.result import Estimates
 from reporter.record.charts import ReliabilityBin
@@ -17,6 +17,7 @@ from reporter.record.diagnostics import Calibration, ClassFacts, ClassTotal, Con
 from reporter.record.evaluation import Confusion, Group
 
 _PAIRS_SHOWN = 10
+_DENSE_CLASSES = 200
 _TOTALS_SHOWN = 5
 # A sum of outcomes is near enough to normal for a test from about this variance.
 _TESTABLE_VARIANCE = 5
@@ -24,7 +25,8 @@ _TESTABLE_VARIANCE = 5
 
 @dataclass
 class ClassDetails:
-    confusion: Array | None
+    # By the actual class times the number of classes, plus the predicted class.
+    confusion: Tally | None
     # By calibration bin.
     bins: dict[str, Array]
     # By class, where there are more than two: the sum of its probabilities, and the variance of its count.
@@ -35,7 +37,7 @@ class ClassDetails:
 def collect_class_details(model: ModelOutputs, rows: ClassRows) -> ClassDetails:
     confusion, bins = None, {}
     if model.decisions:
-        confusion = rows.sums(None, rows.actual * rows.classes + rows.predicted, rows.classes**2)
+        confusion = Tally.of(rows.actual * rows.classes + rows.predicted, rows.weights)
     if model.probabilities:
         chance = rows.stated * (1 - rows.stated)
         terms = {"weight": None, "stated": rows.stated, "squares": rows.weights, "variance": rows.weighted(chance)}
@@ -54,8 +56,16 @@ def confusion_matrix(evaluator: Evaluator, details: ClassDetails) -> Confusion |
     if details.confusion is None:
         return None
     labels = evaluator.reading.labels
-    counts = details.confusion.reshape(len(labels), -1)
-    return Confusion(labels=labels, counts=(counts.astype(int) if evaluator.context.whole_weights else counts).tolist())
+    cells = details.confusion
+    sums = cells.sums.astype(int) if evaluator.context.whole_weights else cells.sums
+    actual, predicted = np.divmod(cells.codes, len(labels))
+    if len(labels) > _DENSE_CLASSES:
+        return Confusion(
+            labels=labels, cells=list(zip(actual.tolist(), predicted.tolist(), sums.tolist(), strict=True))
+        )
+    counts = np.zeros((len(labels), len(labels)), sums.dtype)
+    counts[actual, predicted] = sums
+    return Confusion(labels=labels, counts=counts.tolist())
 
 
 def class_groups(evaluator: Evaluator, result: Estimates) -> dict[str, Group]:
@@ -89,23 +99,24 @@ def class_facts(evaluator: Evaluator, result: Estimates, details: ClassDetails) 
         calibration=_calibration(result, details, weights) if details.bins else None,
     )
     if details.confusion is not None:
-        matrix = details.confusion.reshape(len(labels), -1)
-        predicted, largest_first = matrix.sum(axis=0), np.argsort(-weights, kind="stable")
+        predicted = np.bincount(details.confusion.codes % len(labels), details.confusion.sums, len(labels))
+        largest_first = np.argsort(-weights, kind="stable")
         facts.never_predicted = [labels[each] for each in largest_first if weights[each] and not predicted[each]]
         facts.never_occurring = [labels[each] for each in largest_first if predicted[each] and not weights[each]]
-        facts.confused = _confused_pairs(labels, matrix)
+        facts.confused = _confused_pairs(labels, details.confusion)
     return facts
 
 
-def _confused_pairs(labels: list[str], matrix: Array) -> list[ConfusedPair]:
-    mistakes = (matrix - np.diag(matrix.diagonal())).ravel()
+def _confused_pairs(labels: list[str], cells: Tally) -> list[ConfusedPair]:
+    actual, predicted = np.divmod(cells.codes, len(labels))
+    mistakes, of_class = cells.sums * (actual != predicted), np.bincount(actual, cells.sums)
     top = Top.of(_PAIRS_SHOWN, [(float(mistakes[cell]), cell) for cell in Top.positions(mistakes, _PAIRS_SHOWN)])
     return [
         ConfusedPair(
-            actual=labels[cell // len(labels)],
-            predicted=labels[cell % len(labels)],
+            actual=labels[actual[cell]],
+            predicted=labels[predicted[cell]],
             count=count,
-            share_of_class=count / float(matrix[cell // len(labels)].sum()),
+            share_of_class=count / float(of_class[actual[cell]]),
             share_of_errors=count / float(mistakes.sum()),
         )
         for count, cell in top.entries

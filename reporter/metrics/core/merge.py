@@ -54,6 +54,26 @@ class Constant:
 
 
 @dataclass(frozen=True)
+class Tally:
+    """Sums by code, for the codes that occur among very many possible ones."""
+
+    # Rising.
+    codes: Array
+    sums: Array
+
+    @classmethod
+    def of(cls, codes: Array, weights: Array | None) -> "Tally":
+        if len(codes) and codes.max() < 4 * len(codes):
+            sums = np.bincount(codes, weights).astype(float)
+            return cls(np.flatnonzero(sums), sums[sums != 0])
+        present, places = np.unique(codes, return_inverse=True)
+        return cls(present, np.bincount(places, weights).astype(float))
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally.of(np.concatenate([self.codes, other.codes]), np.concatenate([self.sums, other.sums]))
+
+
+@dataclass(frozen=True)
 class Top:
     """The entries with the highest keys, highest first. An entry is a tuple that starts with its key."""
 
