@@ -54,7 +54,7 @@ def make_record(
     origins = [source.origin for source in sources]
     parameters = [origin.parameters for origin in origins]
     evaluation = evaluate_dataset(
-        dataset, options, comparing=kind == "comparison", gated=gates.metrics, parameters=parameters
+        dataset, options, comparing=kind == "comparison", gates=gates.terms, parameters=parameters
     )
 
     record = Record(

@@ -1,6 +1,6 @@
 """From a dataset to every number in the record."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -30,7 +30,6 @@ def evaluate_dataset(
     options: Options,
     *,
     comparing: bool,
-    gated: Collection[str] = (),
     gates: Sequence[GateTerms] = (),
     parameters: Sequence[Mapping[str, str]] = (),
 ) -> Evaluation:
@@ -39,7 +38,7 @@ def evaluate_dataset(
     loss = options.loss or loss_of_runs(parameters)
     options = replace(options, tweedie_power=options.tweedie_power or tweedie_power(loss, parameters))
     with np.errstate(all="ignore"):
-        evaluator = Evaluator(dataset, options, task.terms, gated)
+        evaluator = Evaluator(dataset, options, task.terms, [gate.metric for gate in gates if gate.metric])
         defaults = task.primaries(evaluator)
         # The metric that is likely to be primary shares the one pass; only where it proves undefined is there another.
         plan = _Plan(evaluator, task, choose_primary(evaluator, defaults, loss), comparing)

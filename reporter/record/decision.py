@@ -8,6 +8,9 @@ from reporter.record.measure import Difference, Measure, Measures, Part
 from reporter.record.skill import BaselineKind
 
 PolicyKind = Literal["flag-none", "flag-all", "flag-at-random", "champion"] | BaselineKind
+Instead = Literal["flag-none", "flag-all", "flag-at-random", "gates-unmet"]
+# "simple" is the first of Costs.policies.
+Rival = Literal["in_use", "simple", "champion"]
 # Its lowest and highest threshold.
 ThresholdRange = tuple[float, float]
 
@@ -63,14 +66,15 @@ class BestThreshold(Part, kw_only=True):
     goal: Literal["cost", "gates", "capacity"]
     # Passed to --threshold as it stands, it gives `on_these_rows`.
     threshold: float | None
-    # Why there is none: no threshold does better than a simple policy, or none meets the gates.
-    instead: Literal["flag-none", "flag-all", "gates-unmet"] | None = None
+    # Why there is none: no threshold meets the gates, or is expected to cost less than this simple policy. In the
+    # second case the other fields describe the best that was found.
+    instead: Instead | None = None
     on_these_rows: Choice | None = None
     # What to expect on new rows: cost, recall, precision and selection_rate, the share flagged. They are cross-fitted:
     # each row is decided by the threshold that the same rule chooses without it.
     metrics: Measures = {}
-    # The other's cost minus the cross-fitted one. "simple" is the first of Costs.policies.
-    savings: dict[Literal["in_use", "simple", "champion"], Difference] = {}
+    # The other's cost minus the cross-fitted one.
+    savings: dict[Rival, Measure] = {}
     gates: GateRanges | None = None
     # The cheapest threshold within the capacity, where the gates rule it out.
     cheapest: Choice | None = None

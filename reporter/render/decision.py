@@ -1,6 +1,7 @@
 """The section on what the mistakes cost and which threshold to use."""
 
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 
 from reporter.i18n.phrases import LABEL, MetricFormatter
 from reporter.i18n.text import shortened
@@ -20,7 +21,8 @@ def decision_section(formatter: MetricFormatter, drawn: Sequence[Figures]) -> Se
     if record.costs:
         nodes.append(paragraph(*_prices(formatter), *_as_used(formatter, record.costs)))
     if best := record.best_threshold:
-        nodes.append(paragraph(*_recommendation(formatter, best), *_gates(formatter, best)))
+        said = paragraph(*_recommendation(formatter, best)), paragraph(*_gates(formatter, best))
+        nodes += [each for each in said if each.spans]
     elif scored:
         nodes.append(paragraph(formatter("decision.no-goal")))
     if record.costs:
@@ -36,7 +38,8 @@ def _prices(formatter: MetricFormatter) -> Iterator[str]:
     for name in COSTS:
         price = getattr(settings, name)
         if isinstance(price, float):
-            yield formatter(f"decision.prices.{name}", price=formatter.value("cost", price, 12))
+            digits = len(Decimal(repr(price)).normalize().as_tuple().digits)
+            yield formatter(f"decision.prices.{name}", price=formatter.value("cost", price, digits))
         elif price:
             yield formatter(f"decision.price-columns.{name}", column=shortened(price, LABEL))
 
@@ -83,7 +86,7 @@ def _saving(formatter: MetricFormatter, saving: Measure, other: str) -> str:
     elif high < 0:
         outcome, saving = "dearer", Measure(value=-value, low=-high, high=-low)
     else:
-        outcome = "cheaper" if low > 0 else "unproven"
+        outcome = "cheaper" if low > 0 else "unproven" if value > 0 else "none"
     return formatter(f"decision.saving.{outcome}", amount=_ranged(formatter, "cost", saving), other=other)
 
 
@@ -97,19 +100,18 @@ def _recommendation(formatter: MetricFormatter, best: BestThreshold) -> Iterator
             yield formatter(f"decision.instead.{best.goal}.{best.instead}")
         return
     kept = best.threshold == record.data.threshold
-    goal = "cost-within-gates" if best.cheapest else best.goal
+    limited = "-within-gates" if best.cheapest else "-within-capacity" if (capacity or 1) < 1 else ""
+    goal = best.goal + (limited if best.goal == "cost" else "")
     yield formatter(f"decision.{'kept' if kept else 'best'}.{goal}", threshold=best.threshold, typed=best.typed)
     expected = {key: _ranged(formatter, key, measure) for key, measure in best.metrics.items()}
     said = {"rates": best.metrics["precision"].value is not None, "cost": "cost" in expected}
     yield formatter.sentences("decision.expected", said, positive=formatter.positive, **expected)
-    for other, saving in best.savings.items():
-        if other == "simple" and record.costs:
-            yield _saving(formatter, saving, _named(formatter, record.costs.policies[0], "others"))
-        elif other == "champion":
-            yield _saving(formatter, saving, formatter("decision.others.champion"))
-        elif not kept:
-            own = "own" if record.data.threshold is None else "in-use"
-            yield _saving(formatter, saving, formatter(f"decision.others.{own}"))
+    if not kept and (saving := best.savings.get("in_use")):
+        other = formatter(f"decision.others.{'own' if record.data.threshold is None else 'in-use'}")
+        yield _saving(formatter, saving, other)
+    # The table has every saving. This one needs words only where it is in doubt.
+    if record.costs and (saving := best.savings.get("simple")) and (saving.low or 0) <= 0:
+        yield _saving(formatter, saving, _named(formatter, record.costs.policies[0], "others"))
     if best.cheapest and best.cheapest.threshold is not None:
         yield formatter("decision.cheapest", threshold=best.cheapest.threshold)
 

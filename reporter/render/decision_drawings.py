@@ -8,6 +8,7 @@ from reporter.i18n.language import Translator
 from reporter.record.charts import Curve
 from reporter.record.decision import DecisionCurve
 from reporter.render.colour import GRID, GUIDE_PEN, INK, WHITE, Pen, mix
+from reporter.render.labelled_plot import LabelledPlot
 from reporter.render.model import Drawing
 from reporter.render.plot import Plot
 from reporter.render.ticks import number_axis
@@ -21,36 +22,30 @@ def cost_by_threshold(
     accent: str,
     curve: Curve,
     top: float,
-    levels: Mapping[str, Marked],
+    levels: Sequence[Marked],
     in_use: Marked | None,
     best: Marked | None,
     ruled_out: Sequence[tuple[float, float]],
 ) -> Drawing:
-    """`levels` are costs to compare with, by the side of their label. The curve is cut off above `top`."""
+    """`levels` are costs to compare with. The curve is cut off a little above `top`."""
     across = number_axis([*curve.x, *([in_use[1]] if in_use else [])], language)
-    plot = Plot(across, number_axis([0, 1.25 * top], language))
+    plot = LabelledPlot(across, number_axis([0, 1.3 * top], language))
     for span in ruled_out:
         left, right = np.clip(span, across.low, across.high)
         band = 0.025 * plot.y.high
         plot.areas([[(left, 0), (right, 0), (right, band), (left, band)]], mix(GRID, INK, 0.3))
-    for side, (text, cost) in levels.items():
+    for _, cost in levels:
         plot.line([across.low, across.high], [cost, cost], GUIDE_PEN)
-        at = {"left": across.low, "center": (across.low + across.high) / 2, "right": across.high}[side]
-        plot.label(at, cost, text, side, dx={"left": 3}.get(side, 0), dy=-7 if side == "center" else 6)
-    if in_use:
-        text, threshold = in_use
-        plot.line([threshold, threshold], [0, 0.93 * plot.y.high], Pen(INK, 0.8))
-        plot.label(threshold, plot.y.high, text, dy=-5)
+    _upright(plot, in_use)
     _clipped(plot, curve, 0, 1.12 * top, Pen(accent, 1.7))
     if best:
         text, threshold = best
         cost = float(np.interp(threshold, curve.x, curve.y))
         plot.dots([threshold], [cost], WHITE, 9)
         plot.dots([threshold], [cost], accent, 6)
-        # On the side away from the line of the threshold in use, where there is room.
-        place = (threshold - across.low) / (across.high - across.low)
-        leftwards = place > 0.7 or (place > 0.35 and in_use is not None and in_use[1] > threshold)
-        plot.label(threshold, cost, text, "right" if leftwards else "left", dy=-10 if cost > 0.15 * top else 11)
+        plot.label_near(text, [threshold], [cost], gap=10)
+    for text, cost in levels:
+        plot.label_near(text, np.linspace(across.high, across.low, 9), np.full(9, cost))
     return plot.drawing()
 
 
@@ -60,21 +55,26 @@ def net_benefit(
     """For 100 rows. `labels` name the "model", "flag-all" and "flag-none"."""
     model, of_all = (Curve(x=each.x, y=[100 * y for y in each.y]) for each in (curves.model, curves.flag_all))
     most, end = of_all.y[0], model.x[-1]
-    plot = Plot(number_axis([0, end], language, pad=0), number_axis([-0.2 * most, 1.12 * most], language, pad=0))
+    up = number_axis([-0.22 * most, 1.14 * most], language, pad=0)
+    plot = LabelledPlot(number_axis([0, end], language, pad=0), up)
     plot.line([0, end], [0, 0], GUIDE_PEN)
-    _clipped(plot, of_all, plot.y.low, most, GUIDE_PEN)
-    if in_use and in_use[1] <= end:
-        plot.line([in_use[1], in_use[1]], [0, most], Pen(INK, 0.8))
-        plot.label(in_use[1], plot.y.high, in_use[0], dy=-5)
-    _clipped(plot, model, plot.y.low, most, Pen(accent, 1.7))
-    # Flagging all gains nothing at the prevalence, and the labels keep to either side of there.
-    early = most / 100 < 0.5 * end
-    crossing = float(np.interp(0.1 * most, [-y for y in of_all.y], of_all.x))
-    plot.label(crossing, -0.1 * most, labels["flag-all"], "left" if early else "right", dx=5 if early else -5)
-    plot.label(end * early, -0.1 * most, labels["flag-none"], "right" if early else "left", dx=0 if early else 3)
-    at = 0.2 * end
-    plot.label(at, max(y for x, y in zip(model.x, model.y, strict=True) if x >= at), labels["model"], "left", 2, 8)
+    _clipped(plot, of_all, up.low, most, GUIDE_PEN)
+    _upright(plot, in_use if in_use and in_use[1] <= end else None)
+    _clipped(plot, model, up.low, most, Pen(accent, 1.7))
+    along = end * np.array([0.3, 0.2, 0.4, 0.5, 0.1, 0.6, 0.7, 0.8])
+    plot.label_near(labels["model"], along, np.interp(along, model.x, model.y))
+    # Where it has parted from the model's curve.
+    heights = most * np.array([-0.05, 0.15, 0.3, 0.45])
+    plot.label_near(labels["flag-all"], np.interp(-heights, np.negative(of_all.y), of_all.x), heights)
+    plot.label_near(labels["flag-none"], np.linspace(end, 0, 9), np.zeros(9))
     return plot.drawing()
+
+
+def _upright(plot: Plot, marked: Marked | None) -> None:
+    if marked:
+        text, at = marked
+        plot.line([at, at], [0, 0.91 * plot.y.high], Pen(INK, 0.8))
+        plot.label(at, plot.y.high, text, dy=-4)
 
 
 def _clipped(plot: Plot, curve: Curve, low: float, high: float, pen: Pen) -> None:

@@ -9,7 +9,6 @@ from reporter.record.decision import BestThreshold, Costs, DecisionCurve, Thresh
 from reporter.render import decision_drawings
 from reporter.render.model import Figure
 
-_SIDES = {"flag-all": "left", "flag-at-random": "left", "flag-none": "right"}
 # A cost this many times the better simple policy's would flatten the rest of the curve.
 _OFF_SCALE = 2.5
 
@@ -34,9 +33,9 @@ def _costs(
     needed = [min(simple.values()), *(each.cost or 0 for each in (in_use, best.on_these_rows) if each)]
     highest = max(*curve.y, *simple.values())
     top = min(highest, max(_OFF_SCALE * needed[0], *needed)) or highest or 1
-    levels = {_SIDES[kind]: (formatter(f"decision.rows.{kind}"), cost) for kind, cost in simple.items() if cost <= top}
+    levels = [(formatter(f"decision.rows.{kind}"), cost) for kind, cost in simple.items() if cost <= top]
     if in_use and in_use.threshold is None:
-        levels["center"] = formatter("decision.rows.own"), in_use.cost or 0
+        levels.append((formatter("decision.rows.own"), in_use.cost or 0))
 
     # The ends of the stretches that may not be chosen.
     ends = []
@@ -56,7 +55,7 @@ def _costs(
         list(pairwise(ends))[::2],
     )
     limit = "gates" if gated else "capacity" if ends else "free"
-    title = formatter(f"decision.cost-figure.{best.instead or 'lowest'}.{limit}", threshold=best.threshold)
+    title = formatter(f"decision.cost-figure.{best.instead or f'lowest.{limit}'}", threshold=best.threshold)
     said = {"caption": True, "cut": highest > 1.12 * top, f"band-{limit}": ends}
     currency = formatter.record.settings.currency
     return Figure(

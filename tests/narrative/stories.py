@@ -164,6 +164,11 @@ STORIES = {
     "scores of one class": scores(np.ones(N, int), 10 * X, "one-class"),
     "rare event": scores(RARE, RARE_CHANCE, "accuracy-paradox:caution misses-positives"),
     "always no": labels(RARE, 0 * RARE, "accuracy-paradox:critical class-never-predicted misses-positives"),
+    "dear misses": Story(
+        {"y_true": LABEL, "y_prob": CHANCE}, "cheaper-threshold:warning", {"cost_miss": 5, "cost_false_alarm": 1}
+    ),
+    "too many flags": Story({"y_true": LABEL, "y_prob": CHANCE}, "over-capacity:warning", {"capacity": 0.1}),
+    "too many decisions": Story({"y_true": LABEL, "y_pred": CHANCE > 0.5}, "over-capacity", {"capacity": 0.1}),
     "misses": labels(LABEL, (X > 0.8).astype(int), "misses-positives:caution"),
     "alarms": labels(LABEL, (X > -0.6).astype(int), "false-alarms", {"w": U + 0.5}, weight="w"),
     "always yes": labels(LABEL, 0 * LABEL + 1, "near-chance false-alarms"),

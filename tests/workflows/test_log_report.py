@@ -209,3 +209,15 @@ def test_an_example_logs_its_report(training, monkeypatch, script):
 def test_an_example_runs_as_it_is_in_an_empty_folder(script):
     subprocess.run([sys.executable, script], check=True)
     assert len(list(Path().glob("mlruns/**/reports/*/report.pdf"))) == 1
+
+
+def test_costs_are_stored_with_the_predictions_and_a_bad_one_loses_none(training):
+    actual, score, amounts = np.arange(40) % 2, np.linspace(0.01, 0.99, 40), np.arange(40.0)
+    with mlflow.start_run() as run:
+        reporter.log_report(actual, score=score, cost_miss=amounts, cost_false_alarm=3, currency="eur", format="json")
+    again = reporter.report(f"runs:/{run.info.run_id}", format="json", no_log=True)
+    assert again.metrics["cost"].value == pytest.approx((amounts[1:20:2].sum() + 3 * 10) / 40)
+    assert again.record.settings.currency == "EUR"
+    with mlflow.start_run() as run:
+        assert reporter.log_report(actual, score=score, cost_miss=-1, cost_false_alarm=3) is None
+    assert reporter.report(f"runs:/{run.info.run_id}", format="json", no_log=True).record.data.rows == 40

@@ -93,6 +93,18 @@ def test_values_equal_the_local_ones(spark, make):
     assert_same(reporter.evaluate(in_spark(spark, frame)), reporter.evaluate(frame))
 
 
+def test_costs_give_the_same_threshold(spark):
+    frame = binary().with_columns(amount=RANDOM.gamma(2, 3, ROWS))
+    costs = {"cost_miss": "amount", "cost_false_alarm": 2}
+    remote, local = reporter.evaluate(in_spark(spark, frame), **costs), reporter.evaluate(frame, **costs)
+    assert remote.record.best_threshold.on_these_rows.cost == pytest.approx(
+        local.record.best_threshold.on_these_rows.cost
+    )
+    assert remote.record.costs.policies[0].saving.value == pytest.approx(local.record.costs.policies[0].saving.value)
+    with pytest.raises(reporter.InputError, match="the cost is -"):
+        reporter.evaluate(in_spark(spark, frame.with_columns(-pl.col("amount"))), **costs)
+
+
 def test_repeated_ids_are_kept_together(spark):
     frame = pl.concat([regression().head(1_500)] * 4)
     remote, local = reporter.evaluate(in_spark(spark, frame)), reporter.evaluate(frame)

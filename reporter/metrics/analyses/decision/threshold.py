@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, Self
+from math import hypot
+from typing import Literal, Self, cast, get_args
 
 import numpy as np
 
@@ -20,8 +21,9 @@ from reporter.metrics.estimation.differences import paired_difference
 from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.result import Estimates
 from reporter.record.charts import Curve
-from reporter.record.decision import BestThreshold, Choice, GateRanges, ThresholdRange
+from reporter.record.decision import BestThreshold, Choice, GateRanges, Instead, Rival, ThresholdRange
 from reporter.record.gates import GateTerms
+from reporter.record.measure import Measure
 
 # Averaging over several ways to deal the folds takes the luck of the deal out of the estimate.
 _FOLDS, _DEALS = 10, 5
@@ -48,6 +50,14 @@ def deal_folds(blocks: Blocks, occupied: Array) -> Array:
     if not in_time:
         folds[:, units] = np.random.default_rng(SEED).permuted(folds[:, units], axis=1)
     return folds[:, unit]
+
+
+def _widened(measure: Measure, reach: float, least: float = -np.inf) -> Measure:
+    """With a further, independent source of error."""
+    value, low, high = measure.value, measure.low, measure.high
+    if value is not None and low is not None and high is not None:
+        low, high = max(value - hypot(value - low, reach), least), value + hypot(high - value, reach)
+    return Measure(value=value, low=low, high=high, method=measure.method, cause=measure.cause)
 
 
 class Search:
@@ -128,11 +138,16 @@ class Search:
         expected = self.sweep.mixed(held_out, [*self.costs, CATALOGUE["recall"], CATALOGUE["precision"], _FLAGGED])
         best.metrics = expected.measures
         if policies:
-            if self.model.measures[COST.key].value is not None:
-                best.savings["in_use"] = paired_difference(self.model, expected, COST.key)
-            best.savings["simple"] = paired_difference(policies.simple[0][1], expected, COST.key)
-            if policies.champion:
-                best.savings["champion"] = paired_difference(policies.champion, expected, COST.key)
+            # How much the choice flatters its own rows also shows how much it could have come out otherwise.
+            luck = (best.metrics[COST.key].value or 0) - (best.on_these_rows.cost or 0)
+            best.metrics[COST.key] = _widened(best.metrics[COST.key], luck, least=0)
+            others = {"in_use": self.model, "simple": policies.simple[0][1], "champion": policies.champion}
+            for name in get_args(Rival):
+                if (other := others[name]) and other.measures[COST.key].value is not None:
+                    best.savings[name] = _widened(paired_difference(other, expected, COST.key), luck)
+            if not (self.shortfalls and meets.any()) and (best.savings["simple"].value or 0) <= 0:
+                # Whatever it gains on these rows is not expected on others.
+                best.threshold, best.instead = None, cast("Instead", policies.simple[0][0].kind)
         return best
 
     def _badness(self, goal: str) -> Floats:
