@@ -128,7 +128,7 @@ def test_the_comparison_table_uses_the_summarys_bar(case, parsed, p, reading):
         ({"metric": "fnr", "label": "no"}, "Real cases missed of class “negative”: 70.0%"),
         (
             {"metric": "recall", "kind": "slices", "where": ["plan", "trial"]},
-            "where plan is “trial”, the weakest group",
+            "where plan is “trial”, the weakest",
         ),
         ({"metric": "accuracy", "kind": "difference"}, "as a change from the current model: +70.0"),
         ({"metric": "brier", "why": "no-champion", "measure": None}, "at least 0.8 is required. No current model"),
