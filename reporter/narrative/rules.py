@@ -86,7 +86,7 @@ class LoadedRule(msgspec.Struct, dict=True):
             ) from error
 
 
-class _Settings(msgspec.Struct, forbid_unknown_fields=True):
+class RuleSettings(msgspec.Struct, forbid_unknown_fields=True):
     folder: str | None = None
     off: list[str] = []
     thresholds: dict[str, dict[str, float]] = {}
@@ -94,7 +94,7 @@ class _Settings(msgspec.Struct, forbid_unknown_fields=True):
 
 def read_rules(config: Config) -> dict[str, LoadedRule]:
     """The built-in rules and then the user's, by code, with the settings applied."""
-    settings = config.section("rules", _Settings, {})
+    settings = config.section("rules", RuleSettings, {})
     rules = {rule.code: rule for rule in _read_folder(TEMPLATES / "rules")}
     if settings.folder is not None:
         _add_own(rules, config.folder / settings.folder, config)

@@ -64,14 +64,16 @@ def proofs(state: Verification) -> dict[str, bytes]:
     return attachments
 
 
-def reservations(formatter: MetricFormatter, state: Verification) -> str:
+def reservations(formatter: MetricFormatter, state: Verification, *, counts: bool = True) -> str:
+    """Without `counts` where the waivers and conditions themselves follow."""
     approvals = [entry.statement for entry in standing(state.entries, "approve")]
     said = {
         "until": state.expires and state.expires.isoformat(),
         "open-ended": state.passed and not state.expires,
-        "waived": len({name for each in approvals for name in each.waivers}),
-        "conditions": sum(len(each.conditions) for each in approvals),
-        "skipped": any(each.unchecked.keys() - {"metrics"} for each in approvals),
+        "waived": counts and len({name for each in approvals for name in each.waivers}),
+        "conditions": counts and len({text for each in approvals for text in each.conditions}),
+        "skipped": any(part != "metrics" for each in approvals for part in each.unchecked),
+        "not-run": approvals and not any(each.is_rescored for each in approvals),
     }
     return formatter.sentences("review", said, **said)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from reporter.i18n.phrases import LABEL, MetricFormatter
 from reporter.i18n.text import shortened
 from reporter.metrics.tasks import TASKS
+from reporter.record.manifest import manifest_digest
 from reporter.record.measure import Measure
 from reporter.record.provenance import ModelVersion, Origin
 from reporter.render.metric_tables import NOT_GIVEN
@@ -221,7 +222,7 @@ def baseline_sentence(formatter: MetricFormatter) -> str:
 
 
 def _origin(formatter: MetricFormatter, origin: Origin, brief: bool) -> list[Fact]:
-    model = origin.model
+    model, files = origin.model, origin.model_files
     pairs = [f"{shortened(name, LABEL)} = {shortened(value, 160)}" for name, value in origin.parameters.items()]
     if len(pairs) > _MOST_PARAMETERS:
         pairs[_MOST_PARAMETERS:] = [formatter("method.more-parameters", count=len(pairs) - _MOST_PARAMETERS)]
@@ -229,6 +230,7 @@ def _origin(formatter: MetricFormatter, origin: Origin, brief: bool) -> list[Fac
         "run": origin.run_id,
         "version": model and _version(formatter, model),
         "commit": origin.commit,
+        "manifest": files and formatter("method.manifest", files=len(files), digest=manifest_digest(files)),
     }
     if not brief:
         facts |= {
@@ -256,6 +258,5 @@ def _version(formatter: MetricFormatter, model: ModelVersion) -> str | None:
 
 
 def _part(formatter: MetricFormatter, part: str) -> str:
-    return (
-        formatter(f"method.parts.{part}") if part in ("predictions", "history", "actuals") else shortened(part, LABEL)
-    )
+    name = part if part in ("predictions", "history", "actuals") else "model"
+    return formatter(f"method.parts.{name}", name=shortened(part, LABEL))

@@ -16,11 +16,9 @@ Row = tuple[str, str]
 
 
 def about_to_sign(statement: Statement, state: Verification) -> str:
-    subject, names = state.subject, {"predictions", "history", "actuals"}
-    inputs = {name if name in names else f"the predictions of {name}": each for name, each in subject.inputs.items()}
     rows = [
         *_report(state),
-        *(("SHA-256", f"{digest}  {name}") for name, digest in (inputs | subject.files).items()),
+        *(("SHA-256", f"{digest}  {name}") for name, digest in (state.subject.inputs | state.subject.files).items()),
         *(("Take note", text) for text in state.faults),
         *_decisions(state, "So far"),
         *_decision("To sign", statement, state, statement.expires),

@@ -4,6 +4,8 @@ import copy
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+
 from reporter.config import Config
 from reporter.gates.config import read_gates
 from reporter.gates.evaluate import verdict_of
@@ -53,23 +55,37 @@ def _other_gates(record: Record, config: Config) -> Iterator[str]:
 
 
 def _findings_again(record: Record, config: Config) -> list[Finding]:
-    """The author's settings may have kept a critical finding away. A later release's rules must not add one."""
+    """The author's settings may have kept a critical finding away. Another release's rules must not add one."""
     from reporter.narrative import load_rulebook
 
-    rulebook, again, kept = load_rulebook(config, "en"), copy.deepcopy(record), set()
+    again, kept = copy.deepcopy(record), set[str]()
     if not is_of_this_release(record):
-        checks = {check.code: check for check in record.checks}
-        thresholds = config.sections.get("rules", {}).get("thresholds", {})
-        for code, rule in rulebook.rules.items():
-            check, wanted = checks.get(code), thresholds.get(code, {}).items()
-            # Only the user's own rules, and those that the policy sets otherwise than the author did, run again.
-            is_other = check and (check.outcome == "off" or not wanted <= check.thresholds.items())
-            if not (rule.definition.words or rule.off or is_other):
-                rule.off = True
-                kept.add(code)
-        kept |= checks.keys() - rulebook.rules.keys()
-    rulebook.find(again)
+        config, kept = _only_what_the_policy_changes(record, config)
+    load_rulebook(config, "en").find(again)
     return [*(finding for finding in record.findings if finding.code in kept), *again.findings]
+
+
+def _only_what_the_policy_changes(record: Record, config: Config) -> tuple[Config, set[str]]:
+    """Settings that run the user's own rules and those that the author set otherwise; and the codes of the rest."""
+    from reporter.narrative.rules import RuleSettings, read_rules
+
+    def with_rules(settings: RuleSettings) -> Config:
+        return msgspec.structs.replace(config, sections=config.sections | {"rules": msgspec.to_builtins(settings)})
+
+    given, checks = config.section("rules", RuleSettings, {}), {check.code: check for check in record.checks}
+    rules = read_rules(with_rules(RuleSettings(folder=given.folder)))
+    kept, thresholds = checks.keys() - rules.keys(), {}
+    for code, rule in rules.items():
+        # A threshold that this release has dropped is no mistake here.
+        wanted = {name: at for name, at in given.thresholds.get(code, {}).items() if name in rule.definition.thresholds}
+        check, thresholds[code] = checks.get(code), wanted
+        is_changed = check and (
+            check.outcome == "off" or any(check.thresholds.get(n, at) != at for n, at in wanted.items())
+        )
+        if not (rule.definition.words or is_changed or code in given.off):
+            kept.add(code)
+    off = [code for code in rules if code in kept or code in given.off]
+    return with_rules(RuleSettings(folder=given.folder, off=off, thresholds=thresholds)), kept
 
 
 def is_of_this_release(record: Record) -> bool:

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from datetime import date
 from typing import Annotated, Literal
 
 import msgspec
 
 FORMAT = 2
+_TABLES = ("predictions", "history", "actuals")
 Decision = Literal["approve", "reject"]
 Digest = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")]
 
@@ -41,7 +43,8 @@ class Subject(msgspec.Struct, frozen=True, kw_only=True):
     model: ModelRef | None
     # By name, each file in the report's folder: the record and the documents.
     files: dict[str, str]
-    # By part, what the record was computed from: "predictions", and any history, actuals or champion.
+    # By part, what the record was computed from: "predictions", any "history" and "actuals", and "predictions of" a
+    # champion, which format 1 has under the champion's bare name.
     inputs: dict[str, str]
     # The model's manifest, by path. None for a run, and in format 1.
     model_files: dict[str, str] | None = None
@@ -86,6 +89,11 @@ class Statement(msgspec.Struct, frozen=True, kw_only=True):
 
 class _Header(msgspec.Struct):
     format: int
+
+
+def labelled(inputs: Mapping[str, str]) -> dict[str, str]:
+    """A record keeps a champion's predictions under the model's name, which could pass for a digest of the model."""
+    return {name if name in _TABLES else f"predictions of {name}": each for name, each in inputs.items()}
 
 
 def digest(content: bytes) -> str:

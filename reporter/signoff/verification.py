@@ -19,7 +19,7 @@ from reporter.signoff.approvals import CheckedStatement, approved_until, missing
 from reporter.signoff.chain import Chain, Stored
 from reporter.signoff.policy import Policy, gates_digest
 from reporter.signoff.policy_check import authors_choices, policy_violations
-from reporter.signoff.statement import ModelRef, Statement, Subject, digest
+from reporter.signoff.statement import ModelRef, Statement, Subject, digest, labelled
 
 Status = Literal["approved", "pending", "expired", "rejected", "invalid"]
 _MOST_NAMED = 50
@@ -54,7 +54,7 @@ class LoggedReport:
             report=self.id,
             model=self.model,
             files=files,
-            inputs=self.record.data.digests,
+            inputs=labelled(self.record.data.digests),
             model_files=self.model_files,
         )
 
@@ -203,7 +203,8 @@ def unwaived(record: Record, waivers: Mapping[str, str]) -> list[str]:
 
 def _changes(statement: Statement, report: LoggedReport) -> Iterator[str]:
     signed, now = statement.subject, report.subject
-    for before, after in ((signed.files, now.files), (signed.inputs, now.inputs)):
+    inputs = labelled(signed.inputs) if statement.format == 1 else signed.inputs
+    for before, after in ((signed.files, now.files), (inputs, now.inputs)):
         yield from (f"{change} after signing" for change in differences(before, after, "deleted"))
     # Where the report has the same manifest, it has named these already.
     if signed.model_files != report.origin.model_files and (changes := _model_changes(signed.model_files, report)):

@@ -53,10 +53,10 @@ def reproduce_numbers(job: Job, record: Record, predictions: Source, *, may_scor
     failures: list[ReporterError] = []
     for options in _possible_options(record, predictions):
         try:
-            again = _record_again(job, record, sources, options)
+            today = again = _record_again(job, record, sources, options)
             if changed := _defaults_of_its_day(record, again):
                 again = _record_again(job, record, sources, msgspec.structs.replace(options, **changed))
-            return _compare(record, again)
+            return _compare(record, again, today)
         except (InputError, NotPassedError) as error:
             failures.append(error)
     raise failures[0]
@@ -86,7 +86,8 @@ def _defaults_of_its_day(record: Record, again: Record) -> dict[str, Any]:
     return {} if _same_versions(record, again) else changed
 
 
-def _compare(record: Record, again: Record) -> str:
+def _compare(record: Record, again: Record, today: Record) -> str:
+    """`again` has the defaults of the record's day, and `today` this release's."""
     from reporter.metrics.catalogue.registry import CATALOGUE
 
     exact = _same_versions(record, again)
@@ -100,7 +101,7 @@ def _compare(record: Record, again: Record) -> str:
             f"{found!r:.60}. Nothing was signed.\n{cure}"
         )
     # Intervals and rules are not compared across releases, but a new approval must not rest on a pass that is gone.
-    for gate, now in zip(record.gates, again.gates, strict=False):
+    for gate, now in zip(record.gates, today.gates, strict=False):
         if gate.outcome == "pass" != now.outcome:
             where = f" ({', '.join(now.where)})" if now.where else ""
             raise NotPassedError(

@@ -4,13 +4,13 @@ import logging
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from reporter.errors import InputError, NotPassedError
 from reporter.i18n.terminal_text import one_line
 from reporter.keywords import Keywords
 from reporter.record.manifest import hash_files
-from reporter.result import write_files
+from reporter.result import Report, write_files
 from reporter.signoff.policy import Policy, read_policy
 from reporter.signoff.verification import (
     LoggedReport,
@@ -69,6 +69,26 @@ def verify(
     if check:
         require(result.problems, "Not verified")
     return result
+
+
+def decision_on(source: str, report: Report, options: dict[str, Any]) -> Verification | None:
+    """How the review of a logged report stands, if anyone has signed and that can be verified."""
+    from reporter.tracking.signoffs import read_statements
+
+    with Job(options) as job:
+        target = job.resolve(source)
+        if not read_statements(job.client(), target):
+            return None
+        try:
+            state = verification_of(job, target, read_policy(job.config))
+        except NotPassedError as error:
+            log.warning("The run holds sign-offs, which are left out, since they cannot be verified. %s", error)
+            return None
+    if state.record != report.record:
+        raise InputError(f"A newer report of {source} was logged just now. Try again.")
+    for problem in (*state.problems, *state.notices):
+        log.warning(problem)
+    return state
 
 
 def verification_of(

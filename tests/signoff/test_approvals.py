@@ -1,5 +1,6 @@
 """The rules of sign-off, with real keys and no MLflow."""
 
+import copy
 import dataclasses
 import json
 import os
@@ -17,9 +18,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reviewing import ANA, BEN, CAM, RUN, SIGNOFF, make_key, needs_ssh, record_with, write_policy
 
-from reporter.config import load_config
+from reporter.config import Config, load_config
 from reporter.errors import InputError, NotPassedError
 from reporter.gates.config import read_gates
+from reporter.narrative import load_rulebook
 from reporter.record import encode as encode_record
 from reporter.record.gates import GateTerms
 from reporter.record.measure import Measure
@@ -413,3 +415,50 @@ def test_the_prompt_to_touch_a_key_shows_while_ssh_keygen_waits(keys, tmp_path, 
     terminal = SimpleNamespace(write=lambda text: "presence" in text and touched.touch(), flush=lambda: None)
     monkeypatch.setattr(sys, "stderr", terminal)
     assert make_signature(b"text", keys[ANA]).startswith(b"-----BEGIN SSH SIGNATURE")
+
+
+def test_a_statement_of_format_2_opens_and_verifies():
+    folder = Path(__file__).with_name("format-2")
+    content, signature = ((folder / name).read_bytes() for name in ("statement.json", "statement.json.sig"))
+    statement = decode(content)
+    assert encode(statement) == content
+    assert (statement.format, statement.expires, statement.is_rescored) == (2, date(2099, 12, 31), True)
+    assert "model.pkl" in statement.subject.model_files
+    assert listed_key(content, signature, statement.identity, folder / "reviewers")
+
+
+def test_new_rules_void_no_approval_that_the_first_release_made(tmp_path):
+    """That release approved a run that was tested on its training rows, for which it had no rule."""
+    folder = Path(__file__).with_name("format-1") / "approved-run"
+    content, signature = ((folder / name).read_bytes() for name in ("statement.json", "statement.json.sig"))
+    subject = decode(content).subject
+    report = LoggedReport(subject.run_id, subject.report, None, {"report.json": (folder / "report.json").read_bytes()})
+    shutil.copy(folder / "reviewers", tmp_path)
+
+    def state(rules=""):
+        signoff = f'[signoff]\nallowed_signers = "reviewers"\nroles = {{ validator = "{ANA}" }}\n'
+        Path("reporter.toml").write_text(f"[[gate]]\nno_critical_finding = true\n{signoff}[rules]\n{rules}")
+        policy = read_policy(load_config(None))
+        stored = Stored(subject.report, digest(content), content, signature)
+        return assess(report, report_problems(report, policy), [stored], policy)
+
+    today = copy.deepcopy(report.record)
+    load_rulebook(Config(), "en").find(today)
+    assert (today.findings[0].code, today.findings[0].severity) == ("seen-in-training", "critical")
+    assert state()
+    assert state("thresholds = { worse-than-naive = { warn_relmae = 2 } }")
+
+    Path("own").mkdir()
+    rule = '[few]\nwhen = "rows < 5000"\nseverity = "critical"\nwords.en = { title = "Few", text = "Too few." }'
+    Path("own/rules.toml").write_text(rule)
+    says(state('folder = "own"'), "invalid", "the policy gives fail (few)")
+
+
+def test_an_approval_of_a_version_in_format_1_is_to_be_renewed(review):
+    report = review.report(V1)
+    for identity, role in {ANA: "validator", BEN: "owner"}.items():
+        review.force(identity, role, format=1, subject=msgspec.structs.replace(report.subject, model_files=None))
+    assert review.state()
+    says(review.state(report), "pending", f"reporter sign models:/churn/1 --decision approve --as {BEN} --role owner")
+    review.approve(model=V1)
+    assert review.state(report)

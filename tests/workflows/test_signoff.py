@@ -270,7 +270,9 @@ def test_a_failed_gate_is_logged_exits_1_and_can_be_waived(release, capsys, tmp_
     assert release.sign(BEN, waivers={"mae": "Agreed"}).passed
 
 
-def test_a_critical_rule_that_the_author_switched_off_is_applied_again(release):
+@pytest.mark.parametrize("made_with", [reporter.__version__, "0.0.1"])
+def test_a_critical_rule_that_the_author_switched_off_is_applied_again(release, monkeypatch, made_with):
+    monkeypatch.setattr("reporter.pipeline.VERSION", made_with)
     policy = "[[gate]]\nno_critical_finding = true\n" + SIGNOFF
     release.log(ACTUAL[::-1])
     release.adopt(policy)
@@ -320,7 +322,9 @@ def test_a_report_against_a_champion_is_made_again_after_the_alias_moved(release
     assert report.record.gates[0].measure.value == pytest.approx(errors[0] / errors[1] - 1)
     assert report.verdict == "pass" and "Champion" in report.to_markdown()
     old.client.delete_registered_model_alias(old.name, "champion")
-    assert release.sign(ANA).entries[0].statement.reproduced == ["manifest", "numbers"]
+    statement = release.sign(ANA).entries[0].statement
+    assert statement.reproduced == ["manifest", "numbers"]
+    assert list(statement.subject.inputs) == [f"predictions of {old.name}/1", "predictions"]
 
 
 def test_a_setting_that_was_both_stored_and_given_still_reads_the_champion(release):
