@@ -35,7 +35,7 @@ class ChoiceError(InputError):
 
     def explain(self, write: Callable[[Choice], str]) -> str:
         """The message, with each choice on a line of its own."""
-        lead = " Choose one:" if len(self.choices) > 1 else " If this is the reading, say so:" if self.choices else ""
+        lead = " Choose one:" if len(self.choices) > 1 else " If this reading is right, use it:" if self.choices else ""
         lines = (f"  {write(choice)}" for choice in self.choices)
         return "\n".join(filter(None, [self.problem + lead, *lines, self.note]))
 

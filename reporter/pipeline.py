@@ -48,7 +48,12 @@ def make_record(
     if gates.columns and kind == "report":
         sliced = options.over(subject.stored).slice or ()
         options = msgspec.structs.replace(options, slice=tuple(dict.fromkeys((*sliced, *gates.columns))))
-    dataset = open_dataset(sources, options, comparing=kind == "comparison", history=history, actuals=actuals)
+    # A comparison judges no gates, so it must not stand in for a report that has some.
+    dataset = open_dataset(
+        sources, options, comparing=kind == "comparison", one_model=bool(gates.terms), history=history, actuals=actuals
+    )
+    if len(dataset.models) > len(sources):
+        kind = "comparison"
     log.info("Evaluating %s rows", f"{dataset.reading.rows:,}")
     options = options.over(drop_stale_options(options, subject.stored))
     origins = [source.origin for source in sources]

@@ -1,56 +1,73 @@
-"""What a column's name says about its role, in any case or spacing."""
+"""What a column's name says about its role, in any case or spacing. The words are in column_names.toml."""
 
 import re
+import tomllib
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
+from pathlib import Path
 
 from reporter.options import Options
+
+_VOCABULARY = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+def _folded(text: str) -> str:
+    """In lower case and without accents."""
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold())).replace("đ", "d")
+
+
+def _entries(kind: str, role: str) -> list[str]:
+    return [_folded(entry) for entries in _VOCABULARY[kind][role].values() for entry in entries]
+
+
+def _names(role: str) -> tuple[str, ...]:
+    return tuple(entry.replace(" ", "") for entry in _entries("names", role))
+
+
+def _words(role: str) -> frozenset[str]:
+    return frozenset(entry.replace(" ", "") for entry in _entries("words", role))
 
 
 def _set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-ACTUAL_WORDS = _set("true actual actuals truth observed real gt groundtruth gold")
-PREDICTED_WORDS = _set("pred preds predict predicted prediction predictions hat yhat ypred forecast forecasts fcst")
-PROBABILITY_WORDS = _set("prob probs proba probas probability probabilities")
-# Words that say nothing about which quantity a column holds.
-_FILLER = _set("y label labels class classes value values val target targets ground test output category")
-# A name with one of these is about a prediction or an outcome without being one.
-_OTHER_WORDS = _set(
-    "error errors err residual residuals diff abs correct is lower upper lo hi low high min max std sd var interval "
-    "time timestamp date at id ms latency horizon origin version type contrib shap raw score scores confidence conf "
-    "logit logits vs train"
-)
+ACTUAL_WORDS, PREDICTED_WORDS, PROBABILITY_WORDS = _words("actual"), _words("predicted"), _words("probability")
+CONFIDENCE_WORDS, CODING_WORDS, YARDSTICK_WORDS = _words("confidence"), _words("coding"), _words("yardstick")
+SCORE_WORDS = PROBABILITY_WORDS | CONFIDENCE_WORDS | _set("score scores logit logits")
+PLAIN_SCORE_WORDS = PROBABILITY_WORDS | PREDICTED_WORDS | _set("score scores pos positive model")
+PERCENT_WORDS = _set("pct percent percentage")
+_FILLER, _ERROR_WORDS, _SPREAD_WORDS, _ASIDE_WORDS = map(_words, ("filler", "error", "spread", "aside"))
+_ALGORITHM_WORDS, _VARIANT_WORDS, _DATE_WORDS, _WITHIN_WORDS = map(_words, ("algorithm", "variant", "date", "within"))
+_MODEL_WORDS = _ALGORITHM_WORDS | _VARIANT_WORDS
+_OTHER_WORDS = _ERROR_WORDS | _SPREAD_WORDS | _ASIDE_WORDS | CONFIDENCE_WORDS
+_ERROR_FILLER = _set("abs absolute squared sq relative rel is log") | PERCENT_WORDS | PREDICTED_WORDS | _FILLER
+_RANK_WORDS = _set("logit logits decision margin rank raw distance decile percentile")
+_ID_WORDS = _set("id ids uuid guid index idx key code")
 
 # Each of these is a name without its spacing.
-PLAIN_ACTUAL = _set("ytest yval yvalid yobs obs target targets label labels y outcome class testlabels testy")
-DOUBTFUL_ACTUAL = _set("obs outcome class label observed real gold gt")
-PLAIN_PREDICTED = _set("ypredicted estimate estimated fitted output outputs")
-SCORE = _set("score scores yscore yscores predscore predictionscore predictedscore decisionfunction logit logits")
-PLAIN_SCORE_WORDS = PROBABILITY_WORDS | PREDICTED_WORDS | _set("score scores pos positive model")
-CONFIDENCE = _set("confidence conf predconfidence predictionconfidence maxprob maxproba maxprobability")
-ID = ("id", "rowid", "sampleid", "recordid", "exampleid", "instanceid", "requestid", "uuid")
-SERIES = ("uniqueid", "itemid", "seriesid", "series", "tsid", "timeseriesid")
-TIME = ("ds", "date", "timestamp", "datetime", "time")
-STEP = ("t", "step", "timestep", "timeidx", "period")
+PLAIN_ACTUAL, DOUBTFUL_ACTUAL = frozenset(_names("actual")), frozenset(_names("doubtful-actual"))
+POSSIBLE_ACTUAL, OUTPUT = map(_names, ("possible-actual", "output"))
+PLAIN_PREDICTED, SCORE = frozenset(_names("predicted")), frozenset(_names("score"))
+CONFIDENCE = CONFIDENCE_WORDS | _set("predconfidence predictionconfidence confidencescore confidencepct")
+CONFIDENCE |= _set("confidencepercent maxprob maxproba maxprobability")
+ID, SERIES, TIME, STEP, CUTOFF = map(_names, ("id", "series", "time", "step", "cutoff"))
+SPLIT, FOLD, MODEL, QUERY = map(_names, ("split", "fold", "model", "query"))
 # From the longest to the shortest.
 CALENDAR = ("year", "yearmonth", "yyyymm", "yearweek", "quarter", "month", "week", "day", "hour")
-CUTOFF = ("cutoff", "cutoffdate", "forecastorigin")
-SPLIT = ("split", "set", "dataset", "subset", "partition", "datasplit", "phase", "istrain", "istest")
-FOLD = ("fold", "cvfold", "kfold", "foldid", "resample")
 
-_RANK_WORDS = _set("logit logits decision margin rank raw distance decile percentile")
-_ERROR_WORDS = _set("error errors err residual residuals resid ape correct incorrect misclassified")
-_ERROR_FILLER = _set("abs absolute squared sq pct percent percentage relative rel is log") | PREDICTED_WORDS | _FILLER
-_ID_WORDS = _set("id ids uuid guid index idx key code")
+_EVERY_WORD = sorted({word for role in _VOCABULARY["words"] for word in _entries("words", role)}, key=len, reverse=True)
+# Vietnamese puts spaces within its words, and Chinese none between them.
+_SPACED = re.compile(rf"\b({'|'.join(word for word in _EVERY_WORD if ' ' in word)})\b")
+_UNSPACED = re.compile("|".join(word for word in _EVERY_WORD if not word.isascii()))
 
 
 @lru_cache(maxsize=1 << 15)
 def words(name: str) -> tuple[str, ...]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
-    found = re.findall(r"[^\W_]+", spaced.casefold())
+    spaced = _folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name)))
+    spaced = " ".join(re.findall(r"[^\W_]+", _UNSPACED.sub(r" \g<0> ", spaced)))
+    found = _SPACED.sub(lambda word: word[0].replace(" ", ""), spaced).split()
     return tuple(part for word in found for part in _unjoined(word))
 
 
@@ -67,6 +84,8 @@ def squash(name: str) -> str:
 def subject(name: str, marks: frozenset[str]) -> tuple[str, ...] | None:
     """For a name with one of the marking words, what else it says: ('log',) for y_true_log, () for y_true."""
     said = words(name)
+    # The id of a class is a label, and that of a prediction is not.
+    said = without(name, CODING_WORDS) if {"class", "label"} & set(said) else said
     rest = tuple(word for word in said if word not in marks)
     is_other = not (_OTHER_WORDS | PROBABILITY_WORDS | ACTUAL_WORDS | PREDICTED_WORDS).isdisjoint(rest)
     return None if len(rest) == len(said) or is_other else topic(rest)
@@ -78,6 +97,32 @@ def without(name: str, marks: frozenset[str]) -> tuple[str, ...]:
 
 def topic(said: Iterable[str]) -> tuple[str, ...]:
     return tuple(word for word in said if word not in _FILLER)
+
+
+def stem(name: str) -> tuple[str, ...]:
+    """What the columns of one model share: ('lr',) for lr_pred and Prob_LR, () for pred_mean."""
+    return topic(without(name, PREDICTED_WORDS | SCORE_WORDS | {"mean", "median", "point"}))
+
+
+def quantity(name: str) -> tuple[str, ...]:
+    """What is predicted, whichever model did it: ('price',) for price_pred_xgb, () for xgb_pred and pred_v2."""
+    rest = (word for word in stem(name) if word not in _MODEL_WORDS)
+    return tuple(word for word in rest if not re.fullmatch(r"[a-z]|(v|m|model)?\d+", word))
+
+
+def is_algorithm(name: str) -> bool:
+    """Whether a column's name or a cell names a kind of model, as Random Forest, XGBoost and resnet50 do."""
+    said = (*words(name), squash(name), *re.findall("[a-z]+", name.lower()))
+    return not _ALGORITHM_WORDS.isdisjoint(said) and _OTHER_WORDS.isdisjoint(said) and squash(name) not in MODEL
+
+
+def is_output(name: str) -> bool:
+    """Whether the name is that of a prediction, a score or a bound."""
+    said = {word for word in words(name) if not word.isdigit()}
+    if said & (_ERROR_WORDS | (_ASIDE_WORDS - SCORE_WORDS - {"raw"})):
+        return False
+    is_bound = said <= _SPREAD_WORDS | _FILLER | _MODEL_WORDS and not said.isdisjoint({"lower", "upper", "ci", "bound"})
+    return is_bound or bool(said & (PREDICTED_WORDS | PROBABILITY_WORDS)) or squash(name) in SCORE | CONFIDENCE
 
 
 def is_probability(name: str) -> bool:
@@ -96,7 +141,7 @@ def is_identifier(name: str) -> bool:
 def is_about_results(name: str) -> bool:
     """Whether the name is that of an outcome, a prediction or an error."""
     said = set(words(name))
-    is_error = bool(said & _ERROR_WORDS) and said <= _ERROR_WORDS | _ERROR_FILLER
+    is_error = bool(said & _ERROR_WORDS) and said <= _ERROR_WORDS | _ERROR_FILLER | _MODEL_WORDS
     return is_error or bool(said & (PREDICTED_WORDS | PROBABILITY_WORDS)) or subject(name, ACTUAL_WORDS) == ()
 
 
@@ -116,4 +161,9 @@ def calendar_unit(name: str) -> str:
 
 def is_about_time(name: str) -> bool:
     said = set(words(name))
-    return bool(said & {"date", "timestamp", "month", "week", "day"}) and not said & {"birth", "start", "end", "signup"}
+    return bool(said & _DATE_WORDS) and not said & {"birth", "start", "end", "signup"}
+
+
+def is_within_time(name: str) -> bool:
+    """Whether the name is that of an hour, a weekday or a horizon."""
+    return not (_WITHIN_WORDS | _DATE_WORDS).isdisjoint(words(name))

@@ -42,6 +42,8 @@ class DataSummary(Part, kw_only=True):
     file: str | None = None
     # Option name to columns, such as {"actual": ["y"], "proba": ["a", "b"]}.
     columns: dict[str, list[str]] = {}
+    # Columns that look like a model's output, and are not evaluated.
+    unused_outputs: list[str] = []
     # The framework whose layout was recognised, such as "PyCaret".
     layout: str | None = None
     # SHA-256 of each input by its part: "predictions", "history", "actuals", or a compared model's name.

@@ -9,7 +9,7 @@ from mlflow.entities import FileInfo
 
 from reporter.data.build.probe import looks_like_predictions
 from reporter.data.io.files import TABLE_SUFFIXES
-from reporter.errors import InputError
+from reporter.errors import ChoiceError, InputError
 from reporter.options import Options
 from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
@@ -99,7 +99,8 @@ def _listed(tables: list[ArtifactTable]) -> str:
 
 
 def _choose(problem: str, tables: list[ArtifactTable]) -> InputError:
-    return InputError(f"{problem}: {_listed(tables)}.\nChoose one with --artifact PATH, or as runs:/ID/PATH.")
+    choices = ({"artifact": table.path} for table in tables[:10])
+    return ChoiceError(f"{problem}.", choices, "Name any table with --artifact PATH, or as runs:/ID/PATH.")
 
 
 def _none_found(artifacts: Artifacts, owner: str, tables: list[ArtifactTable]) -> str:

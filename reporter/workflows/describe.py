@@ -2,6 +2,7 @@
 
 from reporter.data.parse.values import format_list
 from reporter.dataset import Dataset, ModelOutputs
+from reporter.options import flag
 from reporter.record.data_summary import DataSummary
 
 
@@ -17,7 +18,8 @@ def describe(dataset: Dataset) -> str:
         "Left out": ", ".join(f"{count:,} {reason.replace('-', ' ')}" for reason, count in summary.left_out.items()),
         "Training rows": summary.training_rows and f"{summary.training_rows:,}",
         "Unused actuals": summary.unused_actuals and f"{summary.unused_actuals:,}",
-        **{f"--{option}": format_list(columns, 12) for option, columns in summary.columns.items()},
+        **{flag(option): format_list(columns, 12) for option, columns in summary.columns.items()},
+        "Unused outputs": format_list(summary.unused_outputs, 12),
         "Classes": format_list(summary.labels, 12),
         "Positive class": _positive(summary),
         "Scores": _scores(summary, dataset.models[-1]),

@@ -177,7 +177,11 @@ def inspect(source: Any, /, **options: Unpack[Keywords]) -> str:
 
     with Job(options) as job:
         more = {name: job.table(name) for name in ("history", "actuals")}
-        return describe(open_dataset(job.with_champion(job.predictions(source)), job.options, comparing=False, **more))
+        return describe(
+            open_dataset(
+                job.with_champion(job.predictions(source)), job.options, comparing=False, one_model=False, **more
+            )
+        )
 
 
 def load(source: Any, /, **options: Unpack[Keywords]) -> Report:

@@ -4,9 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from reporter.cli.choices import as_flags
 from reporter.data.build.open import open_dataset
 from reporter.data.engine import local, table
-from reporter.errors import InputError
+from reporter.errors import ChoiceError, InputError
 from reporter.options import Options
 from reporter.source import Source, local_source
 
@@ -54,7 +55,7 @@ def refusal():
     def message(*tables, **options):
         with pytest.raises(InputError) as caught:
             Read(*tables, **options)
-        return str(caught.value)
+        return caught.value.explain(as_flags) + "\n" if isinstance(caught.value, ChoiceError) else str(caught.value)
 
     return message
 

@@ -1,5 +1,6 @@
 """From sources to a Dataset."""
 
+import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +9,7 @@ import polars as pl
 
 from reporter.data import limits
 from reporter.data.build.batches import Batcher, TableDataset
+from reporter.data.build.choices import with_working_choices
 from reporter.data.build.costs import add_costs
 from reporter.data.build.probe import select_predictions_file
 from reporter.data.build.screening import withhold
@@ -19,14 +21,22 @@ from reporter.data.build.validation import Requirements, RowCounts, count_rows
 from reporter.data.engine.table import ACTUAL, BENCHMARK, CUTOFF, MATCHED, SERIES, TIME, WEIGHT, Table, distinct_names
 from reporter.data.forecast.ordering import Order, cast_history, put_in_order
 from reporter.data.forecast.simple import simple_column
+from reporter.data.io.files import OpenedTable
+from reporter.data.parse.values import format_list
 from reporter.data.schema.casting import KEYS
 from reporter.data.schema.infer import infer_history_schema, infer_schema
 from reporter.data.schema.schema import Model, Schema
 from reporter.data.schema.scores import Labelling, PredictionReader, ScoreInterpreter, choose_labelling, quantity_reader
-from reporter.errors import InputError
+from reporter.data.schema.stacked import Part, unstack
+from reporter.errors import Choice, ChoiceError, InputError
 from reporter.options import Options
 from reporter.record.provenance import Origin
 from reporter.source import Source
+
+log = logging.getLogger(__name__)
+
+# A larger table's choices are offered untried, since each try reads it again.
+_MOST_ROWS_TRIED = 200_000
 
 
 def open_dataset(
@@ -34,13 +44,18 @@ def open_dataset(
     options: Options,
     *,
     comparing: bool = False,
+    one_model: bool = False,
     history: Source | None = None,
     actuals: Source | None = None,
 ) -> TableDataset:
-    """The sources' validated rows. The first is the reference; outside a comparison, the last is reported on."""
+    """The sources' validated rows. The first is the reference; outside a comparison, the last is reported on.
+
+    A lone source may hold several models, side by side or stacked, unless `one_model` is needed.
+    """
     limits.check_limit(len(sources), limits.MODELS, "models", "Compare fewer at a time.")
     sources = [select_predictions_file(source, options) for source in sources]
-    main = sources[0 if comparing else -1]
+    main_at = 0 if comparing else len(sources) - 1
+    main, one_model = sources[main_at], not comparing and (one_model or len(sources) > 1)
     if history is None and "history" in main.companions and options.actual in (None, main.stored.actual):
         history = Source(main.companions["history"], Origin(name="history"), file="the stored history")
     if history:
@@ -52,30 +67,67 @@ def open_dataset(
         more = {name: open_source(each, options) for name, each in (("history", history), ("actuals", actuals)) if each}
         more_digests = {name: pool.submit(each.digest) for name, each in more.items()}
 
-        truth = (actuals, more["actuals"]) if actuals else None
-        schema = infer_schema(list(zip(sources, opened, strict=True)), options, truth, comparing=comparing)
-        joined, past = join_sources(schema), None
-        if history:
-            past_schema = infer_history_schema(more["history"], history.stored, schema.main)
-            past = cast_history(past_schema, schema.main, has_dates=joined.has_dates)
-        order = put_in_order(joined.table, schema, has_dates=joined.has_dates, history=past, unsplit=joined.unsplit)
-        champions = {
-            at: each.stored
-            for at, each in enumerate(sources)
-            if each.keeps_threshold or not (comparing or each is main)
-        }
-        dataset = _build_dataset(schema, joined, order, champions)
-        add_costs(dataset, schema.main)
-        add_groupings(dataset, schema)
-        withhold(dataset, schema, main)
+        def read(choice: Choice) -> tuple[TableDataset, Schema, list[Part]]:
+            chosen = Options.of(choice).over(options)
+            parts = unstack(list(zip(sources, opened, strict=True)), chosen, main_at, one_model=one_model)
+            truth = (actuals, more["actuals"]) if actuals else None
+            past = (history, more["history"]) if history else None
+            is_comparison = comparing or len(parts) > len(sources)
+            return *_read(parts, chosen, truth, past, comparing=is_comparison, one_model=one_model), parts
 
-        names = {model.source.number: model.name for model in reversed(schema.models)} if len(sources) > 1 else {}
+        try:
+            dataset, schema, parts = read({})
+        except ChoiceError as error:
+            if sum(each.table.height for each in (*opened, *more.values())) > _MOST_ROWS_TRIED:
+                raise
+            raise with_working_choices(error, read) from None
+        withhold(dataset, schema, main)
+        if unused := dataset.reading.unused_outputs:
+            log.warning("Not evaluated, though they look like a model's output: %s", format_list(unused))
+
+        names = {parts[model.source.number].number: model.name for model in reversed(schema.models)}
         if not comparing or len(sources) == 1:
-            names[schema.main.number] = "predictions"
+            names[main_at] = "predictions"
         every = {**{name: digests[at] for at, name in sorted(names.items())}, **more_digests}
         found = {name: digest.result() for name, digest in every.items()}
     dataset.reading = msgspec.structs.replace(dataset.reading, file=main.file, digests=found)
     return dataset
+
+
+def _read(
+    parts: Sequence[Part],
+    options: Options,
+    actuals: tuple[Source, OpenedTable] | None,
+    history: tuple[Source, OpenedTable] | None,
+    *,
+    comparing: bool,
+    one_model: bool,
+) -> tuple[TableDataset, Schema]:
+    tables = [(part.source, part.opened) for part in parts]
+    schema = infer_schema(tables, options, actuals, comparing=comparing, one_model=one_model)
+    stack, past = parts[schema.main.number].stack, None
+    try:
+        joined = join_sources(schema)
+    except InputError as error:
+        if stack is None or not comparing or isinstance(error, ChoiceError):
+            raise
+        raise stack.choice_error(str(error)) from None
+    if history:
+        past_schema = infer_history_schema(history[1], history[0].stored, schema.main)
+        past = cast_history(past_schema, schema.main, has_dates=joined.has_dates)
+    order = put_in_order(joined.table, schema, has_dates=joined.has_dates, history=past, unsplit=joined.unsplit)
+    champions = {
+        at: part.source.stored
+        for at, part in enumerate(parts)
+        if part.source.keeps_threshold or not (comparing or at == schema.main.number)
+    }
+    dataset = _build_dataset(schema, joined, order, champions)
+    if stack and stack.column:
+        columns = dataset.reading.columns | {"model_column": [stack.column]}
+        dataset.reading = msgspec.structs.replace(dataset.reading, columns=columns)
+    add_costs(dataset, schema.main)
+    add_groupings(dataset, schema)
+    return dataset, schema
 
 
 def _build_dataset(schema: Schema, joined: JoinedSources, order: Order, champions: dict[int, Options]) -> TableDataset:

@@ -40,7 +40,13 @@ def _needed(frame: pl.DataFrame, options: Options, found: dict[str, Skipped]) ->
         roles = {name for role, name in main.columns_by_role().items() if role != "id" or found.get(name) != "personal"}
         outputs = {name for model in main.target.models for name in (model.predicted, *model.numbers()) if name}
         # A vector of probabilities has been spread over new columns.
-        return roles | outputs | main.output_columns | (found.keys() - set(main.opened.table.columns))
+        return (
+            roles
+            | outputs
+            | set(main.series_columns)
+            | main.output_columns
+            | (found.keys() - set(main.opened.table.columns))
+        )
     # The report will need more than this table, such as actuals to join by a key.
     return {
         name

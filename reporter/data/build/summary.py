@@ -36,6 +36,7 @@ def summarise_data(
             order.table, batcher.requirements, counts, labelling.classes.names if labelling else None
         ),
         columns=_columns_by_option(schema, order.table),
+        unused_outputs=[name for name in main.unused_outputs if name not in (main.options.slice or ())],
         layout=main.layout,
         unused_actuals=joined.unused_actuals,
         aligned_by=joined.aligned_by,
@@ -82,6 +83,7 @@ def _columns_by_option(schema: Schema, table: Table) -> dict[str, list[str]]:
         "proba": [name for model in models for name in model.proba.values()],
         "quantile": [name for model in models for name in model.quantiles.values()],
         **{role: [name] for role, name in main.columns_by_role().items() if role not in dropped},
+        "series": [] if "series" in dropped else list(main.series_columns),
         **{role: [name] for role, name in holder.items() if role in JOINED_ROLES},
         "slice": distinct_names(main.options.slice or ()),
     }

@@ -7,7 +7,6 @@ from typing import Literal
 
 import polars as pl
 
-from reporter.data.column_names import is_identifier
 from reporter.data.engine.table import (
     ACTUAL,
     CUTOFF,
@@ -28,7 +27,7 @@ from reporter.data.forecast.zones import refuse_mixed_zones
 from reporter.data.parse.dates import DAY
 from reporter.data.parse.labels import normalise_label
 from reporter.data.parse.splits import TRAINING, VALIDATION
-from reporter.data.parse.values import format_flag, is_text, quote_value
+from reporter.data.parse.values import format_list, quote_value
 from reporter.data.schema.casting import KEYS, cast_table
 from reporter.data.schema.schema import Role, Schema, TableSchema, TaskKind
 from reporter.dataset import SimpleForecast
@@ -58,7 +57,9 @@ def cast_history(history: TableSchema, main: TableSchema, *, has_dates: bool) ->
     keys: list[Role] = ["series", "time"]
     if "series" in main.keys and "series" not in history.keys:
         if main.sample[main.keys["series"]].drop_nulls().n_unique() > 1:
-            raise InputError(f"{history.name} (--history) lacks the series column '{main.keys['series']}'. Add it.")
+            raise InputError(
+                f"{history.name} (--history) lacks the series column {format_list(main.series_columns)}. Add it."
+            )
     elif "series" in history.keys and "series" not in main.keys:
         if history.sample[history.keys["series"]].n_unique() > 1:
             raise InputError(f"{history.name} (--history) has several series. Name the predictions' with --series.")
@@ -87,8 +88,6 @@ def put_in_order(
         raise InputError("--history gives MASE its scale, and these predictions are classes. Leave it out.")
     if history and SERIES in table.columns and SERIES not in history.columns:
         table = table.without([SERIES])
-    if expected and main.options.series is None and not _keys(table):
-        _refuse_unnamed_series(table, main)
     ordered = expected or bool(history) or (task == "regression" and _may_be_ordered(table))
     is_forecast = expected or (ordered and schema.task_detected and _looks_like_forecast(table, main))
     if is_forecast and not history and unsplit and TIME in table.columns:
@@ -181,25 +180,6 @@ def _add_scales(table: Table, main: TableSchema, task: TaskKind, history: Table 
         f"No row of {history.name} (--history) comes before a prediction of the same series. "
         "Check that it holds the earlier actuals, and names the series and writes the times as the predictions do."
     )
-
-
-def _refuse_unnamed_series(table: Table, main: TableSchema) -> None:
-    """Rows without times are one series, unless a column's equal groups are far more like series than the whole."""
-    columns = [name for name in main.unused if is_text(main.sample[name]) or is_identifier(name)]
-    columns = [name for name in columns if name in table.columns and main.sample[name].n_unique() > 1][:50]
-    rows = table.sample([ACTUAL, *columns])
-    # A sample keeps the order of rows, but not their seasons.
-    if rows.height < table.height and main.options.season:
-        return
-    change = pl.col(ACTUAL).diff(main.options.season or 1).abs().fill_nan(None)
-    for name in columns:
-        sizes = rows[name].unique_counts().to_numpy()
-        is_balanced = sizes.min() >= max(3, 0.7 * sizes.max())
-        if is_balanced and rows.select(2 * change.over(name).mean() < change.mean()).item():
-            raise InputError(
-                f"'{name}' seems to name several series in {table.name}. "
-                f"Say {format_flag('--series', name)}, or --series '' if the rows are one series."
-            )
 
 
 def _refuse_misspelt_series(table: Table) -> None:

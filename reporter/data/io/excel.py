@@ -13,7 +13,7 @@ from reporter.data.column_names import header_likeness
 from reporter.data.io.csv import BLOCK_BYTES
 from reporter.data.io.header import HEAD_ROWS, data_rows, header_row
 from reporter.data.parse.columns import rename_columns
-from reporter.errors import InputError, suggest
+from reporter.errors import ChoiceError, InputError, suggest
 from reporter.options import Options
 
 # Marks text that stands for a cell's own number, while rows are being dropped.
@@ -81,8 +81,7 @@ def _choose_sheet(book: fastexcel.ExcelReader, name: str, options: Options) -> s
     if not best:
         raise InputError(f"{name} is empty. Give a table with a header and at least one row.")
     if len(best) > 1:
-        choices = " or ".join(f"--sheet '{title}'" for title in best)
-        raise InputError(f"{name} has several sheets that could hold the table. Choose one: {choices}.")
+        raise ChoiceError(f"{name} has several sheets that could hold the table.", ({"sheet": each} for each in best))
     return best[0]
 
 

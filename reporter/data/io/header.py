@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 HEAD_ROWS = 60
 _TOTAL = re.compile(r"((grand )?totals?|sum|average|tổng( cộng)?):?", re.IGNORECASE)
 _UNIT = re.compile(r"(?!n/?a|-?inf|null|none|true|false|#)\D{0,20}", re.IGNORECASE)
+_NUMBER, _FRACTION = r"^\W*\d", r"^\W*\d[\d ]*[.,]\d*[1-9]\d*\W*$"
 _NOTE = r"^\s*(#|[-=_*`]{3,}\s*$|$)"
 
 
@@ -53,12 +54,17 @@ def data_rows(chunks: Iterable[pl.DataFrame], header: Sequence[str]) -> Iterator
 
 
 def _without_units(chunk: pl.DataFrame) -> pl.DataFrame:
-    """A first row that has only units, such as kg, % or -, above numbers."""
-    if chunk.height < 2:
+    """A first row of nothing but units, each in brackets or above fractions, where no class can be."""
+    cells = (((column.first() or ""), column[1:50]) for column in chunk)
+    units = [(cell, below) for first, below in cells if (cell := str(first).strip()) not in ("", "-")]
+
+    def is_unit(cell: str, below: pl.Series) -> bool:
+        return bool(_UNIT.fullmatch(cell) and below.str.contains(_NUMBER if cell[:1] in "([" else _FRACTION).any())
+
+    if not units or not all(is_unit(*each) for each in units):
         return chunk
-    pairs = [(cell.strip(), below or "") for cell, below in zip(*chunk.head(2).rows(), strict=True) if cell]
-    are_units = all(_UNIT.fullmatch(cell) and re.match(r"\W*\d", below) for cell, below in pairs)
-    return chunk[1:] if are_units else chunk
+    log.info("Skipping the row of units below the header")
+    return chunk[1:]
 
 
 def _without_clutter(chunk: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:

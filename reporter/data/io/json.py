@@ -46,7 +46,23 @@ def read_json(path: Path, options: Options) -> pl.DataFrame:
         raise InputError(
             f"{path.name} holds no table. Give a list of records, lists by column name, or what log_table writes."
         )
-    return from_columns(columns, path.name)
+    return from_columns(_flattened(columns), path.name)
+
+
+def _flattened(columns: list[tuple[Any, Any]], depth: int = 5) -> Iterator[tuple[Any, Any]]:
+    """The key b of objects in the column a becomes the column a.b."""
+    for title, values in columns:
+        first = next((value for value in values if value is not None), None)
+        if not (depth and isinstance(first, dict) and all(isinstance(value, dict | None) for value in values)):
+            yield title, values
+            continue
+        keys = list(dict.fromkeys(key for value in values for key in value or ()))
+        # Keys that differ from row to row are data, and no columns.
+        if len(keys) > 100 + 2 * len(first):
+            yield title, values
+            continue
+        inner = [(f"{title}.{key}", [(value or {}).get(key) for value in values]) for key in keys]
+        yield from _flattened(inner, depth - 1)
 
 
 def _short_lines(blocks: Iterator[str], name: str) -> Iterator[str]:

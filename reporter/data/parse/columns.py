@@ -18,7 +18,12 @@ def rename_columns(frame: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:
 
 
 def with_probability_columns(table: Table, sample: pl.DataFrame) -> Table:
-    """The table with each vector of probabilities, as Spark and scikit-learn give, as NAME_0, NAME_1 and so on."""
+    """The table with each vector of probabilities, as Spark and scikit-learn give, as NAME_0, NAME_1 and so on.
+
+    Records within cells are first opened into columns.
+    """
+    while (flatter := _with_fields(table, sample)) is not table:
+        table, sample = flatter, flatter.sample(flatter.columns)
     for name in sample.columns:
         could_be = is_probability(name) or subject(name, PREDICTED_WORDS) == () or squash(name) in SCORE
         vectors = as_vectors(sample[name]) if could_be else None
@@ -33,6 +38,21 @@ def with_probability_columns(table: Table, sample: pl.DataFrame) -> Table:
         if set(parts).isdisjoint(table.columns):
             table = table.derive([ROW, name], parts, partial(_spread, name=name, parts=parts)).without([name])
     return table
+
+
+def _with_fields(table: Table, sample: pl.DataFrame) -> Table:
+    """The field b of the struct a becomes the column a.b."""
+    for values in sample:
+        if values.dtype == pl.Struct and as_vectors(values) is None:
+            parts = [f"{values.name}.{field}" for field in values.struct.fields]
+            if parts and set(parts).isdisjoint(table.columns):
+                limits.check_columns(len(table.columns) + len(parts) - 2)
+                table = table.derive([values.name], parts, partial(_fields, name=values.name)).without([values.name])
+    return table
+
+
+def _fields(chunk: pl.DataFrame, name: str) -> pl.DataFrame:
+    return chunk[name].struct.unnest().rename(lambda field: f"{name}.{field}")
 
 
 def _with_labelled_columns(table: Table, name: str, vectors: pl.Series) -> Table:

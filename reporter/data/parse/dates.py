@@ -3,14 +3,15 @@
 import re
 from dataclasses import dataclass
 from itertools import product
-from typing import Literal
+from typing import Literal, get_args
 
+import numpy as np
 import polars as pl
 
 from reporter.data.column_names import words
 from reporter.data.parse.numbers import NumberReader, loose_numbers, numeric_share
 from reporter.data.parse.values import Place, as_text, is_text, per_value, quote_value, tidy
-from reporter.errors import InputError
+from reporter.errors import ChoiceError, InputError
 
 DAY = 86_400
 Order = Literal["day-first", "month-first"]
@@ -18,9 +19,9 @@ Order = Literal["day-first", "month-first"]
 NumericForm = Literal["serial", "s", "ms", "us", "ns", "digits", "month", "week", "quarter"]
 
 _CLOCKS = ("", " %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %H:%M", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
-_PLAIN = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %B %Y", "%B %d %Y", "%d-%B-%Y", "%d-%B-%y")
+_PLAIN = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%B %d %Y", "%d-%B-%Y", "%d-%B-%y")
 _MONTHS = ("%Y-%m", "%Y/%m", "%m/%Y", "%B %Y", "%B-%Y", "%B-%y", "%G-W%V-%u")
-_DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", "%d.%m.%y")
+_DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y", "%d.%m.%Y", "%d/%m/%y", "%d.%m.%y")
 _DAYS = {
     "day-first": (*_PLAIN, *_DAY_FIRST),
     "month-first": (*_PLAIN, *(form.replace("%d", "_").replace("%m", "%d").replace("_", "%m") for form in _DAY_FIRST)),
@@ -143,13 +144,17 @@ def date_reader(values: pl.Series, place: Place, chosen: Order | None, *, local:
     if (form := _numeric_form(values)) or chosen or not is_text(values):
         return DateReader(place, chosen or "day-first", form, local)
     text = values.cast(pl.String)
-    distinct = text.filter(text.str.contains(r"^\s*\d\d?[-/]\d\d?[-/]")).unique(maintain_order=True)
+    distinct = text.filter(text.str.contains(r"^\s*\d\d?[-/.]\d\d?[-/.]")).unique(maintain_order=True)
     day_first, month_first = _from_text(distinct, "day-first"), _from_text(distinct, "month-first")
-    if day_first.count() == month_first.count() and (differs := day_first != month_first).any():
-        raise InputError(
+    # Dots mostly come with the day first, so they raise no doubt.
+    differs = (day_first != month_first) & ~distinct.str.contains(r"^\s*\d\d?\.")
+    if day_first.count() == month_first.count() and differs.any():
+        # Read the right way, dates mostly lie closer together.
+        spans = {order: np.ptp(_from_text(distinct, order).drop_nulls().to_numpy()) for order in get_args(Order)}
+        raise ChoiceError(
             f"Column {place} has dates such as {quote_value(distinct.filter(differs)[0])}, "
-            "which could be read both ways. "
-            "Say which is meant: --date-order day-first or --date-order month-first."
+            "which could be read both ways.",
+            ({"date_order": order} for order in sorted(spans, key=spans.__getitem__)),
         )
     return DateReader(place, "month-first" if month_first.count() > day_first.count() else "day-first", local=local)
 

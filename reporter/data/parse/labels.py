@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -158,6 +158,22 @@ def gather_classes(columns: Sequence[LabelColumn], *, trusted: bool) -> Classes:
         column.spellings = [each if each and is_class(label_key(each)) else None for each in column.spellings]
     _refuse_unknown_labels(columns, classes, trusted)
     return classes
+
+
+def refuse_label_sets(columns: Sequence[LabelColumn]) -> None:
+    """'a|b' is a set if its members also occur in other rows, and one of them alone."""
+    every = {each for column in columns for each in column.spellings if each}
+    members = {label: set(re.split(r"\s*[|;,]\s*", label)) - {""} for label in every}
+    uses = Counter(member for each in members.values() for member in each)
+    for column in columns:
+        for label in filter(None, column.spellings):
+            own = members[label]
+            if len(own) > 1 and not own.isdisjoint(every) and all(uses[member] > 1 for member in own):
+                raise column.refusal(
+                    label,
+                    "is a set of labels. Multi-label tables are not supported: give each label a column of its own, "
+                    "and report on one at a time. If each set is one class, say --task multiclass.",
+                )
 
 
 def _are_letters(keys: list[str], actuals: set[str]) -> bool:

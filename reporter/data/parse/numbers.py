@@ -6,7 +6,7 @@ from typing import Literal
 import polars as pl
 
 from reporter.data.parse.values import Place, is_text, quote_value, tidy, unwrap_values
-from reporter.errors import InputError
+from reporter.errors import ChoiceError
 
 Decimal = Literal["point", "comma"]
 _MARKS: dict[Decimal, tuple[str, str]] = {"point": (r"\.", ","), "comma": (",", r"\.")}
@@ -113,9 +113,10 @@ class DecimalMarks:
         if len(elsewhere) == 1:
             return NumberReader(place, elsewhere.pop() or "point")
         if "," in doubtful or self.semicolons:
-            raise InputError(
+            raise ChoiceError(
                 f"Column {place} has values such as {quote_value(doubtful)}, where the mark could set off decimals or "
-                "thousands. Say which is the decimal mark: --decimal point or --decimal comma."
+                "thousands.",
+                ({"decimal": mark} for mark in (("comma", "point") if self.semicolons else ("point", "comma"))),
             )
         return NumberReader(place)
 

@@ -8,7 +8,7 @@ from reporter.data.column_names import squash
 from reporter.data.engine.table import MATCHED, PART, ROW, Table, distinct_values
 from reporter.data.parse.labels import CodeReader
 from reporter.data.parse.values import Place, as_key, format_list, unwrap_values
-from reporter.errors import InputError
+from reporter.errors import ChoiceError
 
 TEST, TRAINING, VALIDATION = range(3)
 _PARTS = {
@@ -42,13 +42,16 @@ def split_reader(table: Table, column: str) -> CodeReader:
     values = values.filter(as_key(values).is_not_null())
     parts = _parts(values, column)
     if unknown := [value for value, part in zip(values, parts, strict=True) if part is None]:
-        raise InputError(
-            f"Column {place} marks rows as {format_list(unknown)}, where a split has train, validation and test. "
-            "Rename them, or evaluate all rows with --split ''."
+        raise ChoiceError(
+            f"Column {place} marks rows as {format_list(unknown)}, where a split has train, validation and test.",
+            [{"split": ""}],
+            "That evaluates all rows. To evaluate the test rows alone, rename the parts.",
         )
     if TEST not in parts and VALIDATION not in parts:
-        raise InputError(
-            f"Column {place} marks no row as a test row. Log test predictions, or evaluate all rows with --split ''."
+        raise ChoiceError(
+            f"Column {place} marks no row as a test row.",
+            [{"split": ""}],
+            "That evaluates all rows. For a fair report, log test predictions.",
         )
     codes = [TEST if part == VALIDATION and TEST not in parts else part for part in parts]
     return CodeReader(place, values, codes)

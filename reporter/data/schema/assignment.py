@@ -1,16 +1,27 @@
 """Finds the columns of actuals and predictions, and refuses where there are two readings."""
 
 from collections.abc import Sequence
+from itertools import permutations
+from typing import Literal
 
 from reporter.data import column_names as names
 from reporter.data.engine.table import is_internal
 from reporter.data.io.files import OpenedTable
-from reporter.data.parse.values import format_flag, format_list
+from reporter.data.parse.numbers import numeric_share
+from reporter.data.parse.values import format_list
 from reporter.data.schema import frameworks
 from reporter.data.schema.draft import Draft, ModelDraft, start_draft
-from reporter.data.schema.heuristics import tracks
+from reporter.data.schema.heuristics import distance, follows, tracks
 from reporter.data.schema.keys import detect_keys
-from reporter.data.schema.prediction import alternative_predictions, is_feature, unmarked_decision
+from reporter.data.schema.models import (
+    algorithm_columns,
+    choice_of,
+    followers,
+    is_sure_model,
+    likely_scores,
+    side_by_side,
+)
+from reporter.data.schema.prediction import alternative_predictions, is_about_actuals, is_feature, unmarked_decision
 from reporter.data.schema.probabilities import (
     class_and_score,
     class_columns,
@@ -18,68 +29,114 @@ from reporter.data.schema.probabilities import (
     might_have_scores,
     score_candidates,
 )
-from reporter.data.schema.quantiles import chosen_quantiles, find_quantiles, median_column
-from reporter.data.schema.target import actual_candidates, unnamed_columns, with_alternatives
-from reporter.errors import InputError
+from reporter.data.schema.quantiles import chosen_quantiles, find_quantiles, median_column, point_columns
+from reporter.data.schema.recodings import set_recodings_aside
+from reporter.data.schema.series import detect_series
+from reporter.data.schema.target import actual_candidates, likely_actuals, unnamed_columns, with_alternatives
+from reporter.errors import Choice, ChoiceError, InputError
 from reporter.options import Options
 
+# How many of a table's models are wanted. "likeliest" leaves a baseline_pred out where there is a plain y_pred.
+Wanted = Literal["one", "likeliest", "all"]
 
-class ColumnsNotFoundError(InputError):
-    """The table lacks actuals or predictions, as opposed to holding several readings of them."""
+
+class ColumnsNotFoundError(ChoiceError):
+    """The table lacks actuals or predictions by any known name, so its choices are guesses."""
 
 
-def assign_columns(opened: OpenedTable, options: Options, *, several: bool, own_actuals: bool = True) -> Draft:
+def assign_columns(opened: OpenedTable, options: Options, wanted: Wanted, *, own_actuals: bool = True) -> Draft:
     """A table's draft: as the options say, else as its layout or its names say.
 
-    `several` allows more than one model. Without `own_actuals`, another table holds them.
+    Without `own_actuals`, another table holds them.
     """
     draft = start_draft(opened, options, own_actuals=own_actuals)
     draft.models = _chosen_models(draft)
+    _refuse_ranking(draft)
+    set_recodings_aside(draft)
     detect_keys(draft)
     found = frameworks.recognise(draft) or _pairs(draft)
     actuals = [draft.columns["actual"]] if "actual" in draft.columns else []
-    predictions = found.predictions or _predictions(draft)
+    predictions = found.predictions or marked_predictions(draft)
+    chosen = [model.predicted for model in draft.models if model.predicted]
     if own_actuals and not actuals:
-        chosen = [model.predicted for model in draft.models if model.predicted]
         actuals = found.actuals or with_alternatives(
             draft, actual_candidates(draft, chosen or predictions), chosen or predictions
         )
     if len(actuals) > 1:
-        raise _ambiguity_error(draft, actuals, predictions)
+        raise _actuals_error(draft, actuals, [] if chosen else predictions)
     if actuals:
         draft.columns["actual"] = actuals[0]
+    elif own_actuals:
+        raise _no_actuals_error(draft, chosen or predictions or algorithm_columns(draft))
     if found.doubtful and not options.predicted:
-        raise _ambiguity_error(draft, actuals or [None], [*found.predictions, *found.doubtful], narrow=False)
+        raise _models_error(draft, [*map(ModelDraft, found.predictions)], [*map(ModelDraft, found.doubtful)], wanted)
     draft.layout = found.name
-    _complete_models(draft, [name for name in predictions if name not in actuals], several, bool(found.predictions))
-    if own_actuals and not actuals:
-        sample, predicted = draft.sample, draft.models[0].predicted
-        likely = [name for name in unnamed_columns(draft, []) if predicted and tracks(sample[name], sample[predicted])]
-        example = f" (perhaps {format_flag('--actual', likely[0])})" if likely else ""
-        raise _not_found_error(
-            draft, "actual values", f"--actual COLUMN{example}, or join another table with --actuals FILE"
-        )
-    if len(draft.models) > 1 and not several:
-        raise InputError("A report is about one model. Name one, or give several to `reporter compare`.")
+    _complete_models(draft, [name for name in predictions if name not in actuals], wanted, bool(found.predictions))
+    if len(draft.models) > 1 and wanted == "one":
+        raise _models_error(draft, draft.models, [], wanted)
     if any(model.predicted in actuals or model.score in actuals for model in draft.models):
         raise InputError(f"'{actuals[0]}' is named as both the actual and the prediction. Choose two columns.")
     draft.output_columns.update(predictions)
+    if actuals:
+        sample = draft.sample
+        draft.output_columns.update(
+            name for name in algorithm_columns(draft) if follows(sample[actuals[0]], sample[name])
+        )
     find_quantiles(draft)
+    detect_series(draft)
     draft.refuse_twins()
     return draft
 
 
-def _not_found_error(draft: Draft, what: str, cure: str) -> ColumnsNotFoundError:
+def _refuse_ranking(draft: Draft) -> None:
+    sample = draft.sample
+    queries = [] if draft.options.task else draft.named_like(names.QUERY)
+    if not queries or sample[queries[0]].dtype.is_nested():
+        return
+    # A sample holds few rows of each of a large table's queries.
+    repeats = sample.height - sample[queries[0]].n_unique()
+    if repeats < max(1, 0.4 * sample.height**2 / draft.opened.table.height):
+        return
+    marks = names.SCORE_WORDS | names.PREDICTED_WORDS | {"rank"}
+    scores = [name for name in sample.columns if not marks.isdisjoint(names.words(name))]
+    if any(numeric_share(sample[name]) > 0.5 and sample[name].n_unique() > 2 for name in scores):
+        raise InputError(
+            f"{draft.name} holds scores grouped by '{queries[0]}', which is a ranking. Rankings are not evaluated: "
+            "there is no NDCG or MRR. To judge each row on its own, say --task binary or --task regression."
+        )
+
+
+def _not_found_error(draft: Draft, what: str, choices: Sequence[Choice], cure: str) -> ColumnsNotFoundError:
     present = format_list((name for name in draft.sample.columns if not is_internal(name)), 20)
     return ColumnsNotFoundError(
-        f"No column of {draft.name} is recognised as the {what}. Its columns are {present}.\nName them with {cure}."
+        f"No column of {draft.name} is recognised as the {what}. Its columns are {present}.",
+        choices,
+        f"Name them with {cure}.",
+    )
+
+
+def _no_actuals_error(draft: Draft, predictions: Sequence[str]) -> ColumnsNotFoundError:
+    if predictions or draft.models[0].numbers() or might_have_scores(draft):
+        choices = [{"actual": name} for name in likely_actuals(draft, predictions)]
+        return _not_found_error(
+            draft, "actual values", choices, "--actual COLUMN, or join another table with --actuals FILE"
+        )
+    sample, last = draft.sample, unnamed_columns(draft, [])[-6:]
+    pairs = [(one, other) for one, other in permutations(last, 2) if tracks(sample[one], sample[other])]
+    choices = [{"actual": one, "predicted": other} for one, other in pairs]
+    return _not_found_error(
+        draft, "actual values or the predictions", choices, "--actual COLUMN and --predicted COLUMN"
     )
 
 
 def no_predictions_error(draft: Draft) -> ColumnsNotFoundError:
-    return _not_found_error(
-        draft, "predictions", "--actual COLUMN and --predicted COLUMN, --score COLUMN or --proba LABEL=COLUMN"
-    )
+    columns = _by_distance(draft, [*dict.fromkeys([*algorithm_columns(draft), *followers(draft)])])
+    choices: list[Choice] = [{"predicted": name} for name in columns]
+    if len(columns) > 1:
+        choices.insert(0, {"predicted": tuple(name for name in draft.sample.columns if name in columns)})
+    choices += [{"score": name} for name in likely_scores(draft)]
+    cure = "--actual COLUMN and --predicted COLUMN, --score COLUMN or --proba LABEL=COLUMN"
+    return _not_found_error(draft, "predictions", choices, cure)
 
 
 def _pairs(draft: Draft) -> frameworks.Layout:
@@ -98,10 +155,11 @@ def _pairs(draft: Draft) -> frameworks.Layout:
     return frameworks.Layout(None, [name for name in pairs if pairs[name]], [name for name in pairs.values() if name])
 
 
-def _predictions(draft: Draft) -> list[str]:
+def marked_predictions(draft: Draft) -> list[str]:
+    """The columns whose names say that they are predictions."""
     free = draft.free()
     marked = [name for name in free if names.subject(name, names.PREDICTED_WORDS) is not None]
-    marked = [name for name in marked if not name.startswith(".pred_") or name == ".pred_class"]
+    marked = point_columns([name for name in marked if not name.startswith(".pred_") or name == ".pred_class"])
     return marked or [name for name in free if names.squash(name) in names.PLAIN_PREDICTED] or median_column(draft)
 
 
@@ -123,7 +181,7 @@ def _chosen_models(draft: Draft) -> list[ModelDraft]:
     ]
 
 
-def _complete_models(draft: Draft, predictions: list[str], several: bool, by_layout: bool) -> None:
+def _complete_models(draft: Draft, predictions: list[str], wanted: Wanted, by_layout: bool) -> None:
     """Adds what was not chosen, unless it may belong to another model."""
     first, options = draft.models[0], draft.options
     if len(predictions) > 1:
@@ -134,22 +192,40 @@ def _complete_models(draft: Draft, predictions: list[str], several: bool, by_lay
         alone = len(draft.models) == 1 and (not likeliest or _is_plain(first.predicted))
         first.open = alone and options.score is None and not first.proba
     elif first.score or first.proba:
+        stem = names.stem(first.score or "")
+        likeliest = [name for name in predictions if stem and names.stem(name) == stem] or likeliest
         if options.predicted is None and len(likeliest) == 1 and is_decision_of(draft, likeliest[0], first):
             first.predicted = likeliest[0]
         elif options.predicted is None and first.score and not likeliest:
             first.predicted = unmarked_decision(draft, [first.score])
     elif options.predicted is None and options.score is None and (one := class_and_score(draft, predictions)):
         draft.models = [one]
-    elif several and len(predictions) > 1 and not might_have_scores(draft):
-        draft.models = [ModelDraft(name) for name in predictions]
-    elif len(likeliest) > 1:
-        raise _ambiguity_error(draft, [draft.columns.get("actual")], likeliest)
-    elif likeliest or might_have_scores(draft):
+    elif not (predictions or might_have_scores(draft) or len(side_by_side(draft, [])) > 1):
+        draft.models = _unmarked_models(draft, wanted)
+    elif options.predicted is None and len(models := side_by_side(draft, _every(draft, predictions, wanted))) > 1:
+        sure = [model for model in models if by_layout or is_sure_model(draft, model)]
+        if len(sure) < len(models) and (wanted != "all" or len(likeliest) > 1 or len(sure) < 2):
+            raise _models_error(draft, sure, [model for model in models if model not in sure], wanted)
+        draft.models = sure
+    else:
         if options.predicted is None:
             first.predicted = likeliest[0] if likeliest and by_layout else _checked(draft, likeliest, predictions)
         first.open = options.score is None
-    else:
+
+
+def _every(draft: Draft, predictions: list[str], wanted: Wanted) -> list[str]:
+    return predictions if wanted == "all" else _likeliest(draft, predictions)
+
+
+def _unmarked_models(draft: Draft, wanted: Wanted) -> list[ModelDraft]:
+    """Columns named for algorithms. A lone one may be a feature, and any other column that follows, a model."""
+    named, following = algorithm_columns(draft), followers(draft)
+    others = [name for name in following if name not in named and names.YARDSTICK_WORDS.isdisjoint(names.words(name))]
+    if not named or (len(named) == 1 and named[0] not in following):
         raise no_predictions_error(draft)
+    if others:
+        raise _models_error(draft, [*map(ModelDraft, named)], [*map(ModelDraft, others)], wanted)
+    return [ModelDraft(name, open=len(named) == 1) for name in named]
 
 
 def _checked(draft: Draft, likeliest: list[str], predictions: list[str]) -> str | None:
@@ -161,7 +237,14 @@ def _checked(draft: Draft, likeliest: list[str], predictions: list[str]) -> str 
         return None
     readings = draft.drop_copies([*likeliest, *alternative_predictions(draft, likeliest[0], predictions)])
     if len(readings) > 1:
-        raise _ambiguity_error(draft, [draft.columns.get("actual")], readings, narrow=False)
+        raise _models_error(draft, [], [*map(ModelDraft, readings)], "likeliest")
+    if not is_about_actuals(draft, likeliest[0]):
+        raise ChoiceError(
+            f"'{likeliest[0]}' in {draft.name} does not follow '{draft.columns['actual']}', and may predict something "
+            "else.",
+            [{"predicted": likeliest[0]}],
+            "If it is a feature, the table has no predictions.",
+        )
     return likeliest[0]
 
 
@@ -174,20 +257,37 @@ def _likeliest(draft: Draft, predictions: Sequence[str]) -> list[str]:
     actual = draft.columns.get("actual", "")
     about = names.subject(actual, names.ACTUAL_WORDS) or names.topic(names.words(actual))
     same = [name for name in predictions if about and names.subject(name, names.PREDICTED_WORDS) == about]
+    same = same or [name for name in predictions if about and names.quantity(name) == about]
     return draft.drop_copies(same or list(filter(_is_plain, predictions)) or predictions)
 
 
-def _ambiguity_error(
-    draft: Draft, actuals: Sequence[str | None], predictions: Sequence[str], narrow: bool = True
-) -> InputError:
-    readings = []
+def _by_distance(draft: Draft, columns: list[str]) -> list[str]:
+    if "actual" not in draft.columns:
+        return columns
+    return sorted(columns, key=lambda name: distance(draft.sample[draft.columns["actual"]], draft.sample[name]))
+
+
+def _actuals_error(draft: Draft, actuals: Sequence[str], predictions: Sequence[str]) -> ChoiceError:
+    choices: list[Choice] = []
     for actual in actuals:
-        draft.columns["actual"] = actual or ""
-        start = f"{format_flag('--actual', actual)} " if actual else ""
-        models = _likeliest(draft, predictions) if narrow else predictions
-        readings += [start + format_flag("--predicted", name) for name in models] or [start]
-    note = "To set several models side by side, use `reporter compare` with a --predicted for each."
-    if len(actuals) > 1:
-        note = "A report is about one output: multi-output and multi-label tables are not evaluated as a whole."
-    choices = "".join(f"\n  {reading}" for reading in readings[:12])
-    return InputError(f"There are {len(readings)} ways to read {draft.name}. Choose one:{choices}\n{note}")
+        draft.columns["actual"] = actual
+        likeliest = _likeliest(draft, predictions)
+        choices.append({"actual": actual, "predicted": likeliest[0]} if len(likeliest) == 1 else {"actual": actual})
+    return ChoiceError(
+        f"Several columns of {draft.name} could hold the actual values.",
+        choices,
+        "A report is about one output: multi-output and multi-label tables are not evaluated as a whole.",
+    )
+
+
+def _models_error(draft: Draft, sure: list[ModelDraft], doubtful: list[ModelDraft], wanted: Wanted) -> ChoiceError:
+    """Offers the sure models together, then with the doubtful ones, then each alone."""
+    by_column = {str(model.predicted or model.score): model for model in doubtful}
+    doubtful = [by_column[name] for name in _by_distance(draft, list(by_column))]
+    together = [] if wanted == "one" else [each for each in (sure, sure + doubtful) if len(each) > 1]
+    alone = [[model] for model in sure + doubtful]
+    readings = together + alone if len(sure) > 1 or wanted == "all" else alone + together
+    problem = f"{draft.name} holds several models. Gates, and a comparison with other tables, take one of them."
+    if doubtful:
+        problem = f"It is not clear which columns of {draft.name} are predictions of the actuals."
+    return ChoiceError(problem, map(choice_of, readings))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from reporter.data import column_names as names
@@ -25,7 +26,7 @@ from reporter.data.parse.numbers import DecimalMarks, NumberReader
 from reporter.data.parse.splits import split_reader
 from reporter.data.parse.values import Place, as_key, per_value, unwrap_values
 from reporter.data.schema.schema import Role, TableSchema, TaskKind
-from reporter.errors import InputError
+from reporter.errors import ChoiceError, InputError
 
 # Takes a column's values and their row numbers, for messages.
 Reader = Callable[[pl.Series, pl.Series], pl.Series]
@@ -56,6 +57,30 @@ class _Bounded:
 
 
 @dataclass(frozen=True)
+class _Percent:
+    read: Reader
+
+    def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
+        return (self.read(values, rows) / 100).round(15)
+
+
+@dataclass(frozen=True)
+class _AsWritten:
+    """Single precision's 0.7 lies just below the threshold 0.7, which it equals once it is written as text."""
+
+    read: Reader
+    threshold: float
+
+    def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
+        numbers = self.read(values, rows)
+        # A threshold that was itself taken from such scores needs no help.
+        if float(np.float32(self.threshold)) == self.threshold:
+            return numbers
+        cuts = np.array([self.threshold, 1 - self.threshold, -self.threshold], np.float32)
+        return numbers.replace({float(cut): float(str(cut)) for cut in cuts})
+
+
+@dataclass(frozen=True)
 class _KeyReader:
     place: Place
     kind: type[pl.DataType]
@@ -72,7 +97,7 @@ class _TimeReader:
         try:
             times = self.read(values, rows)
         except InputError as error:
-            raise InputError(f"{error} If the rows have no order, say --time ''.") from None
+            raise ChoiceError(f"{error} Or the rows have no order.", [{"time": ""}]) from None
         finite = times.is_finite()
         return times if finite.all() else times.set(~finite.fill_null(False), None)
 
@@ -120,8 +145,13 @@ def _number_readers(source: TableSchema, marks: DecimalMarks) -> _Readers:
         if model.score and names.is_probability(model.score) and abs(source.options.threshold or 0) <= 1:
             bounded.add(model.score)
         for column in model.numbers():
-            read = marks.reader(column)
-            readers[source.typed_name(column)] = column, _Bounded(read, 1, complaint) if column in bounded else read
+            numbers = marks.reader(column)
+            read: Reader = _Bounded(numbers, 1, complaint) if column in bounded else numbers
+            if model.percent:
+                read = _Percent(_Bounded(numbers, 100, "is not a percentage, which lies from 0 to 100. Correct it."))
+            elif source.options.threshold and "Float32" in str(source.sample[column].dtype):
+                read = _AsWritten(read, source.options.threshold)
+            readers[source.typed_name(column)] = column, read
     return readers
 
 

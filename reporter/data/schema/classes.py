@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from reporter.data import limits
 from reporter.data.engine.table import distinct_names
-from reporter.data.parse.labels import Classes, LabelColumn, gather_classes
+from reporter.data.parse.labels import Classes, LabelColumn, gather_classes, refuse_label_sets
 from reporter.data.schema.assignment import no_predictions_error
 from reporter.data.schema.draft import Draft, ModelDraft
-from reporter.data.schema.probabilities import find_scores
+from reporter.data.schema.probabilities import find_scores, is_in_percent
 from reporter.data.schema.task import treat_fractions_as_scores
 from reporter.errors import InputError
 from reporter.options import Options
@@ -27,6 +27,8 @@ def infer_classes(drafts: Sequence[Draft], holders: Sequence[Draft], options: Op
         treat_fractions_as_scores(draft, actual_classes)
         columns = distinct_names(model.predicted for model in draft.models)
         labels += [read(draft, column, is_actual=False) for column in columns]
+    if options.task != "multiclass":
+        refuse_label_sets([column for _, column in labels])
     classes = gather_classes([column for _, column in labels], trusted=options.task == "multiclass")
     for draft, column in labels:
         draft.label_readers[column.place.column] = classes.reader(column)
@@ -34,6 +36,7 @@ def infer_classes(drafts: Sequence[Draft], holders: Sequence[Draft], options: Op
         for model in draft.models:
             model.quantiles = {}
             find_scores(draft, model, classes)
+            model.percent = is_in_percent(draft, model)
             if not (model.predicted or model.numbers()):
                 raise no_predictions_error(draft)
             _add_classes_of_columns(model, classes, draft)

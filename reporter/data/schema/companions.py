@@ -1,6 +1,6 @@
 """The tables that go with the predictions, of actuals and of history, and the keys that join them."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from reporter.data import column_names as names
 from reporter.data.engine.table import is_internal
@@ -35,9 +35,11 @@ def assign_companion_columns(
     wanted = {"actual": main.target.actual or options.actual, **main.keys}
     shared = {role: match_column(wanted.get(role) or "", columns) for role in _SHARED_ROLES}
     keep = {name: getattr(options, name) for name in ("decimal", "date_order")}
-    given: dict[str, str] = {
+    given: dict[str, Any] = {
         role: name or getattr(stored, role) for role, name in shared.items() if name or getattr(stored, role)
     }
+    if len(main.series_columns) > 1 and any(match_column(name, columns) for name in main.series_columns):
+        given["series"] = main.series_columns
     off = {role: "" for role in ("series", "time") if getattr(options, role) == ""}
     task = {"task": "forecast"} if option == "history" or "time" in main.keys else {}
     off |= dict.fromkeys(("cutoff", "fold"), "")

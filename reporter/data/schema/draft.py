@@ -1,16 +1,18 @@
 """The working state of inference, which ends as a TableSchema and never leaves this package."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from types import MappingProxyType
 
 import polars as pl
 
 from reporter.data import column_names as names
 from reporter.data.engine.header_names import twin
-from reporter.data.engine.table import is_internal
+from reporter.data.engine.table import distinct_names, internal_column, is_internal
 from reporter.data.io.files import OpenedTable
 from reporter.data.parse.labels import CodeReader
+from reporter.data.parse.values import Place, as_key, per_value, unwrap_values
 from reporter.data.schema.schema import (
     ROLES,
     Framework,
@@ -37,13 +39,14 @@ class ModelDraft:
     # Whether further columns that look like scores may be taken to belong to this model.
     open: bool = False
     detected: bool = False
+    percent: bool = False
 
     def numbers(self) -> list[str]:
         return self.freeze().numbers()
 
     def freeze(self) -> ModelColumns:
         proba, quantiles = MappingProxyType(self.proba), MappingProxyType(self.quantiles)
-        return ModelColumns(self.predicted, self.score, proba, quantiles, self.detected)
+        return ModelColumns(self.predicted, self.score, proba, quantiles, self.detected, self.percent)
 
 
 @dataclass
@@ -57,6 +60,9 @@ class Draft:
     layout: Framework | None = None
     interval_assumed: bool = False
     output_columns: set[str] = field(default_factory=set)
+    # What says nothing new, and is no feature: labels in a second coding, and the terms that add up to a forecast.
+    aside: set[str] = field(default_factory=set)
+    series_columns: tuple[str, ...] = ()
     label_readers: dict[str, CodeReader] = field(default_factory=dict)
     stored: Options = field(default_factory=Options)
 
@@ -75,7 +81,7 @@ class Draft:
         parts = (name for model in self.models for name in (model.predicted, *model.numbers()) if name)
         costs = (getattr(self.options, name) for name in COSTS)
         priced = (match_column(cost, self.sample.columns) for cost in costs if isinstance(cost, str))
-        return {*self.columns.values(), *parts, *filter(None, priced)}
+        return {*self.columns.values(), *self.series_columns, *self.aside, *parts, *filter(None, priced)}
 
     def free(self) -> list[str]:
         taken = self.taken()
@@ -83,6 +89,15 @@ class Draft:
 
     def find(self, name: str, role: Role | ModelPart) -> str:
         return find_column(self.opened, name, role)
+
+    def set_series(self, columns: Sequence[str]) -> None:
+        """A key of several columns becomes one more column."""
+        self.series_columns = tuple(columns)
+        self.columns["series"] = key = columns[0] if len(columns) == 1 else internal_column(" | ".join(columns))
+        if key not in self.sample.columns:
+            work = partial(_joined_key, places=[Place(self.name, name) for name in columns], key=key)
+            table = self.opened.table.derive(columns, [key], work)
+            self.opened = replace(self.opened, table=table, sample=self.sample.hstack(work(self.sample)))
 
     def named_like(self, usual: Sequence[str]) -> list[str]:
         """Free columns with one of these names, the most telling first."""
@@ -105,6 +120,10 @@ class Draft:
     def freeze(self, number: int = 0) -> TableSchema:
         keys = dict(self.columns)
         actual, benchmark, weight = keys.pop("actual", None), keys.pop("benchmark", None), keys.pop("weight", None)
+        free = self.free()
+        outputs = self.output_columns.union(filter(names.is_output, free))
+        used = [name for model in self.models for name in (model.predicted, *model.numbers()) if name]
+        unused_outputs = self.drop_copies([*used, *(name for name in free if name in outputs)])
         return TableSchema(
             opened=self.opened,
             number=number,
@@ -112,10 +131,12 @@ class Draft:
             stored=self.stored,
             target=Target(actual, benchmark, tuple(model.freeze() for model in self.models)),
             keys=MappingProxyType(keys),
+            series_columns=self.series_columns or tuple(filter(None, [keys.get("series")])),
             weight=weight,
             label_readers=MappingProxyType(self.label_readers),
-            unused=tuple(self.free()),
-            output_columns=frozenset(self.output_columns),
+            unused=tuple(free),
+            output_columns=frozenset(outputs | self.aside),
+            unused_outputs=tuple(name for name in unused_outputs if name not in used),
             layout=self.layout,
             interval_assumed=self.interval_assumed,
         )
@@ -125,6 +146,14 @@ def start_draft(opened: OpenedTable, options: Options, *, own_actuals: bool = Tr
     """A draft with the columns that the options choose."""
     draft = Draft(opened, options)
     for role in ROLES:
-        if draft.chosen(role) and (own_actuals or role != "actual"):
+        if role == "series" and isinstance(options.series, tuple):
+            draft.set_series(distinct_names(draft.find(name, role) for name in options.series))
+        elif draft.chosen(role) and (own_actuals or role != "actual"):
             draft.columns[role] = draft.find(getattr(options, role), role)
     return draft
+
+
+def _joined_key(chunk: pl.DataFrame, places: Sequence[Place], key: str) -> pl.DataFrame:
+    """Missing where a part is. A bar within a part is doubled, so that different parts give different keys."""
+    parts = pl.DataFrame({each.column: per_value(unwrap_values(chunk[each.column], each), as_key) for each in places})
+    return parts.select(pl.concat_str(pl.all().str.replace_all("|", "||", literal=True), separator=" | ").alias(key))

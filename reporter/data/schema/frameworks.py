@@ -10,7 +10,8 @@ import polars as pl
 from reporter.data import column_names as names
 from reporter.data.parse.numbers import numeric_share
 from reporter.data.schema.draft import Draft
-from reporter.data.schema.heuristics import has_two_classes, lies_between, misplaced, paired_numbers, tracks
+from reporter.data.schema.heuristics import has_two_classes, is_alike, lies_between, misplaced, paired_numbers, tracks
+from reporter.data.schema.quantiles import point_columns
 from reporter.data.schema.schema import Framework, match_column
 
 FORECASTING: tuple[Framework, ...] = ("Nixtla", "Prophet", "AutoGluon")
@@ -80,16 +81,15 @@ def _target_before(draft: Draft, predicted: str) -> list[str]:
 
 def _nixtla(draft: Draft, column: Column) -> Layout | None:
     """Each model has a column of its own name."""
-    if not (column("unique_id") and column("ds")):
+    if not (column("unique_id") and column("ds")) or column("yhat_lower"):
         return None
     free, actual = draft.free(), draft.columns.get("actual") or column("y")
     if any(names.subject(name, names.PREDICTED_WORDS) is not None for name in free):
         return Layout("Nixtla")
     models = [
         name
-        for name in free
+        for name in point_columns(free)
         if name != actual
-        and not re.search(r"-(lo|hi|q)-[\d.]+$", name)
         and not names.is_identifier(name)
         and names.subject(name, names.ACTUAL_WORDS) is None
         and numeric_share(draft.sample[name]) > 0.5
@@ -106,16 +106,19 @@ def _is_model(actual: pl.Series, values: pl.Series) -> bool | None:
     if tracks(actual, values):
         return True
     real, guess = paired_numbers(actual, values)
-    size, its_size = np.abs(real).sum(), np.abs(guess).sum()
-    is_alike = its_size <= 3 * size and size <= 3 * its_size
-    if re.search(r"[A-Z]", values.name):
-        return True if is_alike else None
+    if re.search(r"[A-Z]", values.name) or names.is_algorithm(values.name):
+        return True if is_alike(actual, values) else None
     moves_along = len(real) > 2 and real.std() * guess.std() > 0 and np.corrcoef(real, guess)[0, 1] > 0.9
-    return None if moves_along or (is_alike and not has_two_classes(values)) else False
+    return None if moves_along or (is_alike(actual, values) and not has_two_classes(values)) else False
 
 
 def _prophet(draft: Draft, column: Column) -> Layout | None:
-    return Layout("Prophet") if column("ds") and column("yhat") else None
+    if not (column("ds") and column("yhat")):
+        return None
+    free = draft.free()
+    terms = [name for name in free if name != "yhat" and f"{name}_lower" in free]
+    draft.aside.update(name + end for name in terms for end in ("", "_lower", "_upper"))
+    return Layout("Prophet")
 
 
 def _autogluon(draft: Draft, column: Column) -> Layout | None:

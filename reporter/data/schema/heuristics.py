@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from reporter.data import column_names as names
 from reporter.data.parse.numbers import loose_numbers, numeric_share
 from reporter.data.parse.values import as_key, tidy
 from reporter.dataset import Array, Floats
@@ -45,6 +46,30 @@ def tracks(actual: pl.Series, predicted: pl.Series) -> bool:
     return bool((pairs["real"] == pairs["guess"]).sum() / pairs.height > chance + 0.2 * (1 - chance))
 
 
+def follows(actual: pl.Series, values: pl.Series) -> bool:
+    """Whether the values clearly predict the actuals, as a quantity, a class or a probability."""
+    return tracks(actual, values) or (lies_between(values, 0, 1) and separates(actual, values))
+
+
+def is_alike(actual: pl.Series, values: pl.Series) -> bool:
+    """Whether the values could be even a poor prediction: of the actuals' classes, or of their size."""
+    if actual.dtype.is_nested() or values.dtype.is_nested():
+        return False
+    if has_two_classes(actual) and lies_between(values, 0, 1):
+        return True
+    if numeric_share(actual) <= 0.5 or numeric_share(values) <= 0.5 or has_two_classes(actual):
+        return labels_of(values).is_in(labels_of(actual).unique().implode()).sum() > values.count() / 2
+    size, its_size = np.abs(paired_numbers(actual, values)).sum(axis=1)
+    return bool(its_size <= 3 * size and size <= 3 * its_size)
+
+
+def distance(actual: pl.Series, values: pl.Series) -> float:
+    """Orders readings, the likeliest first: the mean error, or the share of wrong labels."""
+    if numeric_share(actual) > 0.5 and numeric_share(values) > 0.5 and (pairs := paired_numbers(actual, values)).size:
+        return float(np.abs(pairs[0] - pairs[1]).mean())
+    return float(labels_of(actual).ne_missing(labels_of(values)).sum() / len(actual))
+
+
 def depends(one: pl.Series, other: pl.Series) -> bool:
     """Whether two columns of classes are clearly related, however each spells them."""
     rows, columns = (each.fill_null("").rank("dense").to_numpy() - 1 for each in (as_key(one), as_key(other)))
@@ -77,9 +102,21 @@ def misplaced(classes: pl.Series, score: pl.Series) -> float:
 def is_confidence(classes: pl.Series, score: pl.Series) -> bool:
     """Whether the score can be the predicted class's probability: above t for one class, and 1 - t for the other."""
     commonest, scores = _by_score(classes, score)
+    scores = scores / 100 if is_percentage(score) else scores
     if not len(scores) or scores.max() > 1:
         return False
     return floors_add_up(scores[commonest], scores[~commonest])
+
+
+def is_percentage(score: pl.Series) -> bool:
+    """Whether a confidence or a probability runs to 100: as its name says, or as most of its values show."""
+    if not (names.is_probability(score.name) or names.squash(score.name) in names.CONFIDENCE):
+        return False
+    if not lies_between(score, 0, 100):
+        return False
+    above = paired_numbers(score)[0] > 1.001
+    says_so = "%" in score.name or not names.PERCENT_WORDS.isdisjoint(names.words(score.name))
+    return bool(above.any() if says_so else above.mean() > 0.5 and not lies_between(score, 0, 10))
 
 
 def floors_add_up(one: Floats, other: Floats) -> bool:

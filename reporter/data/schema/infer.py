@@ -5,17 +5,21 @@ from collections.abc import Sequence
 
 import msgspec
 
+from reporter.data import column_names as names
 from reporter.data import limits
 from reporter.data.io.files import OpenedTable
 from reporter.data.parse.labels import Classes
-from reporter.data.schema.assignment import ColumnsNotFoundError, assign_columns, no_predictions_error
+from reporter.data.parse.numbers import numeric_share
+from reporter.data.parse.values import is_text
+from reporter.data.schema.assignment import ColumnsNotFoundError, Wanted, assign_columns, no_predictions_error
 from reporter.data.schema.choices import drop_absent_columns, drop_stale_options
 from reporter.data.schema.classes import infer_classes
 from reporter.data.schema.companions import assign_companion_columns, choose_join_keys, joined_choices
 from reporter.data.schema.draft import Draft
 from reporter.data.schema.schema import Model, Schema, TableSchema
+from reporter.data.schema.series import refuse_unnamed_series
 from reporter.data.schema.task import decide_task
-from reporter.errors import InputError
+from reporter.errors import ChoiceError, InputError
 from reporter.options import Options
 from reporter.source import Source
 
@@ -26,17 +30,23 @@ def infer_schema(
     actuals: tuple[Source, OpenedTable] | None = None,
     *,
     comparing: bool = False,
+    one_model: bool = False,
 ) -> Schema:
-    """The schema of these sources. The main one is the first in a comparison, and otherwise the last."""
+    """The schema of these sources. The main one is the first in a comparison, and otherwise the last.
+
+    A lone source may hold several models, unless `one_model` is needed.
+    """
     main_at = 0 if comparing else len(sources) - 1
     joined = joined_choices(options, sources[main_at][1], actuals[1]) if actuals else {}
     drafts = []
     for at, (source, opened) in enumerate(sources):
         own = options if at == main_at else drop_absent_columns(options, opened.sample.columns)
-        several = comparing and (len(sources) == 1 or bool(own.predicted or own.score))
+        wanted: Wanted = "likeliest" if len(sources) == 1 and not one_model else "one"
+        if comparing and (len(sources) == 1 or own.predicted or own.score):
+            wanted = "all"
         stored = drop_stale_options(own, source.stored)
         own = msgspec.structs.replace(own.over(stored), **dict.fromkeys(joined, ""))
-        drafts.append(assign_columns(opened, own, several=several, own_actuals=actuals is None))
+        drafts.append(assign_columns(opened, own, wanted, own_actuals=actuals is None))
         drafts[-1].stored = stored
     main = drafts[main_at]
     truth = actuals and assign_companion_columns(actuals[1], main.freeze(), actuals[0].stored, "actuals", joined)
@@ -48,6 +58,9 @@ def infer_schema(
         classes = infer_classes(drafts, holders, main.options)
     else:
         _check_quantities(drafts)
+        _refuse_stacked_outputs(main)
+    if task == "forecast":
+        refuse_unnamed_series(main)
 
     tables = tuple(draft.freeze(at) for at, draft in enumerate(drafts))
     models = _name_models([source.origin.name for source, _ in sources], tables)
@@ -69,7 +82,7 @@ def has_predictions(opened: OpenedTable, options: Options) -> bool:
     if any(getattr(options, role) and not getattr(own, role) for role in needed):
         return False
     try:
-        assign_columns(opened, own, several=True, own_actuals=not options.actuals)
+        assign_columns(opened, own, "all", own_actuals=not options.actuals)
     except InputError as error:
         return not isinstance(error, ColumnsNotFoundError)
     return True
@@ -82,6 +95,18 @@ def _check_quantities(drafts: Sequence[Draft]) -> None:
                 raise InputError("--score and --proba are for classes. Name a predicted quantity with --predicted.")
             if model.predicted is None:
                 raise no_predictions_error(draft)
+
+
+def _refuse_stacked_outputs(draft: Draft) -> None:
+    """Pooled, outputs on different scales would seem to be predicted well."""
+    for name in draft.named_like(names.OUTPUT) if draft.options.slice is None else ():
+        values = draft.sample[name]
+        if is_text(values) and numeric_share(values) <= 0.5 and 1 < values.n_unique() <= len(values) / 3:
+            raise ChoiceError(
+                f"'{name}' seems to name several outputs in {draft.name}, and a report is about one.",
+                [{"slice": name}],
+                "That pools them, with a row of metrics for each. For a full report on one, give only its rows.",
+            )
 
 
 def _name_models(source_names: Sequence[str], tables: Sequence[TableSchema]) -> tuple[Model, ...]:

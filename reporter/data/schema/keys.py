@@ -8,11 +8,11 @@ from reporter.data import column_names as names
 from reporter.data.parse.dates import holds_dates
 from reporter.data.parse.numbers import loose_numbers, numeric_share
 from reporter.data.parse.splits import marks_split
-from reporter.data.parse.values import format_flag, format_list
+from reporter.data.parse.values import format_list
 from reporter.data.schema.draft import Draft
 from reporter.data.schema.heuristics import lies_between
 from reporter.data.schema.schema import Role
-from reporter.errors import InputError
+from reporter.errors import ChoiceError
 
 
 def detect_keys(draft: Draft) -> None:
@@ -62,8 +62,8 @@ def _times(draft: Draft) -> list[str]:
     likely = draft.free() if expected else [name for name in draft.free() if names.is_about_time(name)]
     dates = [name for name in likely if holds_dates(sample[name])]
     if len(dates) > 1 and expected:
-        choices = " or ".join(format_flag("--time", name) for name in dates[:5])
-        raise InputError(f"Several columns of {draft.name} could order the forecasts. Choose one: {choices}.")
+        problem = f"Several columns of {draft.name} could order the forecasts."
+        raise ChoiceError(problem, ({"time": name} for name in dates))
     if expected and not dates:
         return _calendar_time(draft)
     return dates if len(dates) == 1 else []
@@ -83,10 +83,10 @@ def _calendar_time(draft: Draft) -> list[str]:
         return []
     if len(parts) == 1 and _goes_round(draft, rows[parts[0]]):
         return []
-    choices = " or ".join(format_flag("--time", name) for name in parts)
-    raise InputError(
-        f"The rows of {draft.name} are not in the order of {format_list(parts)}, or repeat it. Say {choices}, with "
-        "--series COLUMN if there are several series; or --time '' if the rows are in order as they stand."
+    raise ChoiceError(
+        f"The rows of {draft.name} are not in the order of {format_list(parts)}, or repeat it.",
+        ({"time": name} for name in (*parts, "")),
+        "With an empty time, the rows are in order as they stand.",
     )
 
 

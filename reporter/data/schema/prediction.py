@@ -3,9 +3,17 @@
 from collections.abc import Sequence
 
 from reporter.data import column_names as names
-from reporter.data.parse.values import format_flag
 from reporter.data.schema.draft import Draft
-from reporter.data.schema.heuristics import has_two_classes, is_confidence, labels_of, lies_between, separates, tracks
+from reporter.data.schema.heuristics import (
+    follows,
+    has_two_classes,
+    is_confidence,
+    labels_of,
+    lies_between,
+    misplaced,
+    separates,
+    tracks,
+)
 from reporter.data.schema.probabilities import (
     belongs,
     class_columns,
@@ -14,10 +22,9 @@ from reporter.data.schema.probabilities import (
     two_models_error,
 )
 from reporter.data.schema.target import unnamed_columns
-from reporter.errors import InputError
+from reporter.errors import ChoiceError
 
 _LABELS = ("label", "labels", "class")
-_YARDSTICKS = {"baseline", "base", "naive", "benchmark", "dummy", "previous", "prev", "prior", "last", "old", "lag"}
 
 
 def _is_sure(draft: Draft, predicted: str) -> bool:
@@ -26,10 +33,19 @@ def _is_sure(draft: Draft, predicted: str) -> bool:
     return names.subject(predicted, names.PREDICTED_WORDS) in ((), actual)
 
 
+def is_about_actuals(draft: Draft, predicted: str) -> bool:
+    """As opposed to a `temp_forecast`, which names another quantity and does not follow them."""
+    if "actual" not in draft.columns:
+        return True
+    actual, values = draft.sample[draft.columns["actual"]], draft.sample[predicted]
+    is_named = set(names.quantity(predicted)) <= set(names.words(actual.name)) or names.is_algorithm(predicted)
+    return is_named or follows(actual, values)
+
+
 def alternative_predictions(draft: Draft, predicted: str, marked: Sequence[str]) -> list[str]:
     """Columns that are as likely the model's. `marked` are all those named as predictions."""
     is_sure, sample = _is_sure(draft, predicted), draft.sample
-    others = [name for name in marked if name != predicted and _YARDSTICKS.isdisjoint(names.words(name))]
+    others = [name for name in marked if name != predicted and names.YARDSTICK_WORDS.isdisjoint(names.words(name))]
     unnamed = [] if is_sure else unnamed_columns(draft, [predicted])
     named = [name for name in unnamed if names.squash(name) in names.PLAIN_PREDICTED]
     # A y_pred of fractions is itself a score.
@@ -42,7 +58,7 @@ def alternative_predictions(draft: Draft, predicted: str, marked: Sequence[str])
         return [name for name in columns if tracks(actual, sample[name]) and not sample[name].equals(actual)]
 
     is_followed = tracks(actual, sample[predicted]) or separates(actual, sample[predicted])
-    if is_followed and _YARDSTICKS.isdisjoint(names.words(predicted)):
+    if is_followed and names.YARDSTICK_WORDS.isdisjoint(names.words(predicted)):
         return tracking([*named, *(name for name in unnamed if names.squash(name) == "model")])
     return [*named, *tracking([*others, *unnamed]), *(name for name in scores if separates(actual, sample[name]))]
 
@@ -61,7 +77,7 @@ def is_feature(draft: Draft, predicted: str) -> bool:
     ):
         return False
     are_plain = bool(by_class) or is_plain_probability(scores[0])
-    if not (tracks(actual, values) or (lies_between(values, 0, 1) and separates(actual, values))):
+    if not follows(actual, values):
         if are_plain:
             return True
     elif by_class or not are_plain:
@@ -70,25 +86,27 @@ def is_feature(draft: Draft, predicted: str) -> bool:
 
 
 def unmarked_decision(draft: Draft, scores: Sequence[str]) -> str | None:
-    """The column of the class in which a lone score is the confidence, as in true_label, label, score."""
+    """The class that follows from a lone score, or in which it is the confidence, as in true_label, label, score."""
     sample = draft.sample
     if len(scores) != 1 or "actual" not in draft.columns or not lies_between(sample[scores[0]], 0, 1):
         return None
     actual, score = sample[draft.columns["actual"]], sample[scores[0]]
     is_binary = has_two_classes(actual)
     named = draft.named_like(_LABELS)
-    named = [name for name in named if not is_binary or is_confidence(sample[name], score)]
+    named = [
+        name
+        for name in named
+        if not is_binary or is_confidence(sample[name], score) or not misplaced(sample[name], score)
+    ]
     if named and tracks(actual, sample[named[0]]) and (labels_of(sample[named[0]]) != labels_of(actual)).any():
         return named[0]
     if is_binary and not draft.chosen("score") and lies_between(score, 0.5, 1):
         alike = [name for name in unnamed_columns(draft, scores) if tracks(actual, sample[name])]
         if found := [name for name in (*named, *alike) if has_two_classes(sample[name])]:
             if not draft.chosen("actual") and names.squash(actual.name) in _LABELS:
-                raise InputError(
-                    f"'{scores[0]}' in {draft.name} may be the confidence in '{actual.name}'. Say "
-                    f"{format_flag('--actual', found[0])} {format_flag('--predicted', actual.name)} "
-                    f"or, if '{actual.name}' holds "
-                    f"the actuals, {format_flag('--actual', actual.name)}."
+                raise ChoiceError(
+                    f"'{scores[0]}' in {draft.name} may be the confidence in '{actual.name}'.",
+                    [{"actual": found[0], "predicted": actual.name}, {"actual": actual.name}],
                 )
             raise two_models_error(draft, found[0], scores[0])
     return None

@@ -9,19 +9,20 @@ import polars as pl
 from reporter.data import column_names as names
 from reporter.data.parse.labels import Classes, label_key
 from reporter.data.parse.numbers import loose_numbers, numeric_share
-from reporter.data.parse.values import Place, as_key, format_flag, format_list, unwrap_values
+from reporter.data.parse.values import Place, as_key, format_list, unwrap_values
 from reporter.data.schema.draft import Draft, ModelDraft
 from reporter.data.schema.heuristics import (
     depends,
     has_two_classes,
     ignores_errors,
     is_confidence,
+    is_percentage,
     misplaced,
     separates,
 )
-from reporter.errors import InputError
+from reporter.errors import ChoiceError
 
-_WORD = r"(?:probabilities|probability|probas?|probs?|scores?|confidence|conf|pred|p)"
+_WORD = rf"(?:{'|'.join(sorted(names.PROBABILITY_WORDS, key=len, reverse=True))}|scores?|confidence|conf|pred|p)"
 _GAP = r"[-_ .:(\[=]"
 # Each has a start, a label and an end. The word "class" may be part of the label, or not.
 _FORMS = [
@@ -31,6 +32,8 @@ _FORMS = [
         rf"((?:.*{_GAP})??{_WORD}{_GAP})(class.+?)([)\]]?)",
         rf"(class{_GAP}?)(.+?)({_GAP}{_WORD})",
         rf"()(.+?)({_GAP}{_WORD})",
+        # KNIME's P (Churn=yes).
+        r"(p ?\(.*?=)(.+)(\))",
     )
 ]
 # Thresholds that differ between folds or groups blur the cut that gives the class.
@@ -64,34 +67,69 @@ def class_columns(draft: Draft) -> set[str]:
     return {name for family in families for name in family.values()}
 
 
+def named_scores(draft: Draft) -> dict[tuple[str, ...], list[str]]:
+    """Columns named as scores or probabilities, by the model that their names give."""
+    found = defaultdict(list)
+    for name in draft.free():
+        is_named = not names.SCORE_WORDS.isdisjoint(names.words(name))
+        if is_named and names.stem(name) and numeric_share(draft.sample[name]) > 0.5:
+            found[names.stem(name)].append(name)
+    return found
+
+
 def find_scores(draft: Draft, model: ModelDraft, classes: Classes) -> None:
     families = _families(draft, classes)
     draft.output_columns.update(name for family in families for name in family.values())
-    draft.output_columns.update(name for name in draft.free() if names.squash(name) in names.CONFIDENCE)
+    if model.numbers() or draft.options.score is not None or _take_by_name(draft, model, families, classes):
+        return
     if not model.open:
         return
     if len(families) > 1:
-        choices = (
-            " ".join(format_flag("--proba", f"{label}={name}") for label, name in list(each.items())[:4])
-            for each in families
-        )
-        raise InputError(f"{draft.name} has several sets of probabilities. Choose one:\n  " + "\n  ".join(choices))
+        raise ChoiceError(f"{draft.name} has several sets of probabilities.", ({"proba": each} for each in families))
     model.detected = True
     if families:
         model.proba = families[0]
         if model.predicted and not draft.chosen("predicted") and not _favour(draft, model.predicted, model.proba):
-            label, name = next(iter(model.proba.items()))
-            raise two_models_error(
-                draft, model.predicted, name, format_flag("--proba", f"{label}={name}") + " and so on"
-            )
+            raise two_models_error(draft, model.predicted, model.proba)
     elif len(classes.keys) <= 2 and (scores := _own_scores(draft, model.predicted)):
         if len(scores) > 1:
-            choices = (format_flag("--score", name) for name in scores[:8])
-            raise InputError(
+            if "actual" in draft.columns:
+                actual = draft.sample[draft.columns["actual"]]
+                scores.sort(key=lambda name: not separates(actual, draft.sample[name]))
+            raise ChoiceError(
                 f"Several columns of {draft.name} could be the score, and their names match no class "
-                f"({format_list(classes.names)}). Choose one: {' or '.join(choices)}, or use --proba LABEL=COLUMN."
+                f"({format_list(classes.names)}).",
+                ({"score": name} for name in scores),
+                "Or bind each to its class with --proba LABEL=COLUMN.",
             )
         model.score = scores[0]
+
+
+def _take_by_name(draft: Draft, model: ModelDraft, families: list[dict[str, str]], classes: Classes) -> bool:
+    """Gives lr_pred its lr_proba, or its lr_prob_cat and lr_prob_dog. Says whether there were any."""
+    stem = names.stem(model.predicted or "")
+    if not stem or _topic(model.predicted or "") == _topic(draft.columns.get("actual", "")):
+        return False
+
+    def is_own(label: str, name: str) -> bool:
+        return sorted(names.stem(name)) == sorted([*stem, *names.stem(label)])
+
+    own = [family for family in families if all(is_own(*pair) for pair in family.items())]
+    scores = named_scores(draft).get(stem, []) if len(classes.keys) <= 2 else []
+    if len(own) == 1:
+        model.proba = own[0]
+    elif scores and not own:
+        model.score = max(scores, key=names.is_probability)
+    model.detected = bool(model.numbers())
+    return model.detected
+
+
+def is_in_percent(draft: Draft, model: ModelDraft) -> bool:
+    """A threshold above 1 is on the score's own scale, and a `confidence` that decides the class is a rank."""
+    if not model.score or abs(draft.options.threshold or 0) > 1 or not is_percentage(draft.sample[model.score]):
+        return False
+    is_sure = model.predicted is not None and is_confidence(draft.sample[model.predicted], draft.sample[model.score])
+    return is_sure or names.is_probability(model.score)
 
 
 def _own_scores(draft: Draft, predicted: str | None) -> list[str]:
@@ -120,11 +158,15 @@ def _may_decide(draft: Draft, predicted: str, score: str) -> bool:
     return not _topic(predicted) and (sample.height < 30 or separates(sample[predicted], sample[score]))
 
 
-def two_models_error(draft: Draft, predicted: str, score: str, flags: str | None = None) -> InputError:
-    decision, scores = format_flag("--predicted", predicted), flags or format_flag("--score", score)
-    return InputError(
-        f"It is not clear that '{predicted}' and '{score}' in {draft.name} come from one model. Choose one:\n"
-        f"  {decision} {scores}\n  {decision} --score ''\n  --predicted '' {scores}"
+def two_models_error(draft: Draft, predicted: str, scores: str | dict[str, str]) -> ChoiceError:
+    part, column = ("score", scores) if isinstance(scores, str) else ("proba", next(iter(scores.values())))
+    return ChoiceError(
+        f"It is not clear that '{predicted}' and '{column}' in {draft.name} come from one model.",
+        [
+            {"predicted": predicted, part: scores},
+            {"predicted": predicted, "score": ""},
+            {"predicted": "", part: scores},
+        ],
     )
 
 
@@ -144,7 +186,7 @@ def belongs(draft: Draft, predicted: str, score: str) -> bool:
 
 def _topic(column: str) -> tuple[str, ...]:
     """What a name says besides its role, such as the model's name."""
-    marks = names.PLAIN_SCORE_WORDS | names.ACTUAL_WORDS | {"logit", "logits", "0", "1"}
+    marks = names.PLAIN_SCORE_WORDS | names.ACTUAL_WORDS | names.CODING_WORDS | {"logit", "logits", "0", "1"}
     return () if names.squash(column) in names.SCORE | names.CONFIDENCE else names.topic(names.without(column, marks))
 
 

@@ -42,6 +42,8 @@ class ModelColumns:
     quantiles: Mapping[float, str]
     # The score or probabilities were found by name, not chosen.
     detected: bool
+    # The score runs from 0 to 100.
+    percent: bool
 
     def numbers(self) -> list[str]:
         """The columns that hold numbers in any task."""
@@ -72,6 +74,8 @@ class TableSchema:
     target: Target
     # What names, orders or divides the rows: id, series, time, cutoff, split and fold.
     keys: Mapping[Role, str]
+    # The columns that the series' key is made of.
+    series_columns: tuple[str, ...]
     weight: str | None
     # In a classification, how each column of labels is coded.
     label_readers: Mapping[str, CodeReader]
@@ -79,6 +83,8 @@ class TableSchema:
     unused: tuple[str, ...]
     # Other models' columns, and other readings of this one. They are no features.
     output_columns: frozenset[str]
+    # Those among them that a user may expect to see evaluated.
+    unused_outputs: tuple[str, ...]
     layout: Framework | None
     interval_assumed: bool
 

@@ -9,12 +9,12 @@ import polars as pl
 from reporter.data import column_names as names
 from reporter.data.engine.table import ACTUAL
 from reporter.data.parse.labels import Classes, conventional_pair, natural_key
-from reporter.data.parse.values import format_flag, format_list
+from reporter.data.parse.values import format_list
 from reporter.data.schema.heuristics import floors_add_up
 from reporter.data.schema.probabilities import is_plain_probability
 from reporter.data.schema.schema import Model, ModelColumns, TableSchema
 from reporter.dataset import Array, Floats, ModelOutputs, Prediction
-from reporter.errors import InputError
+from reporter.errors import ChoiceError, InputError
 from reporter.options import Options, Task
 
 
@@ -240,13 +240,17 @@ class ScoreInterpreter:
         if bounded and self._is_confidence(reader, column):
             return replace(reader, confidence=True)
         if self.parts.detected and not reader.predicted and self._may_be_confidence(reader, column):
-            raise InputError(
-                f"'{column}' in {source.name} may be the confidence in a predicted class. Name that class with "
-                f"--predicted COLUMN or, if it is the positive class's score, say {format_flag('--score', column)}."
+            raise ChoiceError(
+                f"'{column}' in {source.name} may be the score, or the confidence in a predicted class.",
+                [{"score": column}],
+                "If it is a confidence, name the predicted class with --predicted COLUMN.",
             )
         if labelling.positive is None:
-            choices = " or ".join(format_flag("--positive", label) for label in labelling.names)
-            raise InputError(f"Which class does '{column}' in {source.name} rank highest? Say {choices}.")
+            likeliest = labelling.names if self._is_reversed(reader) else labelling.names[::-1]
+            raise ChoiceError(
+                f"Which class does '{column}' in {source.name} rank highest?",
+                ({"positive": label} for label in likeliest),
+            )
         pair = conventional_pair(self.labelling.classes.keys[code] for code in labelling.codes)
         if self._stored_for_negatives() and (not source.chosen("score") or source.options.score == source.stored.score):
             reader = replace(reader, inverted=True)
@@ -262,10 +266,13 @@ class ScoreInterpreter:
             is_guess = self.parts.detected and not reader.predicted
             is_doubtful = is_guess and (unusual or (names_a_class and self._is_reversed(reader)))
         if is_doubtful or self._contradicts(reader):
-            other, positive = (format_flag("--proba", f"{label}={column}") for label in labelling.names)
-            raise InputError(
-                f"'{column}' in {source.name} may be the score of either class, and the positive class is "
-                f"'{labelling.positive}'. Say whose probability it is: {other} or {positive}."
+            is_reversed = self._is_reversed(replace(reader, inverted=False))
+            # Beside --proba, --score must name no column.
+            unset = {"score": ""} if source.chosen("score") else {}
+            raise ChoiceError(
+                f"'{column}' in {source.name} may be the probability of either class, and the positive class is "
+                f"'{labelling.positive}'.",
+                ({"proba": {label: column}, **unset} for label in labelling.names[:: 1 if is_reversed else -1]),
             )
         return reader
 
@@ -290,9 +297,10 @@ class ScoreInterpreter:
         """A confidence is high whichever class is predicted, where a score divides the two."""
         if not reader.predicted:
             return False
-        if self.source.layout == "PyCaret" and names.squash(column) == "predictionscore":
-            return True
         negatives, positives = self._scores_by_decision(reader)
+        if self.source.layout == "PyCaret" and names.squash(column) == "predictionscore":
+            # PyCaret rounds it, and others use its names for a score.
+            return floors_add_up(negatives + 1e-3, positives)
         if not floors_add_up(negatives, positives):
             return False
         if names.squash(column) in names.CONFIDENCE or not len(positives):

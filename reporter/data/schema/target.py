@@ -4,21 +4,31 @@ from collections.abc import Callable, Sequence
 
 from reporter.data import column_names as names
 from reporter.data.schema.draft import Draft
-from reporter.data.schema.heuristics import lies_between, separates, tracks
+from reporter.data.schema.heuristics import distance, is_alike, lies_between, separates, tracks
 from reporter.data.schema.probabilities import score_candidates
+
+# As in is_fraud, beside fraud_probability.
+_PREFIXES = frozenset({"is", "has"})
 
 
 def actual_candidates(draft: Draft, predictions: Sequence[str]) -> list[str]:
     """The plainest names, and any that pair with a prediction, as y_true_log does with y_pred_log."""
     free = [name for name in draft.free() if name not in predictions]
     marked = {name: about for name in free if (about := names.subject(name, names.ACTUAL_WORDS)) is not None}
-    topics = {about for name in predictions if (about := names.subject(name, names.PREDICTED_WORDS))}
+    subjects = [each for name in predictions if (each := names.subject(name, names.PREDICTED_WORDS))]
+    # As churn_proba and price_pred_xgb name their target.
+    named = predictions or [name for name in free if names.is_probability(name)]
+    topics = {*subjects, *filter(None, map(names.quantity, named))}
     paired = [name for name, about in marked.items() if about in topics]
-    paired = paired or [name for name in free if names.topic(names.words(name)) in topics]
+    paired = paired or [
+        name for name in free if {names.topic(names.words(name)), names.without(name, _PREFIXES)} & topics
+    ]
     plain = [name for name, about in marked.items() if not about]
     weak = [name for name in free if names.squash(name) in names.PLAIN_ACTUAL]
     stems = {names.without(name, names.PREDICTED_WORDS) for name in predictions}
     plain = plain or [name for name in weak if names.words(name) in stems] or weak
+    if not predictions and (plain or marked):
+        paired = []
     has_plain_prediction = any(not names.subject(name, names.PREDICTED_WORDS) for name in predictions)
     if paired and not has_plain_prediction:
         return draft.drop_copies(paired)
@@ -27,7 +37,9 @@ def actual_candidates(draft: Draft, predictions: Sequence[str]) -> list[str]:
 
 def with_alternatives(draft: Draft, actuals: list[str], predictions: Sequence[str]) -> list[str]:
     """The actuals, and other columns that the model follows: one with a target's name may be a feature."""
-    if len(actuals) != 1:
+    if not actuals:
+        return list(filter(_followed_by(draft, predictions), draft.named_like(names.POSSIBLE_ACTUAL)))
+    if len(actuals) > 1:
         return actuals
     actual, is_followed = actuals[0], _followed_by(draft, predictions)
     named = [name for name in draft.free() if name != actual and name not in predictions and _is_named(name)]
@@ -38,7 +50,10 @@ def with_alternatives(draft: Draft, actuals: list[str], predictions: Sequence[st
         others = named if is_doubtful else []
     else:
         others = [*named, *(unnamed_columns(draft, predictions) if is_doubtful else ())]
-    return draft.drop_copies([actual, *filter(is_followed, others)])
+    found = draft.drop_copies([actual, *filter(is_followed, others)])
+    if predictions and len(found) > 1:
+        found.sort(key=lambda name: distance(draft.sample[name], draft.sample[predictions[0]]))
+    return sorted(found, key=lambda name: not is_followed(name))
 
 
 def _is_named(name: str) -> bool:
@@ -72,3 +87,15 @@ def unnamed_columns(draft: Draft, besides: Sequence[str]) -> list[str]:
     """Columns to try by their values. Targets and predictions are mostly among the first or the last."""
     free = [name for name in draft.free() if name not in besides and not names.is_about_results(name)]
     return list(dict.fromkeys(free[:10] + free[-40:]))
+
+
+def likely_actuals(draft: Draft, predictions: Sequence[str]) -> list[str]:
+    """For a refusal to offer: the columns that the model follows, else those that are like its predictions."""
+    sample, unnamed = draft.sample, unnamed_columns(draft, predictions)
+    unnamed = [name for name in unnamed if {"lower", "upper"}.isdisjoint(names.words(name))]
+    found = list(filter(_followed_by(draft, predictions), unnamed))
+    if not predictions:
+        return found[::-1]
+    guess = sample[predictions[0]]
+    found = found or [name for name in unnamed if is_alike(sample[name], guess)]
+    return sorted(found, key=lambda name: distance(sample[name], guess))[:4]

@@ -1,8 +1,11 @@
 """Decides the task: classes or quantities, and whether the quantities are forecasts."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
+from reporter.data.column_names import words
 from reporter.data.parse.numbers import loose_numbers, numeric_share
 from reporter.data.parse.values import Place, as_key, tidy, unwrap_values
 from reporter.data.schema.draft import Draft
@@ -10,7 +13,7 @@ from reporter.data.schema.frameworks import FORECASTING
 from reporter.data.schema.probabilities import score_candidates
 from reporter.data.schema.schema import TaskKind
 from reporter.dataset import Floats
-from reporter.errors import InputError
+from reporter.errors import ChoiceError, InputError
 
 # Up to this many whole numbers are classes; more must also behave like classes.
 _FEW = 10
@@ -105,9 +108,14 @@ def _integers_are_classes(real: Floats, guess: Floats, draft: Draft, *, paired: 
     if not len(labels):
         return False
     are_codes = labels[0] in (-1, 0, 1) and labels[-1] - labels[0] < 1.2 * len(labels)
+    if len(labels) <= _FEW and not (are_codes or len(real) >= 4 * len(labels)):
+        return False
+    if any(map(_is_about_classes, score_candidates(draft))):
+        return True
     if len(labels) <= _FEW:
-        return bool(are_codes or len(real) >= 4 * len(labels))
-    if score_candidates(draft) and any(map(_is_about_classes, score_candidates(draft))):
+        said = {word for name in (draft.columns.get("actual"), draft.models[0].predicted) for word in words(name or "")}
+        if len(labels) > 3 and paired and said.isdisjoint(("class", "label")) and _may_be_counts(real, guess):
+            raise _task_error(draft, len(labels), ("regression", "multiclass"))
         return True
     hits, nearness = _behaviour(real, guess) if paired else (0.0, 1.0)
     # A quantity's misses are near misses. A class's number says nothing about where its misses fall.
@@ -115,10 +123,33 @@ def _integers_are_classes(real: Floats, guess: Floats, draft: Draft, *, paired: 
         return True
     if (hits < 0.5 and nearness < 0.5) or (not are_codes and hits < 0.5) or len(labels) > 0.9 * len(real):
         return False
-    raise InputError(
-        f"The actuals and predictions of {draft.name} are whole numbers, {len(labels):,} different ones, which could "
-        "be classes or quantities. Say which: --task multiclass or --task regression."
+    raise _task_error(draft, len(labels), ("regression", "multiclass")[:: 1 if nearness < 0.5 else -1])
+
+
+def _task_error(draft: Draft, count: int, tasks: Sequence[str]) -> ChoiceError:
+    return ChoiceError(
+        f"The actuals and predictions of {draft.name} are whole numbers, {count:,} different ones, which could be "
+        "classes or quantities.",
+        ({"task": task} for task in tasks),
     )
+
+
+def _may_be_counts(real: Floats, guess: Floats) -> bool:
+    """Whether misses are clearly nearer than chance or, with too few hits to tell, the values thin out as counts do."""
+    known = np.isfinite(real) & np.isfinite(guess)
+    real, guess = real[known], guess[known]
+    errors, chance = np.abs(real - guess), np.abs(real - np.random.default_rng(0).permutation(guess))
+    errors, chance = errors[errors > 0], chance[chance > 0]
+    # Classes counted from 0 in one column and from 1 in the other are refused as such.
+    is_shifted = any(np.array_equal(np.unique(real) + shift, np.unique(guess)) for shift in (1, -1))
+    if len(errors) < 5 or not len(chance) or is_shifted:
+        return False
+    if errors.mean() < min(0.85 * chance.mean(), chance.mean() - 2.5 * chance.std() / np.sqrt(len(errors))):
+        return True
+    counts = np.unique(real, return_counts=True)[1]
+    tail = counts[counts.argmax() :]
+    thins_out = len(tail) > 2 and tail[-1] < tail[0] / 3 and (np.diff(tail) <= np.sqrt(tail[:-1])).all()
+    return bool(thins_out and len(errors) > 0.6 * len(chance))
 
 
 def _is_about_classes(column: str) -> bool:

@@ -97,4 +97,4 @@ def test_two_to_fifty_models(read, refusal):
     assert len(read(table, comparing=True, predicted=list(table)[1:51]).models) == 50
     assert "50 models" in refusal(table, comparing=True, predicted=list(table)[1:])
     assert "two models" in refusal(TABLE, comparing=True)
-    assert "reporter compare" in refusal(table, predicted=["m1", "m2"])
+    assert "--predicted m2\n" in refusal(table, table, predicted=["m1", "m2"])

@@ -158,7 +158,7 @@ def test_numbers_typed_as_text_may_have_a_decimal_comma(read, tmp_path):
 
 def test_two_likely_sheets_need_a_choice(read, refusal, tmp_path):
     path = workbook(tmp_path / "t.xlsx", A=[list(COLUMNS), [1.5, 2]], B=[list(COLUMNS), [3.5, 4]])
-    assert "--sheet 'B'" in refusal(path)
+    assert "--sheet B" in refusal(path)
     assert read(path, sheet="B").actual == [3.5]
 
 

@@ -49,7 +49,6 @@ def test_two_readings_are_listed_with_their_flags(read, refusal):
     assert "--actual y_true_log --predicted y_pred_log\n" in message
     assert read(table, actual="y_true_log").reading.columns["predicted"] == ["y_pred_log"]
     assert read(table, predicted="y_pred_log").reading.columns["actual"] == ["y_true_log"]
-    assert "--predicted pred_b" in refusal({"y": REAL, "pred_a": GUESS, "pred_b": REAL})
 
 
 def test_a_feature_with_a_targets_name_is_not_taken_for_it(read, refusal):
@@ -57,7 +56,7 @@ def test_a_feature_with_a_targets_name_is_not_taken_for_it(read, refusal):
     table = {"x": RANDOM.random(200), "y": RANDOM.random(200), "price": price, "prediction": price + 5}
     assert "--actual price" in refusal(table)
     assert "--actual survived" in refusal({"class": np.arange(200) % 3 + 1, "survived": OUTCOME, "pred": DECISION})
-    assert "perhaps --actual price" in refusal({"price": price, "prediction": price + 5})
+    assert "--actual price" in refusal({"price": price, "prediction": price + 5})
 
 
 def test_mlflows_evaluation_table(read, write):
@@ -212,12 +211,11 @@ def test_ludwig(read):
     assert (rows.reading.layout, rows.reading.positive, rows.score) == ("Ludwig", "True", CHANCE.tolist())
 
 
-def test_nixtla(read, refusal):
+def test_nixtla(read):
     table = {"unique_id": ["a"] * 4, "ds": [1, 2, 3, 4], "y": REAL, "ETS": GUESS, "ETS-lo-80": REAL, "ETS-hi-80": GUESS}
     rows = read(table)
     assert (rows.reading.task, rows.predicted, rows.models[0].quantiles) == ("forecast", GUESS, (0.1, 0.9))
-    assert "--predicted Naive" in refusal(table | {"Naive": REAL})
-    both = read(table | {"Naive": REAL}, comparing=True).models
+    both = read(table | {"Naive": REAL}).models
     assert [(model.name, model.quantiles) for model in both] == [("ETS", (0.1, 0.9)), ("Naive", ())]
 
 

@@ -49,7 +49,7 @@ def test_a_label_and_its_confidence(read, actual, spell):
 
 def test_a_confidence_is_not_read_without_its_class(read, refusal):
     assert "--predicted sentiment --score score" in refusal({"y_true": Y, "sentiment": C, "score": SURE})
-    assert "--predicted label" in refusal({"y_true": Y, "label": np.where(C, "POS", "NEG"), "score": SURE})
+    assert "the same labels" in refusal({"y_true": Y, "label": np.where(C, "POS", "NEG"), "score": SURE})
     assert "confidence" in refusal({"age": NOISE, "Label": C, "Score": SURE})
     table = {"true_label": THREE, "label": SHARES.argmax(axis=1), "score": SHARES.max(axis=1)}
     assert read(table).predicted == SHARES.argmax(axis=1).tolist()
@@ -71,7 +71,7 @@ def test_label_and_score_need_not_be_pycarets(read, before):
     ],
 )
 def test_a_prediction_of_something_else_has_rivals(refusal, columns, rival):
-    assert f"--actual y --predicted {rival}\n" in refusal({"y": REAL} | columns)
+    assert f"Choose one:\n  --predicted {rival}\n" in refusal({"y": REAL} | columns)
 
 
 def test_features_are_no_rivals_of_a_model(read):
@@ -128,7 +128,7 @@ def test_a_chosen_score_keeps_its_own_class(read):
     ],
 )
 def test_actuals_that_the_model_ignores_have_rivals(refusal, table, actual):
-    assert f"--actual {actual} " in refusal(table)
+    assert f"Choose one:\n  --actual {actual}" in refusal(table)
 
 
 @pytest.mark.parametrize("columns", [["q1", "q5", "q10", "q90"], ["p5", "p50", "p95"], ["lower_95", "upper_95"]])
@@ -140,7 +140,7 @@ def test_features_are_not_quantiles(read, columns):
 
 def test_nixtlas_doubtful_columns_are_neither_taken_nor_dropped(read, refusal):
     table = {"unique_id": ["a"] * N, "ds": np.arange(N), "y": REAL, "ETS": GUESS}
-    for name, values in {"Price": NOISE, "lgbm": 2 * REAL}.items():
+    for name, values in {"Price": NOISE, "ours": 2 * REAL}.items():
         assert f"--predicted {name}" in refusal(table | {"Naive": GUESS + 1, name: values}, comparing=True)
     assert read(table | {"price": NOISE, "promo": COIN}).predicted == GUESS.tolist()
     assert len(read(table | {"Naive": REAL[::-1]}, comparing=True).models) == 2
@@ -234,7 +234,8 @@ def test_periods_with_two_readings(refusal):
 def test_calendar_numbers_that_contradict_the_order_of_rows(read, refusal):
     table = {"y": REAL[:60], "yhat": GUESS[:60]}
     panel = table | {"store": ["a", "b", "c"] * 20, "week": np.repeat(range(20), 3)}
-    assert "--time week, with --series" in refusal(panel, task="forecast")
+    assert "--time week\n" in refusal(panel, task="forecast")
+    assert read(panel, task="forecast", time="week").reading.series == 3
     assert read(panel, task="forecast", series="store").reading.series == 3
     assert read(table | {"year": RANDOM.permutation(60) + 1960}, task="forecast").reading.columns["time"] == ["year"]
     in_order = table | {"year": MONTHS.year.tolist(), "month": MONTHS.month.tolist()}
@@ -257,7 +258,7 @@ def test_numpys_commented_header(read, tmp_path, form):
 def test_months_may_go_round_in_one_series(read, refusal):
     table = {"y": REAL[:36], "yhat": GUESS[:36], "month_no": np.arange(36) % 12 + 1}
     assert read(table, season=12).reading.time_kind == "position"
-    assert "--series" in refusal(table | {"store": np.repeat(["a", "b", "c"], 12)}, season=12)
+    assert "--time month_no" in refusal(table | {"store": np.repeat(["a", "b", "c"], 12)}, season=12)
 
 
 def test_a_threshold_for_each_group_needs_no_flag(read):
@@ -288,4 +289,4 @@ def test_series_without_times_are_not_run_together(read, refusal):
     table = {"y": REAL + levels, "yhat": GUESS + levels, "store": ["a", "b", "c"] * (N // 3)}
     assert "--series store" in refusal(table, task="forecast")
     assert read(table, task="forecast", series="store").reading.series == 3
-    assert read(table, season=3).reading.series is read(table, task="forecast", series="").reading.series is None
+    assert read(table, task="forecast", series="").reading.series is None

@@ -1,0 +1,146 @@
+"""Names in several languages, keys of several columns, and tables that are not what they seem."""
+
+from itertools import product
+
+import numpy as np
+import polars as pl
+import pytest
+
+import reporter
+from reporter.config import load_config
+from reporter.errors import InputError
+from reporter.options import Options
+from reporter.predictions_file import FileMetadata, read_metadata, write_table
+
+RANDOM = np.random.default_rng(0)
+N = 120
+REAL = RANDOM.normal(100, 20, N)
+GUESS = REAL + RANDOM.normal(0, 3, N)
+P = RANDOM.random(N)
+Y = RANDOM.binomial(1, P)
+KEYS = list(product([f"2024-01-{day:02}" for day in range(1, 21)], ["north", "south"], [7, 8, 9]))
+PANEL = pl.DataFrame(KEYS, ["date", "shop", "sku"], orient="row").with_columns(actual=REAL, predicted=GUESS)
+
+
+@pytest.mark.parametrize(
+    ("actual", "predicted"),
+    [
+        ("Giá trị thực tế", "Giá trị dự đoán"),
+        ("gia_thuc_te", "gia_du_bao"),
+        ("Valor_Real", "Predicción"),
+        ("valor real", "previsão"),
+        ("Valeur réelle", "Valeur prédite"),
+        ("Istwert", "Vorhersage"),
+        ("实际销量", "预测销量"),
+        ("Nilai Aktual", "Hasil Prediksi"),
+        ("sales", "forecasted_sales"),
+        ("target", "oof"),
+        ("experimental", "predicted"),
+    ],
+)
+def test_names_of_quantities(read, actual, predicted):
+    columns = read({predicted: GUESS, "age": P, actual: REAL}).reading.columns
+    assert columns == {"actual": [actual], "predicted": [predicted]}
+
+
+@pytest.mark.parametrize(
+    ("actual", "score"),
+    [
+        ("label", "model_score"),
+        ("churn", "churn_proba"),
+        ("is_fraud", "fraud_probability"),
+        ("真实标签", "预测概率"),
+        ("Nhãn", "Xác suất"),
+    ],
+)
+def test_names_of_scores(read, actual, score):
+    assert read({"age": REAL, actual: Y, score: P}).reading.columns == {"actual": [actual], "score": [score]}
+
+
+@pytest.mark.parametrize("options", [{}, {"series": ["shop", "sku"]}])
+def test_a_key_of_several_columns(options):
+    record = reporter.evaluate(PANEL, season=1, **options).record
+    scales = np.abs(np.diff(REAL.reshape(20, 6), axis=0)).mean(axis=0)
+    assert record.metrics["mase"].value == pytest.approx((np.abs(REAL - GUESS).reshape(20, 6) / scales).mean())
+    assert (record.data.series, record.data.columns["series"]) == (6, ["shop", "sku"])
+
+
+def test_the_key_joins_actuals_and_history(read):
+    past, now = PANEL.head(60), PANEL.tail(60)
+    rows = read(now.drop("actual"), actuals=now.drop("predicted").reverse(), history=past.drop("predicted"))
+    assert (rows.actual, rows.reading.series, rows.reading.scale_from) == (REAL[60:].tolist(), 6, "history")
+
+
+def test_a_known_series_is_completed_and_parts_are_not_confused(read):
+    assert read(PANEL.rename({"sku": "item_id"})).reading.columns["series"] == ["item_id", "shop"]
+    table = {"a": ["x | y", "x"] * 60, "b": ["z", "y | z"] * 60, "y": REAL, "y_pred": GUESS}
+    assert read(table, series=["a", "b"]).reading.series == 2
+
+
+def test_dates_that_merely_repeat_make_no_panel(read):
+    sales = PANEL.with_columns(shop=RANDOM.choice(list("abcdefgh"), N), sku=RANDOM.integers(0, 60, N))
+    hourly = PANEL.drop("shop", "sku").with_columns(hour=np.arange(N) % 6)
+    assert read(sales).reading.series is read(hourly).reading.series is None
+
+
+def test_one_series_column_is_the_same_however_it_is_given(write, tmp_path):
+    assert load_config(write('series = "shop"', "a.toml")).options == Options.of({"series": ["shop"]})
+    for series in ("shop", ("shop", "sku")):
+        write_table(PANEL, tmp_path / "t.parquet", FileMetadata(options=Options(series=series)))
+        assert read_metadata(tmp_path / "t.parquet").options.series == series
+
+
+@pytest.mark.parametrize(
+    "stores", [np.repeat(list("abc"), 40), np.tile([1, 2, 3], 40), np.repeat(["a", "b"], [90, 30])]
+)
+def test_an_undated_panel_at_one_level_is_not_one_series(read, refusal, stores):
+    table = {"store": stores, "y": REAL, "yhat": GUESS}
+    assert "--series store\n" in refusal(table, task="forecast")
+    assert read({"weekday": stores, "y": REAL, "yhat": GUESS}, task="forecast").reading.series is None
+
+
+@pytest.mark.parametrize("spread", [0.1, 0.6])
+def test_small_counts_are_not_taken_for_classes(read, refusal, spread):
+    rates = 1.5 * np.exp(RANDOM.normal(0, spread, 600))
+    table = {"y_true": RANDOM.poisson(rates).clip(0, 9), "y_pred": rates.round().clip(0, 9)}
+    assert "Choose one:\n  --task regression\n  --task multiclass" in refusal(table)
+    digits = RANDOM.choice(6, 600, p=[0.4, 0.25, 0.15, 0.1, 0.06, 0.04])
+    guess = np.where(RANDOM.random(600) < 0.7, digits, RANDOM.permutation(digits))
+    assert read({"y_true": digits, "y_pred": guess}).reading.task == "multiclass"
+
+
+def test_sets_of_labels_are_not_classes(read, refusal):
+    table = {"y_true": ["a|b", "a", "b|c", "c"], "y_pred": ["a", "a", "b", "a|c"]}
+    assert "Multi-label" in refusal(table)
+    assert len(read(table, task="multiclass").reading.labels) == 6
+    places = ["Paris, France", "Lyon, France", "Rome, Italy"]
+    assert len(read({"y_true": places, "y_pred": places[::-1]}).reading.labels) == 3
+
+
+def test_a_ranking_is_refused_as_such(read, refusal):
+    table = {"query_id": np.arange(N) // 10, "label": Y, "score": P}
+    assert "ranking" in refusal(table)
+    assert read(table, task="binary").score == read(table | {"query_id": np.arange(N)}).score == P.tolist()
+
+
+def test_a_first_row_of_words_may_be_data(read, write):
+    assert read(write("y_true,y_pred\nK,K\n1,1\n2,K\n"), task="multiclass").reading.rows == 3
+
+
+def test_dotted_dates_follow_the_date_order(read):
+    table = {"date": ["01.02.2024", "02.02.2024", "03.02.2024"], "y": REAL[:3], "yhat": GUESS[:3]}
+    assert (np.diff(read(table).time) / 86_400).tolist() == [1, 1]
+    assert (np.diff(read(table, date_order="month-first").time) / 86_400).tolist() == [31, 29]
+
+
+@pytest.mark.parametrize("threshold", [0.7, 0.3, 0.9])
+@pytest.mark.parametrize("label", [1, 0])
+def test_single_precision_is_decided_as_its_text_is(read, write, threshold, label):
+    frame = pl.DataFrame({"y": Y, f"prob_{label}": P.round(1).astype(np.float32)})
+    decisions = [read(table, threshold=threshold).predicted for table in (frame, write(frame.write_csv()))]
+    assert decisions[0] == decisions[1] == ((P if label else 1 - P).round(1) >= threshold).tolist()
+
+
+def test_a_label_cannot_be_given_two_columns():
+    with pytest.raises(InputError, match="two columns"):
+        Options.of({"proba": ["a=x", "a=y"]})
