@@ -10,7 +10,7 @@ from reporter.options import DECISIVE, NOT_RECORDED, NOT_STORED, OPTIONS, TABLES
 
 def test_an_option_binds_sign_off_unless_it_says_otherwise_whatever_its_heading():
     assert Option("Output", "X", "new").decisive
-    assert OPTIONS.keys() - set(DECISIVE) == NOT_STORED | {"unit"}
+    assert OPTIONS.keys() - set(DECISIVE) == NOT_STORED | {"unit", "keep"}
 
 
 def test_locations_reach_neither_a_record_nor_a_logged_file():
