@@ -20,6 +20,7 @@ MIN_BLOCKS = 8
 _STRETCHES = 32
 # Fewer times cannot show how results vary from one period to the next. Fewer origins or seasons hardly can.
 _FEWEST_TIMES, _FEWEST_ORIGINS, _FEWEST_SEASONS = 16, 4, 3
+_COHORT_ROWS = 30
 # However many stretches a panel has, its series fall into at least this many groups.
 _SERIES_GROUPS = 10
 
@@ -85,6 +86,9 @@ class Blocks:
         # Ids that recur at different times are series by another name.
         if reading.repeats and not reading.repeats.same_case:
             series = reading.repeats.ids
+        # A few cohorts, such as months, cannot show how results vary over time. Their many cases still show the rest.
+        if not series and reading.task != "forecast" and len(times) < min(_FEWEST_TIMES, reading.rows / _COHORT_ROWS):
+            return cls("ids" if reading.repeats else "rows", count, reading.rows, period_only=True)
         if series < MIN_BLOCKS:
             return cls("time", len(stretches), reading.rows, stretches)
         origins = len(cutoffs) if cutoffs is not None else 1 if reading.horizon == "all" else len(times)
