@@ -92,7 +92,9 @@ def _metrics(formatter: MetricFormatter) -> Iterator[Node]:
 
 def _slices(formatter: MetricFormatter) -> Iterator[Node]:
     if tables := group_tables.slice_tables(formatter):
-        yield paragraph(formatter("document.slices-intro", sign=SIGNS["warning"]), style="lead-in soft")
+        yield paragraph(
+            formatter("document.slices-intro", sign=SIGNS["warning"], harder=SIGNS["caution"]), style="lead-in soft"
+        )
         yield from tables
     if series := group_tables.series_table(formatter):
         yield series

@@ -37,7 +37,7 @@ def found(code, table, **options):
     """The record, and the severity of that finding, if any."""
     record = reporter.evaluate(table, **options).record
     assert_well_formed(record)
-    assert not any("separately" in each.text for each in record.findings if each.code == code)
+    assert b"separately" not in encode(record)
     return record, next((each.severity for each in record.findings if each.code == code), None)
 
 
@@ -223,6 +223,13 @@ OVER_TIME = {
 def test_drift(name):
     severity, task, table = OVER_TIME[name]
     assert found("error-drifts", table | {"t": TIME}, time="t", task=task)[1] == severity
+
+
+def test_a_few_monthly_cohorts_are_still_tested():
+    table = risks(CHANCE, mixed_up(CHANCE, LATE) * by_region(0.6, 1)) | {"month": TIME * 6 // ROWS, "region": REGION}
+    record, severity = found("error-drifts", table, time="month")
+    assert (severity, record.uncertainty.period_only) == ("warning", True)
+    assert record.diagnostics.groups.weak[0].where == {"region": "isles"}
 
 
 def test_growth_with_the_horizon_is_not_drift():
