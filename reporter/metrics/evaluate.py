@@ -23,6 +23,7 @@ from reporter.metrics.tasks import TASKS, TaskFamily
 from reporter.options import Options
 from reporter.record.evaluation import Evaluation, Uncertainty
 from reporter.record.gates import GateTerms
+from reporter.record.skill import Skill
 
 
 def evaluate_dataset(
@@ -50,7 +51,12 @@ def evaluate_dataset(
         evaluation = plan.evaluation(results)
         simple = task.baselines(evaluator, COST).opponents if options.has_costs else []
         add_decision(evaluation, evaluator, [results[each] for each in plan.wholes], plan.subject, simple, gates)
-    evaluation.loss = loss if loss and find_loss(loss) else None
+    known = find_loss(loss) if loss else None
+    evaluation.loss = loss if known else None
+    # A high quantile is meant to lose by the default metric.
+    unnamed_quantile = known and known.metrics == ("pinball",) and primary.source == "default"
+    if unnamed_quantile and evaluation.skill and evaluation.skill.outcome != "beats":
+        evaluation.skill = Skill(outcome="unknown", baseline=None, metric=primary.metric.key, doubt="quantile-level")
     return evaluation
 
 

@@ -5,7 +5,15 @@ import msgspec
 from reporter.record import Record
 from reporter.record.skill import BaselineKind, Contest
 
-_CONSTANTS: tuple[BaselineKind, ...] = ("mean", "median", "constant", "most-common", "one-class", "base-rate")
+_CONSTANTS: tuple[BaselineKind, ...] = (
+    "mean",
+    "median",
+    "constant",
+    "quantiles",
+    "most-common",
+    "one-class",
+    "base-rate",
+)
 
 
 class Hardest(msgspec.Struct):

@@ -11,6 +11,7 @@ BaselineKind = Literal[
     "mean",
     "median",
     "constant",  # another single value, which suits the metric
+    "quantiles",  # the same for every row
     "benchmark",
     "naive",  # the value a season before
     "last-value",
@@ -24,6 +25,7 @@ Doubt = Literal[
     "too-few-rows",  # or too short a period, to tell the difference from luck
     "horizon",  # the outcome depends on how far ahead the rows were predicted
     "no-alternative",  # a forecast with no earlier actuals to make a naive one from
+    "quantile-level",  # trained for a quantile that the table does not name
     "undefined",  # the metric has no value
 ]
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from narrative.stories import CHANCE, LABEL, MEAN, RARE, RARE_CHANCE, Y, finding, models, numbers, scores, told
+from sklearn.metrics import mean_pinball_loss
 
 random = np.random.default_rng(12)
 LEVEL = np.exp(0.3 * random.normal(size=6000))
@@ -78,3 +79,17 @@ def test_the_first_page_shows_the_metric_of_its_headline():
     for record in (numbers(Y, MEAN).record(), numbers(Y, MEAN, primary="me").record()):
         assert f"large misses counting most: {rmse:.2f} kg (likely" in record.summary["en"].plain
         assert f"against {Y.std():.1f} kg" in record.summary["en"].plain
+
+
+def test_a_model_of_a_high_quantile_is_judged_as_one():
+    high = MEAN + 5 * 1.2816
+    assert numbers(Y, MEAN + 40, loss="quantile").record().skill.doubt == "quantile-level"
+    record = numbers(Y, high, loss="quantile", predicted="y_pred", quantile={"0.9": "y_pred"}).record()
+    assert (record.skill.outcome, record.skill.metric) == ("beats", "pinball")
+    fixed = np.full(len(Y), np.quantile(Y, 0.9))
+    assert record.skill.baseline_value == pytest.approx(mean_pinball_loss(Y, fixed, alpha=0.9), rel=1e-3)
+    assert not concerns(record)
+
+
+def test_one_huge_value_that_the_model_foresaw_does_not_hide_its_skill():
+    assert told("one giant").skill.outcome == "beats"

@@ -44,6 +44,8 @@ class Alternatives(NamedTuple):
 def for_regression(evaluator: Evaluator, metric: Metric) -> Alternatives:
     aims = [metric.best_constant] if metric.best_constant else [BestConstant.MEAN, BestConstant.MEDIAN]
     opponents = [*_benchmark(evaluator), *(_best_constant(evaluator, aim) for aim in aims)]
+    if "no-quantiles" in metric.needs:
+        return Alternatives(opponents[0], [_fixed_quantiles(evaluator)])
     return Alternatives(opponents[0], opponents)
 
 
@@ -110,6 +112,20 @@ def _best_constant(evaluator: Evaluator, aim: BestConstant) -> Alternative:
         weights = weights / np.where(actual == 0, 1, np.abs(actual))
     median = float(Distribution.sort(actual, weights).quantile(0.5, repeats=False))
     return _constant("median" if aim is BestConstant.MEDIAN else "constant", median)
+
+
+def _fixed_quantiles(evaluator: Evaluator) -> Alternative:
+    """The actuals' own quantiles, at the model's levels."""
+    first_pass, levels = evaluator.first_pass, evaluator.dataset.models[-1].quantiles
+    actual = first_pass.actual.values
+    ordered = Distribution.sort(actual, np.ones(len(actual)) if first_pass.weight is None else first_pass.weight.values)
+    values = {level: float(ordered.quantile(level, repeats=False)) for level in (0.5, *levels)}
+
+    def predict(batch: Batch) -> Prediction:
+        columns = {level: np.full(len(batch.row), value) for level, value in values.items()}
+        return Prediction(columns[0.5], quantiles={level: columns[level] for level in levels})
+
+    return Alternative("quantiles", predict, ModelOutputs("", quantiles=levels))
 
 
 def _simple(key: SimpleForecast) -> Callable[[Batch], Floats]:

@@ -12,6 +12,7 @@ from reporter.metrics.estimation.result import Estimates
 
 # From these shares of the rows, the median of a series lies well below its mean.
 _ZEROS, _LEAN = 0.2, 0.1
+_OF_QUANTILES = ("pinball", "regression")
 
 
 def for_regression(evaluator: Evaluator) -> tuple[str, ...]:
@@ -60,7 +61,9 @@ def choose_primary(
     implied = [*of_costs, *of_loss, *filter(usable, defaults), defaults[0]]
     key = evaluator.chosen_primary or implied[0]
     judges = (each for each in (key, *implied) if usable(each) and metrics[each].direction != "zero")
-    of_skill = next((each for each in judges if metrics[each].shows_skill), defaults[0])
+    # A simple forecast has no quantiles to be judged by.
+    fair = (each for each in judges if metrics[each].shows_skill or (each, evaluator.reading.task) == _OF_QUANTILES)
+    of_skill = next(fair, defaults[0])
     source: Literal["option", "costs", "loss", "default"] = (
         "option" if evaluator.chosen_primary else "costs" if of_costs else "loss" if of_loss else "default"
     )

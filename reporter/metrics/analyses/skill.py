@@ -9,7 +9,8 @@ from msgspec.structs import replace as with_fields
 
 from reporter.metrics.analyses.baseline import Alternative
 from reporter.metrics.analyses.chance import by_chance, p_value_of_chance
-from reporter.metrics.catalogue.metric import Metric
+from reporter.metrics.catalogue.metric import BestConstant, Metric
+from reporter.metrics.catalogue.registry import CATALOGUE
 from reporter.metrics.estimation.differences import paired_difference
 from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.request import MetricRequest
@@ -21,6 +22,9 @@ from reporter.record.skill import Contest, Doubt, Outcome, Skill
 SIGNIFICANCE = 0.05
 # A gain under the first is a tie however many rows prove it. One over the second is no tie, however few rows there are.
 _NEGLIGIBLE, _LARGE = 0.001, 0.1
+# A few huge values, which only the model foresaw, blunt a test of squared errors. From this gain on, a proven gain in
+# sMAPE, in which no row can count much, stands in for it.
+_OVERWHELMING = 0.5
 
 
 class Contests:
@@ -32,9 +36,10 @@ class Contests:
         self.evaluator, self.metric, self.wholes = evaluator, metric, wholes
         # By alternative: its request, and each model's on the same rows.
         self.pairs: dict[Alternative, tuple[MetricRequest, Sequence[MetricRequest]]] = {}
+        metrics = [metric, CATALOGUE["smape"]] if metric.best_constant is BestConstant.MEAN else [metric]
         for each in alternatives:
             narrowed = [
-                replace(whole, metrics=[metric], selection=each.rows, centre=None, extras=None) for whole in wholes
+                replace(whole, metrics=metrics, selection=each.rows, centre=None, extras=None) for whole in wholes
             ]
             own = replace(narrowed[0], model=each.predict, absent=evaluator.absent(each.outputs))
             self.pairs[each] = own, narrowed if each.rows else wholes
@@ -99,7 +104,12 @@ class Contests:
             p_value=difference.p_value,
         )
         if difference.p_value is not None:
-            return self._decided(contest, difference.p_value < SIGNIFICANCE)
+            self._decided(contest, difference.p_value < SIGNIFICANCE)
+            if contest.outcome == "unknown" and contest.margin >= _OVERWHELMING and "smape" in theirs.estimates:
+                bounded = paired_difference(ours, theirs, "smape")
+                if (bounded.high or 0) < 0:
+                    contest.outcome, contest.p_value = "beats", None
+            return contest
         # Every block of rows gives the very same difference.
         return self._decided(contest, True if difference.cause == "no-variation" else self._by_interval(contest, ours))
 
