@@ -87,7 +87,9 @@ def _saving(formatter: MetricFormatter, saving: Measure, other: str) -> str:
         outcome, saving = "dearer", Measure(value=-value, low=-high, high=-low)
     else:
         outcome = "cheaper" if low > 0 else "unproven" if value > 0 else "none"
-    return formatter(f"decision.saving.{outcome}", amount=_ranged(formatter, "cost", saving), other=other)
+    # An interval across zero is left to the table, where a line cannot break after its minus sign.
+    amount = formatter.value("cost", value) if outcome == "unproven" else _ranged(formatter, "cost", saving)
+    return formatter(f"decision.saving.{outcome}", amount=amount, other=other)
 
 
 def _recommendation(formatter: MetricFormatter, best: BestThreshold) -> Iterator[str]:

@@ -165,7 +165,7 @@ STORIES = {
     "rare event": scores(RARE, RARE_CHANCE, "accuracy-paradox:caution misses-positives"),
     "always no": labels(RARE, 0 * RARE, "accuracy-paradox:critical class-never-predicted misses-positives"),
     "dear misses": Story(
-        {"y_true": LABEL, "y_prob": CHANCE}, "cheaper-threshold:warning", {"cost_miss": 5, "cost_false_alarm": 1}
+        {"y_true": RARE, "y_prob": RARE_CHANCE}, "cheaper-threshold:warning", {"cost_miss": 30, "cost_false_alarm": 1}
     ),
     "too many flags": Story({"y_true": LABEL, "y_prob": CHANCE}, "over-capacity:warning", {"capacity": 0.1}),
     "too many decisions": Story({"y_true": LABEL, "y_pred": CHANCE > 0.5}, "over-capacity", {"capacity": 0.1}),

@@ -107,6 +107,14 @@ def test_bad_costs_are_refused(table, options, message):
         reporter.evaluate(table, **options)
 
 
+def test_costs_may_come_with_the_actuals_and_training_rows_need_none():
+    ids, tested = np.arange(ROWS), np.arange(ROWS) % 3 > 0
+    predictions = {"id": ids, "y_prob": CHANCE, "split": np.where(tested, "test", "train")}
+    actuals = {"id": ids, "y_true": LEFT, "amount": [f"{each:.0f}" for each in AMOUNT]}
+    result = reporter.evaluate(predictions, actuals=actuals, cost_miss="amount", cost_false_alarm=20)
+    assert result.metrics["cost"].value == pytest.approx(row_costs(CHANCE >= 0.5, AMOUNT)[tested].mean())
+
+
 def test_a_row_that_is_left_out_needs_no_cost():
     table = CHURN | {"y_prob": np.r_[np.nan, CHANCE[1:]], "amount": np.r_[np.nan, AMOUNT[1:]]}
     cost = report(table, cost_miss="amount", cost_false_alarm=20).metrics["cost"].value
