@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from narrative.stories import CHANCE, LABEL, MEAN, RARE, RARE_CHANCE, Y, finding, models, numbers, scores, told
+from narrative.stories import CHANCE, LABEL, MEAN, RARE, RARE_CHANCE, Story, Y, finding, models, numbers, scores, told
 from sklearn.metrics import mean_pinball_loss
 
 random = np.random.default_rng(12)
@@ -84,7 +84,9 @@ def test_the_first_page_shows_the_metric_of_its_headline():
 def test_a_model_of_a_high_quantile_is_judged_as_one():
     high = MEAN + 5 * 1.2816
     assert numbers(Y, MEAN + 40, loss="quantile").record().skill.doubt == "quantile-level"
-    record = numbers(Y, high, loss="quantile", predicted="y_pred", quantile={"0.9": "y_pred"}).record()
+    record = Story(
+        {"y_true": Y, "p": high}, "", {"loss": "quantile", "predicted": "p", "quantile": {"0.9": "p"}}
+    ).record()
     assert (record.skill.outcome, record.skill.metric) == ("beats", "pinball")
     fixed = np.full(len(Y), np.quantile(Y, 0.9))
     assert record.skill.baseline_value == pytest.approx(mean_pinball_loss(Y, fixed, alpha=0.9), rel=1e-3)
