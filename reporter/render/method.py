@@ -95,6 +95,10 @@ def _data(formatter: MetricFormatter) -> Iterator[Fact]:
         yield "threshold", formatter("method.threshold", threshold=data.threshold, positive=formatter.positive)
     if data.confidence:
         yield "score", formatter("method.confidence")
+    if model := formatter.record.settings.only_model:
+        yield "only-model", formatter("method.only-model", model=shortened(model, LABEL))
+    if data.unused_outputs:
+        yield "unused", formatter("method.unused", columns=formatter.listed(data.unused_outputs, 8))
     if data.interval_assumed:
         yield "bounds", formatter("method.interval-assumed")
     if data.agreeing_columns:

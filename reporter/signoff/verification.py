@@ -95,9 +95,11 @@ class Verification:
 def report_problems(report: LoggedReport, policy: Policy) -> list[str]:
     """What no signature can cure."""
     record, origin = report.record, report.origin
+    if record.kind == "comparison":
+        return ["This is a comparison, and sign-off is for one model. Report on one, with --predicted or --only-model."]
     # A model logged outside a run has its reports in a run made for them, which the record cannot name.
     run_id = origin.run_id or (origin.model and report.run_id)
-    if (record.kind, record.id, run_id) != ("report", report.id.partition("-")[0], report.run_id):
+    if (record.id, run_id) != (report.id.partition("-")[0], report.run_id):
         return [f"The record does not belong here: it is {record.kind} {record.id} of run {origin.run_id}."]
     if report.model and _is_another_model(report.model, origin):
         return [f"The report was not made for {report.model.title}. Run `reporter report {report.model.uri}` first."]

@@ -146,7 +146,7 @@ def test_models_and_large_unrelated_files_are_not_downloaded(server, proxy, monk
 
 def test_several_candidates_are_listed(store):
     run = store.run(files={"test.csv": FRAME, "valid/preds.csv": regression(1)})
-    with pytest.raises(reporter.InputError, match=r"test.csv, valid/preds.csv.\n.*--artifact"):
+    with pytest.raises(reporter.InputError, match=r"artifact='test.csv'\n  artifact='valid/preds.csv'\n.*--artifact"):
         store.report(run)
     assert is_of(store.report(f"runs:/{run}/valid"), regression(1))
     assert is_of(store.report(run, artifact="test.csv"))

@@ -11,7 +11,8 @@ import polars as pl
 
 from reporter.data import column_names as names
 from reporter.data import limits
-from reporter.data.engine.table import ROW, Table, distinct_names, internal_column
+from reporter.data.engine.local import LocalTable
+from reporter.data.engine.table import ROW, distinct_names, internal_column
 from reporter.data.io.files import OpenedTable
 from reporter.data.parse.numbers import loose_numbers, numeric_share
 from reporter.data.parse.values import as_key, format_list
@@ -226,9 +227,9 @@ def _model_codes(chunk: pl.DataFrame, column: str, models: list[str]) -> pl.Data
 def _appended(draft: Draft, actual: str) -> Stack | None:
     """The same irregular actuals again and again, in the same order, under the same keys and other predictions."""
     table, sample = draft.opened.table, draft.sample
-    if table.height > _LONGEST_APPENDED:
+    if not isinstance(table, LocalTable) or table.height > _LONGEST_APPENDED:
         return None
-    values = sample[actual] if sample.height == table.height else _collect(table, [actual])[actual]
+    values = table.collect([actual])[actual]
     counts = (count for count in range(limits.MODELS, 1, -1) if not table.height % count)
     count = next((count for count in counts if _repeats(values, table.height // count)), None)
     if count is None or not _is_irregular(values.head(rows := table.height // count)):
@@ -236,7 +237,7 @@ def _appended(draft: Draft, actual: str) -> Stack | None:
     keys = draft.named_like(names.SERIES + names.SPLIT + names.FOLD + names.CUTOFF + names.TIME[:2])
     keys = distinct_names([*keys, *draft.columns.values()])
     outputs = list(filter(names.is_output, sample.columns))
-    frame = _collect(table, distinct_names([actual, *keys, *outputs]))
+    frame = table.collect(distinct_names([actual, *keys, *outputs]))
     if not all(_repeats(frame[name], rows) for name in keys) or all(_repeats(frame[name], rows) for name in outputs):
         return None
     numbers = _table_numbers(sample, rows)[_MODEL]
@@ -248,12 +249,8 @@ def _appended(draft: Draft, actual: str) -> Stack | None:
             and sample[name].count() == len(numbers)
         ):
             raise _same_rows_error(draft.opened, name)
-    table = table.derive([ROW], [_MODEL], partial(_table_numbers, rows=rows))
-    return Stack(replace(draft.opened, table=table), [f"table {at + 1}" for at in range(count)], None)
-
-
-def _collect(table: Table, columns: Sequence[str]) -> pl.DataFrame:
-    return pl.concat(table.map_reduce(columns, lambda chunk: [chunk], lambda left, right: left + right))
+    numbered = table.derive([ROW], [_MODEL], partial(_table_numbers, rows=rows))
+    return Stack(replace(draft.opened, table=numbered), [f"table {at + 1}" for at in range(count)], None)
 
 
 def _repeats(values: pl.Series, rows: int) -> bool:

@@ -199,3 +199,15 @@ def test_features_tell_other_rows_apart(spark, refusal):
         for seed in (1, 5)
     )
     assert "they differ in 'x'" in refusal(one, other, comparing=True)
+
+
+def test_stacked_models_with_a_key_of_two_columns(spark):
+    rows, actual = np.arange(240), RANDOM.normal(100, 20, 240)
+    keys = {"ds": rows // 6, "shop": np.array(["a", "b"])[rows % 2], "sku": rows % 3, "y": actual}
+    frame = pl.concat(
+        pl.DataFrame(keys | {"y_pred": actual + RANDOM.normal(0, noise, 240), "model": [name] * 240})
+        for name, noise in (("one", 2), ("other", 6))
+    )
+    here, there = (reporter.evaluate(table, task="forecast").record for table in (frame, in_spark(spark, frame)))
+    assert there.data.series == 6
+    assert there.models["other"].metrics["mase"].value == pytest.approx(here.models["other"].metrics["mase"].value)

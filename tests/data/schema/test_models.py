@@ -179,6 +179,8 @@ def test_unused_outputs_are_named_and_never_searched(caplog, tmp_path):
     report = reporter.evaluate({"y": REAL, "y_pred": GOOD, "age": NOISE + 1, **outputs}, format="html")
     assert report.record.data.unused_outputs == list(outputs) == list(report.record.data.skipped_columns)
     assert "'lower_bound'" in caplog.text
+    report.save(tmp_path)
+    assert "were not evaluated: " in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_lone_forecast_of_something_else_is_not_the_prediction(read, refusal):
