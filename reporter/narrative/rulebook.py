@@ -129,6 +129,7 @@ def _finding(result: RuleResult, record: Record) -> Finding:
         wording={},
         layer=result.rule.definition.layer,
         metrics=[key for key in keys if key in record.glossary],
+        shows=list(dict.fromkeys(key for each in (result, *result.followers) for key in each.rule.definition.shows)),
         merged_into=result.leader.rule.code if result.leader else None,
     )
 

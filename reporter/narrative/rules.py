@@ -50,6 +50,7 @@ class RuleDefinition(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     placeholders: dict[str, str] = {}
     tells: dict[str, Tell] = {}
     metrics: list[str] = []
+    shows: list[str] = []
     layer: Layer | None = None
     merges_into: list[str] = []
     leads: bool = False

@@ -31,6 +31,8 @@ class Finding(Part, kw_only=True):
     layer: Layer | None = None
     # The metrics it is about; a caution is shown beside them.
     metrics: list[str] = []
+    # Keys of figures, tables or sections; the review sets the first that it has beside the finding.
+    shows: list[str] = []
     # The code of the finding that tells this one's story. Documents show only that one.
     merged_into: str | None = None
 

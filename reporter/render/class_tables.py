@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from reporter.i18n.phrases import LABEL, MetricFormatter, weakest_first
+from reporter.i18n.phrases import MetricFormatter, weakest_first
 from reporter.i18n.text import shortened
 from reporter.metrics.tasks import TASKS
 from reporter.record.charts import ThresholdRow
 from reporter.record.diagnostics import ConfusedPair
 from reporter.record.evaluation import Confusion
 from reporter.render.colour import WHITE, mix, on
-from reporter.render.model import Cell, Column, Figure, TableBlock, bars, label_column, stacked
+from reporter.render.model import Cell, Column, Figure, TableBlock, bars, class_name, label_column, stacked
 
 _MATRIX_CLASSES = 10
 _LISTED_CLASSES = 25
@@ -22,7 +22,7 @@ def class_figures(formatter: MetricFormatter, accent: str) -> Iterator[tuple[str
     few = len(confusion.labels) <= 4
     yield (
         "small-confusion" if few else "confusion",
-        _confusion(confusion, formatter, accent, few and not _long(confusion.labels)),
+        _confusion(confusion, formatter, accent, few and not _long(formatter, confusion.labels)),
     )
     if recall := _class_recall(formatter):
         yield "class-recall", recall
@@ -50,14 +50,18 @@ def classes_table(formatter: MetricFormatter) -> TableBlock | None:
     columns = [label_column(formatter("tables.class")), Column(formatter("tables.rows"), 9)]
     rows = [
         [
-            Cell(shortened(label, LABEL)),
+            Cell(class_name(formatter, label)),
             Cell(formatter.language.count(classes[label].rows), style="n"),
             *(stacked(formatter, key, classes[label].metrics.get(key)) for key in keys),
         ]
         for label in labels
     ]
     return TableBlock(
-        [*columns, *(Column(formatter.name(key), 14) for key in keys)], rows, notes, formatter("tables.classes.title")
+        [*columns, *(Column(formatter.name(key), 14) for key in keys)],
+        rows,
+        notes,
+        formatter("tables.classes.title"),
+        key="class-table",
     )
 
 
@@ -87,28 +91,28 @@ def thresholds_table(formatter: MetricFormatter) -> TableBlock | None:
     ]
     columns = [label_column(formatter("tables.thresholds.threshold")), *(Column(title, 13.5) for title in titles)]
     note = formatter("tables.thresholds.note", positive=formatter.positive)
-    return TableBlock(columns, rows, [note], formatter("tables.thresholds.title"))
+    return TableBlock(columns, rows, [note], formatter("tables.thresholds.title"), "compact", "threshold-table")
 
 
 def _rates(row: ThresholdRow) -> dict[str, float]:
     return {"precision": row.precision, "recall": row.recall, "fpr": row.fpr, "f1": row.f1}
 
 
-def _long(labels: Iterable[str]) -> bool:
+def _long(formatter: MetricFormatter, labels: Iterable[str]) -> bool:
     """Whether they need the page's whole width."""
-    return max(map(len, labels)) > 24
+    return max(len(class_name(formatter, label)) for label in labels) > 24
 
 
 def _mix_ups(formatter: MetricFormatter, pairs: list[ConfusedPair]) -> Figure:
     rows = [
         [
-            Cell(shortened(pair.actual, LABEL)),
-            Cell(shortened(pair.predicted, LABEL)),
+            Cell(class_name(formatter, pair.actual)),
+            Cell(class_name(formatter, pair.predicted)),
             Cell(formatter.language.count(pair.count), style="n"),
         ]
         for pair in pairs
     ]
-    wide = _long(cell.text for row in rows for cell in row)
+    wide = _long(formatter, (label for pair in pairs for label in (pair.actual, pair.predicted)))
     columns = [
         label_column(formatter("tables.actual")),
         label_column(formatter("tables.taken-for")),
@@ -122,11 +126,11 @@ def _class_recall(formatter: MetricFormatter) -> Figure | None:
     if not (ranked := weakest_first(formatter.record, "recall")):
         return None
     labels = ranked[:_OPENING_ROWS]
-    wide = _long(labels)
+    wide = _long(formatter, labels)
     measures = [formatter.record.classes[label].metrics["recall"] for label in labels]
     overall = formatter.record.metrics.get("accuracy")
     rows = [
-        [Cell(shortened(label, LABEL)), bar, Cell(formatter.value("recall", measure.value), style="n")]
+        [Cell(class_name(formatter, label)), bar, Cell(formatter.value("recall", measure.value), style="n")]
         for label, measure, bar in zip(
             labels, measures, bars(measures, overall.value if overall else None, (0, 1)), strict=True
         )
@@ -147,9 +151,9 @@ def _confusion(confusion: Confusion, formatter: MetricFormatter, accent: str, sm
     if cut := len(labels) > _MATRIX_CLASSES:
         missed = sorted(shown, key=lambda index: counts[index].get(index, 0) - sum(counts[index].values()))
         shown = sorted(missed[:_MATRIX_CLASSES])
-    names = [shortened(labels[index], 64) for index in shown]
+    names = [shortened(class_name(formatter, labels[index]), 64) for index in shown]
     # A label too long to head a column is known there by its number.
-    numbered = max(map(len, names)) * (len(names) + cut) > (28 if small else 72)
+    numbered = max(map(len, names)) * (len(names) + cut) > (32 if small else 72)
     heads = [f"({place + 1})" for place in range(len(names))] if numbered else list(names)
     names = [f"{head} {name}" for head, name in zip(heads, names, strict=True)] if numbered else names
     heads += [formatter("tables.other")] if cut else []

@@ -145,7 +145,7 @@ def _worse_slices(formatter: MetricFormatter, comparison: Comparison) -> TableBl
     rows = [
         [
             Cell(
-                f"{shortened(each.column, LABEL)} = {shortened(each.value, LABEL)}",
+                formatter.vocabulary.group_called(each.column, each.value),
                 shortened(each.model, LABEL),
                 "stacked",
             ),
@@ -170,7 +170,7 @@ def _worse_slices(formatter: MetricFormatter, comparison: Comparison) -> TableBl
     total = len(comparison.worse_slices)
     said = {"note": True, "cut": len(rows) < total}
     note = formatter.sentences("tables.worse", said, tried=comparison.slices_tried, total=total)
-    return TableBlock(columns, rows, [note], formatter("tables.worse.title"))
+    return TableBlock(columns, rows, [note], formatter("tables.worse.title"), key="worse-slices")
 
 
 def _reading(formatter: MetricFormatter, key: str, difference: Difference, max_p: float | None) -> Cell:

@@ -64,6 +64,7 @@ def _costs(
         drawing,
         x_title=formatter("decision.columns.threshold"),
         y_title=formatter("decision.columns.cost") + (f" ({currency})" if currency else ""),
+        key="cost-by-threshold",
     )
 
 
@@ -76,4 +77,5 @@ def _net_benefit(formatter: MetricFormatter, accent: str, curve: DecisionCurve) 
         decision_drawings.net_benefit(formatter.language, accent, curve, labels, in_use),
         x_title=formatter("decision.columns.threshold"),
         y_title=formatter("decision.benefit-figure.y"),
+        key="decision-curve",
     )

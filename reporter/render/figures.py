@@ -1,6 +1,5 @@
 """Chooses a record's figures and words their titles and captions."""
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -14,7 +13,7 @@ from reporter.record.horizon import HorizonSpan
 from reporter.record.measure import ROWS_FOR_DECILES
 from reporter.render import class_tables, drawings, group_tables
 from reporter.render.colour import ACTUAL_PEN, MOST_LINES, Pen, pens
-from reporter.render.model import Drawing, Figure, Figures, Key
+from reporter.render.model import Drawing, Figure, Key
 
 # The first that a record has goes on the first page, so their words are free of jargon.
 _OPENING = ("timeline", "actual-predicted", "gains", "class-recall", "small-confusion")
@@ -46,25 +45,10 @@ def figures(formatter: MetricFormatter, accent: str, opening_only: bool) -> tupl
     rest = [] if opening_only else [name for name in planned if name not in opening]
     rest.sort(key=lambda name: name == "taylor")  # the tallest must not share the heading's row
     finished = [
-        figure._replace(drawing=draw() if draw else None) for figure, draw in map(planned.__getitem__, opening + rest)
+        planned[name][0]._replace(key=name.removeprefix("small-"), drawing=(draw := planned[name][1]) and draw())
+        for name in opening + rest
     ]
     return finished[: len(opening)], finished[len(opening) :]
-
-
-def in_rows(listed: list[Figure], first: int) -> Figures:
-    """Numbered from `first`: a wide figure alone, the others two by two.
-
-    An odd one out comes first. Its row is the lowest, and so the likeliest to fit under the section's heading.
-    """
-    rows: list[list[Figure]] = []
-    for figure in reversed(listed):
-        waiting = [row for row in rows if len(row) == 1 and not row[0].wide]
-        if waiting and not figure.wide:
-            waiting[0].insert(0, figure)
-        else:
-            rows.insert(0, [figure])
-    numbers = itertools.count(first)
-    return Figures([[(next(numbers), figure) for figure in row] for row in rows])
 
 
 class _Plan:

@@ -7,7 +7,7 @@ from reporter.i18n.phrases import SIGNS, MetricFormatter, PlainFormatter
 from reporter.i18n.text import shortened
 from reporter.record.findings import Finding
 from reporter.render.comparison_tables import opening_ranking
-from reporter.render.figures import in_rows
+from reporter.render.exhibits import in_rows
 from reporter.render.model import Box, Figure, Heading, Node, Span, paragraph
 
 # What the page has room for.
@@ -24,7 +24,7 @@ def first_page(formatter: PlainFormatter, figures: list[Figure]) -> Iterator[Nod
     yield paragraph(summary.plain, style="gain")
     if record.comparison and not record.metrics:
         yield opening_ranking(formatter, record.comparison)
-    yield in_rows(figures, 1)
+    yield in_rows(figures)
     if record.gates:
         yield Box(list(_requirements(formatter)), "risks")
     yield Box(list(_risks(formatter)), "risks")

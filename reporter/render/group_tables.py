@@ -1,5 +1,6 @@
 """Tables about groups of rows: slices, series, training rows and the worst rows."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
@@ -13,10 +14,12 @@ from reporter.metrics.tasks import TASKS
 from reporter.record.diagnostics import WeakGroup
 from reporter.record.evaluation import Group, SeriesResult, WorstRow
 from reporter.record.measure import Measures, badness
-from reporter.render.model import Cell, Column, Figure, TableBlock, bars, label_column, stacked
+from reporter.render.model import Cell, Column, Figure, TableBlock, bars, class_name, label_column, stacked
 
 _MOST_GROUPS = 25
 _MOST_ROWS = 120
+# The labels of open ranges, and of missing and rare values.
+_SIGNED = re.compile(r"[<≥] \S+|[∅…]")
 
 
 def slice_tables(formatter: MetricFormatter) -> list[TableBlock]:
@@ -32,7 +35,12 @@ def slice_tables(formatter: MetricFormatter) -> list[TableBlock]:
             more = formatter("tables.slices.more-columns", count=len(record.slices) - len(tables))
             tables[-1] = tables[-1]._replace(notes=[*tables[-1].notes, more])
             break
-        tables.append(_slice_table(formatter, column, record.slices[column], weak[column]))
+        table = _slice_table(formatter, column, record.slices[column], weak[column])
+        if not tables or tables[-1].key != table.key:
+            said = {"slices-intro": True, "slices-marks": weak[column]}
+            intro = formatter.sentences("document", said, sign=SIGNS["warning"], harder=SIGNS["caution"])
+            table = table._replace(notes=[intro, *table.notes])
+        tables.append(table)
     return tables
 
 
@@ -49,9 +57,8 @@ def series_table(formatter: MetricFormatter) -> TableBlock | None:
     rows = [*(row(each, "worst") for each in ranking.worst), *(row(each, "best") for each in ranking.best[::-1])]
     titles = [formatter("tables.rows"), *map(formatter.name, keys)]
     columns = [label_column(formatter("tables.series.name")), *(Column(title, 18) for title in titles)]
-    return TableBlock(
-        columns, rows, [formatter.units_note(keys)], formatter("tables.series.title", metric=formatter.name(ranking.by))
-    )
+    title = formatter("tables.series.title", metric=formatter.name(ranking.by))
+    return TableBlock(columns, rows, [formatter.units_note(keys)], title, "compact", "series-table")
 
 
 def training_table(formatter: MetricFormatter) -> TableBlock | None:
@@ -67,7 +74,10 @@ def training_table(formatter: MetricFormatter) -> TableBlock | None:
     counts = {"training": training.rows, "test": record.data.rows}
     columns = [Column(formatter(f"tables.training.{part}", rows=count), 32) for part, count in counts.items()]
     return TableBlock(
-        [label_column(formatter("tables.metric")), *columns], rows, title=formatter("tables.training.title")
+        [label_column(formatter("tables.metric")), *columns],
+        rows,
+        title=formatter("tables.training.title"),
+        key="training-table",
     )
 
 
@@ -124,10 +134,15 @@ def _slice_table(
         notes.append(formatter("tables.slices.searched"))
     measures = [groups[name].metrics.get(key) for name in names]
     overall = record.metrics[key].value if key in record.metrics else None
+    rates = {name: _base_rate(formatter, groups[name]) for name in names}
+    rated = any(rate is not None for rate in rates.values())
+    if rated:
+        notes.append(formatter("tables.slices.base-rate-note", positive=formatter.positive))
     rows = [
         [
-            _group(formatter, name, weak.get(name)),
+            _group(formatter, column, name, weak.get(name)),
             Cell(formatter.language.count(groups[name].rows), style="n"),
+            *(_numbers([formatter.language.percent(rates[name], trim=False)]) if rated else ()),
             stacked(formatter, key, measure),
             bar,
             *(stacked(formatter, other, groups[name].metrics.get(other)) for other in others),
@@ -138,10 +153,11 @@ def _slice_table(
     columns = [
         label_column(formatter("tables.slices.group")),
         Column(formatter("tables.rows"), 9),
+        *([Column(formatter("tables.slices.base-rate"), 8)] if rated else ()),
         Column(formatter.name(key), width),
         Column(
             formatter("tables.slices.overall", value=formatter.value(key, overall)),
-            69 - width * (1 + len(others)),
+            (65 if rated else 69) - width * (1 + len(others)),
             "column",
         ),
         *(Column(formatter.name(other), width) for other in others),
@@ -150,19 +166,34 @@ def _slice_table(
         spread = folds.spread[key]
         ends = {part: formatter.value(key, value) for part, value in msgspec.structs.asdict(spread).items()}
         notes.append(formatter("tables.slices.folds", count=folds.count, metric=formatter.name(key), **ends))
-    return TableBlock(columns, rows, notes, formatter("tables.slices.title", column=shortened(column, LABEL)))
+    title = formatter("tables.slices.title", column=shortened(column, LABEL))
+    return TableBlock(columns, rows, notes, title, key="weak-slices" if weak else "")
 
 
-def _group(formatter: MetricFormatter, name: str, weak: WeakGroup | None) -> Cell:
+def _base_rate(formatter: MetricFormatter, group: Group) -> float | None:
+    """The positive class's share of the rows."""
+    counts = [group.metrics[key].value for key in ("tp", "fn", "fp", "tn") if key in group.metrics]
+    known = [count for count in counts if count is not None]
+    return sum(known[:2]) / sum(known) if formatter.positive and len(known) == 4 and sum(known) else None
+
+
+def _in_words(formatter: MetricFormatter, where: dict[str, str]) -> str:
+    """A plain value stands alone, as the table's title names its column."""
+    if len(where) == 1 and not _SIGNED.fullmatch(label := next(iter(where.values()))):
+        return shortened(label, LABEL)
+    return formatter.language.join([formatter.vocabulary.group_called(*each) for each in where.items()])
+
+
+def _group(formatter: MetricFormatter, column: str, name: str, weak: WeakGroup | None) -> Cell:
     if weak is None:
-        return Cell(shortened(name, LABEL))
+        return Cell(_in_words(formatter, {column: name}))
     why = weak.metric if weak.metric in ("error_rate", "fpr", "fnr") else weak.kind
     if why == "total":
         why = "too-high" if weak.value > 0 else "too-low"
     evidence = next((each.evidence for each in formatter.record.findings if each.code == "weak-slice"), {})
     failed = any(group["where"] == weak.where for group in evidence.get("weak") or ())
     note = f"{SIGNS['warning' if failed else 'caution']} {formatter(f'tables.slices.weak.{why}')}"
-    return Cell(shortened(name, LABEL), note, "strong stacked weak")
+    return Cell(_in_words(formatter, weak.where), note, "strong stacked weak")
 
 
 def _badness(formatter: MetricFormatter, key: str, group: Group) -> float:
@@ -177,7 +208,7 @@ def _worst_cells(formatter: MetricFormatter, worst: list[WorstRow]) -> list[list
     pairs = [(each.actual, each.predicted) for each in worst]
     numbers = [(a, p) for a, p in pairs if not isinstance(a, str) and not isinstance(p, str)]
     if not numbers:
-        return [[Cell(shortened(str(label), LABEL)) for label in pair] for pair in pairs]
+        return [[Cell(class_name(formatter, str(label))) for label in pair] for pair in pairs]
     smallest = _magnitude(min(abs(actual - predicted) for actual, predicted in numbers))
     return [
         _numbers(

@@ -148,8 +148,17 @@ def _classes(formatter: MetricFormatter) -> str:
     data = formatter.record.data
     listed = formatter("method.classes", data=data, labels=formatter.listed(data.labels))
     if formatter.positive:
-        return f"{listed} {formatter('document.positive', positive=formatter.positive)}"
+        return f"{listed} {positive_sentence(formatter)}"
     return f"{listed} {formatter('method.no-positive')}" if data.task == "binary" else listed
+
+
+def positive_sentence(formatter: MetricFormatter) -> str:
+    """Which class counts as positive: by its label, where it has no other name."""
+    if (label := formatter.record.data.positive) is None:
+        return ""
+    return formatter(
+        "document.positive", positive=label if formatter.vocabulary.is_nameless(label) else formatter.positive
+    )
 
 
 def _scale(formatter: MetricFormatter) -> str:

@@ -1,4 +1,4 @@
-"""The metrics by layer, each layer with its plain reading and its cautions; and the glossary."""
+"""The main metrics by layer, each layer with its plain reading and its cautions; the others; and the glossary."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,7 +6,8 @@ from typing import get_args
 
 from reporter.i18n.language import NO_VALUE
 from reporter.i18n.phrases import SIGNS, MetricFormatter
-from reporter.record.findings import Finding
+from reporter.metrics.tasks import TASKS
+from reporter.record.findings import Finding, FindingText
 from reporter.record.measure import Layer, Measure
 from reporter.render.model import Cell, Column, Heading, Node, Span, TableBlock, label_column, paragraph
 
@@ -26,27 +27,53 @@ _LINE = 54
 
 
 def layers(formatter: MetricFormatter) -> Iterator[Node]:
-    shown: dict[Layer, list[str]] = defaultdict(list)
-    for key in _shown(formatter):
-        shown[formatter.info(key).layer].append(key)
-    cautions = [(_flagged(formatter, finding.metrics), wording) for finding, wording in formatter.findings("caution")]
-    for layer in filter(shown.__contains__, get_args(Layer)):
+    for layer, keys in _by_layer(formatter, _main(formatter)).items():
         yield Heading(formatter(f"tables.layers.{layer}"))
-        for finding, wording in formatter.findings("info"):
-            if finding.layer == layer:
-                yield paragraph(wording.text, style="lead-in")
-        yield _table(formatter, shown[layer], {key for keys, _ in cautions for key in keys})
-        for keys, wording in cautions:
-            if keys and keys[0] in shown[layer]:
-                lead = Span(f"{SIGNS['caution']} {wording.title}.", "b", "caution")
-                yield paragraph(lead, wording.text, wording.advice, style="beside")
+        yield from (paragraph(text, style="lead-in") for text in _readings(formatter, layer))
+        yield _table(formatter, keys)
+        yield from _cautions(formatter, keys)
+
+
+def other_metrics(formatter: MetricFormatter) -> Iterator[Node]:
+    """One table, after the readings of the layers that have no main metric."""
+    main = _main(formatter)
+    others = _by_layer(formatter, [key for key in _shown(formatter) if key not in main])
+    keys = [key for layer in others.values() for key in layer]
+    if keys:
+        unread = [layer for layer in others if layer not in _by_layer(formatter, main)]
+        yield from (paragraph(text, style="lead-in") for layer in unread for text in _readings(formatter, layer))
+        yield _table(formatter, keys)._replace(style="compact")
+        yield from _cautions(formatter, keys)
 
 
 def stands_by_metrics(formatter: MetricFormatter, finding: Finding) -> bool:
-    """Whether `layers` shows the finding."""
+    """Whether the finding is told at a table of metrics: a layer's reading, or a caution on how to read a metric."""
     if finding.severity == "caution":
-        return bool(_flagged(formatter, finding.metrics))
-    return finding.severity == "info" and any(formatter.info(key).layer == finding.layer for key in _shown(formatter))
+        flagged = _flagged(formatter, finding.metrics)
+        return bool(flagged) and not finding.shows
+    layers = {formatter.info(key).layer for key in _measured(formatter)}
+    return finding.severity == "info" and finding.layer in layers
+
+
+def _by_layer(formatter: MetricFormatter, keys: list[str]) -> dict[Layer, list[str]]:
+    grouped = {layer: [key for key in keys if formatter.info(key).layer == layer] for layer in get_args(Layer)}
+    return {layer: own for layer, own in grouped.items() if own}
+
+
+def _readings(formatter: MetricFormatter, layer: Layer) -> list[str]:
+    return [wording.text for finding, wording in formatter.findings("info") if finding.layer == layer]
+
+
+def _cautioned(formatter: MetricFormatter) -> list[tuple[list[str], FindingText]]:
+    cautions = (pair for pair in formatter.findings("caution") if stands_by_metrics(formatter, pair[0]))
+    return [(_flagged(formatter, finding.metrics), wording) for finding, wording in cautions]
+
+
+def _cautions(formatter: MetricFormatter, keys: list[str]) -> Iterator[Node]:
+    for flagged, wording in _cautioned(formatter):
+        if flagged[0] in keys:
+            lead = Span(f"{SIGNS['caution']} {wording.title}.", "b", "caution")
+            yield paragraph(lead, wording.text, wording.advice, style="beside")
 
 
 def glossary(formatter: MetricFormatter) -> Iterator[Node]:
@@ -60,7 +87,25 @@ def glossary(formatter: MetricFormatter) -> Iterator[Node]:
             yield paragraph(Span(name, "b"), f"{title}." if title != name else "", meaning, equals, style="term")
 
 
+def _main(formatter: MetricFormatter) -> list[str]:
+    """The task's bundle, what the model is judged by, and the user's own."""
+    record = formatter.record
+    wanted = {*TASKS[record.task].displayed.bundle, *_decisive(formatter)}
+    return [key for key in _shown(formatter) if key in wanted or formatter.info(key).layer in ("cost", "custom")]
+
+
+def _decisive(formatter: MetricFormatter) -> set[str | None]:
+    return {formatter.record.primary, *(gate.metric for gate in formatter.record.gates)}
+
+
 def _shown(formatter: MetricFormatter) -> list[str]:
+    """With two classes, the table of each class says more than averages over them would."""
+    kept = _decisive(formatter) | (set() if formatter.positive else {"f1_macro"})
+    binary = formatter.record.task == "binary"
+    return [key for key in _measured(formatter) if not binary or formatter.info(key).layer != "averages" or key in kept]
+
+
+def _measured(formatter: MetricFormatter) -> list[str]:
     record = formatter.record
 
     def expected(key: str, measure: Measure) -> bool:
@@ -75,8 +120,9 @@ def _flagged(formatter: MetricFormatter, metrics: list[str]) -> list[str]:
     return list(filter(_shown(formatter).__contains__, metrics))
 
 
-def _table(formatter: MetricFormatter, keys: list[str], flagged: set[str]) -> TableBlock:
+def _table(formatter: MetricFormatter, keys: list[str]) -> TableBlock:
     record = formatter.record
+    flagged = {key for metrics, _ in _cautioned(formatter) for key in metrics}
     # A unit that most rows share is written once, in the heading.
     shared = (
         formatter.unit

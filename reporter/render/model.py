@@ -6,7 +6,8 @@ Its text is never markup. A `style` holds classes of document.css, which the oth
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from reporter.i18n.phrases import MetricFormatter
+from reporter.i18n.phrases import LABEL, MetricFormatter
+from reporter.i18n.text import shortened
 from reporter.record.measure import Measure
 from reporter.render.colour import Pen
 
@@ -48,6 +49,8 @@ class TableBlock(NamedTuple):
     notes: Sequence[str] = ()
     title: str = ""
     style: str = ""
+    # By which a rule's `shows` names it.
+    key: str = ""
 
 
 class Drawing(NamedTuple):
@@ -79,6 +82,8 @@ class Figure(NamedTuple):
     y_title: str = ""
     legend: Sequence[Key] = ()
     wide: bool = False
+    # By which a rule's `shows` and `Report.figure` name it.
+    key: str = ""
 
 
 class Figures(NamedTuple):
@@ -134,6 +139,7 @@ class Section(NamedTuple):
     key: str
     title: str
     children: Sequence[Node]
+    # With "appendix" it gets a letter in place of a number.
     style: str = ""
 
 
@@ -155,6 +161,14 @@ def stacked(formatter: MetricFormatter, key: str, measure: Measure | None) -> Ce
     value, interval = formatter.measured(key, measure)
     word = f" {formatter.between('', '')} "
     return Cell(value, interval if "−" in interval else interval.replace(word, "–"), "n stacked")
+
+
+def class_name(formatter: MetricFormatter, label: str) -> str:
+    """The declared name, or else the label at the length that a table has room for."""
+    called = formatter.vocabulary.called(label)
+    if formatter.vocabulary.is_nameless(label):
+        return f"{called} ({label})"
+    return shortened(label, LABEL) if called == shortened(label, len(called)) and "…" in called else called
 
 
 def label_column(title: str, width: float = 0) -> Column:

@@ -1,5 +1,6 @@
 """A record's document as a tree: the first page, then the sections of the review."""
 
+import itertools
 from collections.abc import Iterator
 
 from reporter.i18n.gate_phrases import describe_gate
@@ -9,7 +10,8 @@ from reporter.metrics.tasks import TASKS
 from reporter.render import class_tables, comparison_tables, group_tables, method, metric_tables
 from reporter.render.decision import decision_section
 from reporter.render.decision_figure import decision_figure
-from reporter.render.figures import figures, in_rows
+from reporter.render.exhibits import Exhibits, in_rows, numbered
+from reporter.render.figures import figures
 from reporter.render.first_page import finding_box, first_page
 from reporter.render.heading import byline, title
 from reporter.render.model import (
@@ -32,45 +34,48 @@ def document_tree(formatter: MetricFormatter, accent: str, executive: bool) -> D
     opening, rest = figures(formatter, accent, executive)
     plain = PlainFormatter(formatter.record, formatter.language)
     plain.named = formatter.named
-    page = list(first_page(plain, opening))
-    sections = [] if executive else _review(formatter, accent, len(opening), rest)
-    return DocumentTree(
-        title(formatter), byline(formatter), page, [section for section in sections if section.children]
-    )
+    numbers = itertools.count(1)
+    page = numbered(first_page(plain, opening), numbers)
+    sections: list[Section] = []
+    if not executive:
+        exhibits = Exhibits(formatter, page, _review(formatter, accent, rest))
+        findings = Section("findings", formatter("document.sections.findings"), list(_findings(formatter, exhibits)))
+        sections = [each._replace(children=numbered(each.children, numbers)) for each in (findings, *exhibits.left())]
+    return DocumentTree(title(formatter), byline(formatter), page, sections)
 
 
-def _review(formatter: MetricFormatter, accent: str, numbered: int, rest: list[Figure]) -> list[Section]:
-    """`numbered` figures came before."""
-    own = [figure] if (figure := decision_figure(formatter, accent)) else []
-    drawn = [in_rows(rest, numbered + len(own) + 1)] if rest else []
+def _review(formatter: MetricFormatter, accent: str, rest: list[Figure]) -> list[Section]:
+    """What follows the findings. A section with no children is left out, and its figures go in `in_rows`."""
+    choice = decision_figure(formatter, accent)
 
     def section(key: str, *children: Node, style: str = "") -> Section:
         return Section(key, formatter(f"document.sections.{key}"), children, style)
 
     return [
-        section("findings", *_findings(formatter)),
-        decision_section(formatter, [in_rows(own, numbered + 1)] if own else []),
+        decision_section(formatter, [in_rows([choice])] if choice else []),
         section("comparison", *comparison_tables.comparison_tables(formatter)),
-        section("metrics", *_metrics(formatter)),
-        section("figures", *drawn),
-        section("slices", *_slices(formatter)),
         section("gates", *_gates(formatter)),
+        section("metrics", *_metrics(formatter)),
+        section("figures", in_rows(rest)),
+        section("slices", *group_tables.slice_tables(formatter), *filter(None, [group_tables.series_table(formatter)])),
         section("governance", *method.governance(formatter)),
         section("method", method.method(formatter)),
         section("provenance", *method.provenance(formatter)),
         section("gaps", method.not_assessed(formatter)),
-        # It explains the metrics named so far.
-        section("glossary", *_glossary(formatter)),
         section("signature", *_signature(formatter), style="whole"),
+        section("other_metrics", *metric_tables.other_metrics(formatter), style="appendix"),
+        # It explains the metrics named so far.
+        section("glossary", *_glossary(formatter), style="appendix"),
     ]
 
 
-def _findings(formatter: MetricFormatter) -> Iterator[Node]:
+def _findings(formatter: MetricFormatter, exhibits: Exhibits) -> Iterator[Node]:
     yield paragraph(formatter.summary.paragraph)
     for finding, wording in formatter.findings("critical", "warning", "caution", "info"):
         if not metric_tables.stands_by_metrics(formatter, finding):
             advice = [paragraph(Span(formatter("document.advice"), "b"), wording.advice)] if wording.advice else []
-            yield finding_box(formatter, finding, Heading(wording.title), paragraph(wording.text), *advice)
+            box = finding_box(formatter, finding, Heading(wording.title), paragraph(wording.text), *advice)
+            yield from exhibits.beside(box, finding.shows)
     if passed := method.check_subjects(formatter, "passed"):
         yield paragraph(formatter("document.passed", subjects=passed), style="note")
 
@@ -78,9 +83,8 @@ def _findings(formatter: MetricFormatter) -> Iterator[Node]:
 def _metrics(formatter: MetricFormatter) -> Iterator[Node]:
     if not (layers := list(metric_tables.layers(formatter))):
         return
-    positive = formatter.record.data.positive
-    intro = formatter.sentences("document", {"metrics-intro": True, "positive": positive}, positive=positive)
-    yield paragraph(intro, method.baseline_sentence(formatter), style="lead-in soft")
+    said = formatter("document.metrics-intro"), method.positive_sentence(formatter), method.baseline_sentence(formatter)
+    yield paragraph(*said, style="lead-in soft")
     yield from layers
     tables = (
         class_tables.classes_table(formatter),
@@ -88,16 +92,6 @@ def _metrics(formatter: MetricFormatter) -> Iterator[Node]:
         group_tables.training_table(formatter),
     )
     yield from (table for table in tables if table and table.rows)
-
-
-def _slices(formatter: MetricFormatter) -> Iterator[Node]:
-    if tables := group_tables.slice_tables(formatter):
-        yield paragraph(
-            formatter("document.slices-intro", sign=SIGNS["warning"], harder=SIGNS["caution"]), style="lead-in soft"
-        )
-        yield from tables
-    if series := group_tables.series_table(formatter):
-        yield series
 
 
 def _gates(formatter: MetricFormatter) -> Iterator[Node]:

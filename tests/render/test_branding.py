@@ -40,7 +40,7 @@ def test_the_brand_travels_in_the_record(case, configured, tmp_path, parsed, rea
     made = dict(documents(decode(encode(record), "report.json"), ["html", "pdf"], audience="executive"))
     (logo,) = [attributes for tag, attributes in parsed(made["report.html"]).elements if tag == "img"]
     assert logo["src"].startswith("data:image/png;base64,")
-    assert b'stroke="#7a1f5c"' in made["report.html"]
+    assert b'="#7a1f5c"' in made["report.html"]
     assert b"#1d4e79" not in made["report.html"]
     (page,) = read_pdf(made["report.pdf"]).pages
     assert ([image.image.size for image in page.images], record.document.risk_tier) == ([(300, 100)], "2")
@@ -94,10 +94,8 @@ def test_a_block_a_text_and_the_style_can_each_be_overridden(case, configured, p
     assert read_document(configured(files=files | {"style/custom.css": ""})).templates_digest != before
 
 
-BLOCKS = (
-    "masthead first_page contents findings comparison metrics figures slices gates governance method provenance gaps "
-    "glossary signature"
-)
+BLOCKS = """masthead first_page contents findings comparison gates metrics figures slices governance method provenance
+gaps signature other_metrics glossary"""
 
 
 def test_every_block_can_add_to_the_built_in_one(case, configured, parsed):

@@ -64,8 +64,9 @@ def test_tables_hold_the_records_numbers(case, parsed):
 def test_the_matrix_has_actual_classes_in_rows(case, parsed):
     record = case("binary")
     (tn, fp), (fn, tp) = record.confusion.counts
-    row = f"yes {fn} {fn / (fn + tp):.1%} {tp} {tp / (fn + tp):.1%}"
-    assert f"Actual no yes no {tn:,} {tn / (tn + fp):.1%} {fp} {fp / (tn + fp):.1%} {row}" in parsed(html(record)).text
+    no = f"negative (no) {tn:,} {tn / (tn + fp):.1%} {fp} {fp / (tn + fp):.1%}"
+    yes = f"positive (yes) {fn} {fn / (fn + tp):.1%} {tp} {tp / (fn + tp):.1%}"
+    assert f"Actual negative (no) positive (yes) {no} {yes}" in parsed(html(record)).text
 
 
 def test_errors_show_beside_huge_values(case, parsed):

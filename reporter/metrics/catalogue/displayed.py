@@ -7,6 +7,8 @@ from dataclasses import dataclass
 class Displayed:
     """The keys of the metrics that each view shows. A view with little room takes the first few that have a value."""
 
+    # In the review's layers. The rest go to its appendix.
+    bundle: tuple[str, ...]
     # These follow the primary metric.
     beside_primary: tuple[str, ...]
     slices: tuple[str, ...]
@@ -18,6 +20,10 @@ class Displayed:
 
 
 AMOUNTS = Displayed(
+    bundle=(
+        *("me", "mae", "mse", "rmse", "medae", "p90_error", "max_error", "mape", "smape", "r2"),
+        *("relmae", "percent_better", "mase", "coverage", "pinball"),
+    ),
     beside_primary=("mae", "rmse", "me", "r2"),
     slices=("mae", "me", "rmse"),
     markdown=("mae", "rmse", "r2"),
@@ -25,6 +31,10 @@ AMOUNTS = Displayed(
     restated=("vaf",),
 )
 CLASSES = Displayed(
+    bundle=(
+        *("precision", "recall", "f1", "fpr", "fnr", "accuracy", "balanced_accuracy"),
+        *("precision_macro", "recall_macro", "f1_macro", "roc_auc", "average_precision", "log_loss", "brier", "ece"),
+    ),
     beside_primary=("accuracy", "fpr", "fnr", "f1_macro", "roc_auc"),
     slices=("fpr", "fnr", "accuracy", "balanced_accuracy", "f1_macro", "roc_auc"),
     markdown=("precision", "recall", "f1", "accuracy", "f1_macro", "log_loss"),
