@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -17,6 +17,9 @@ from reporter.record import RECORD_FILE, Record, decode, encode
 from reporter.record.findings import Finding
 from reporter.record.gates import Verdict
 from reporter.record.measure import Measures
+
+if TYPE_CHECKING:
+    from reporter.signoff.verification import Verification
 
 FILES: dict[Format, str] = {kind: f"report.{kind}" for kind in FORMATS}
 
@@ -31,6 +34,8 @@ class Report:
         # The files that the last `save` wrote.
         self.paths: list[Path] = []
         self.config = config
+        # A verified decision, for the documents that are still to be made.
+        self.review: Verification | None = None
         self._files = {RECORD_FILE: encode(record)}
 
     @classmethod
@@ -81,7 +86,9 @@ class Report:
         if missing:
             from reporter.render import documents
 
-            fresh = documents(self.record, missing, lang=style.lang, audience=style.audience, config=self.config)
+            fresh = documents(
+                self.record, missing, lang=style.lang, audience=style.audience, config=self.config, review=self.review
+            )
             for name, content in fresh:
                 made[name] = content
                 yield name, content

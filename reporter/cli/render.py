@@ -15,11 +15,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from reporter.config import load_config
     from reporter.options import FORMATS, Options
+    from reporter.source import is_in_mlflow
     from reporter.workflows.report import default_folder, load
 
     given = given_options(arguments)
     options = Options.of(given).over(load_config(arguments.config).options)
     report = load(arguments.record, **given)
+    if is_in_mlflow(arguments.record) and report.record.kind == "report":
+        from reporter.workflows.verify import decision_on
+
+        report.review = decision_on(arguments.record, report, given)
     lang, audience = options.lang or report.record.settings.lang, options.audience or report.record.settings.audience
     # A folder of its own, since the documents beside the record may be the ones that were signed.
     folder = options.out or Path(f"{default_folder(report)}-{audience or 'review'}-{lang or 'en'}")

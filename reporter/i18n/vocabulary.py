@@ -10,7 +10,7 @@ from reporter.record import Record
 # As classes, these say nothing to a reader.
 _YES, _NO = ("1", "1.0", "true", "yes"), ("0", "0.0", "-1", "false", "no")
 _LENGTH = 40
-_FOR_TEXTS = ("noun", "nouns", "is_nameless", "called", "model_called", "group_called")
+_FOR_TEXTS = ("noun", "nouns", "opponent", "is_nameless", "called", "model_called", "group_called")
 # How slices are labelled.
 _GROUPS = {
     "missing": "(∅)",
@@ -27,6 +27,9 @@ class Vocabulary:
         self._record, self._language = record, language
         usual = (language.text("document.case.one"), language.text("document.case.many"))
         self.noun, self.nouns = (shortened(each, _LENGTH) for each in record.document.case or usual)
+        # Only a champion that held the alias is known to be in use.
+        is_in_use = any(origin.alias for origin in record.provenance.origins)
+        self.opponent = language.text("gates.opponent.current" if is_in_use else "gates.opponent.other")
         self._labels = {_spelling(label): word for label, word in record.document.labels.items()}
 
     @property

@@ -37,5 +37,7 @@ class Described(Part, kw_only=True):
 
 class Document(Described, kw_only=True):
     logo: Logo | None = None
+    # The sign-off policy's, for the signature block.
+    roles: list[str] = []
     # Of the files in the user's template folder, so that a report made with other templates has another id.
     templates_digest: str | None = None

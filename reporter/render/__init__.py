@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from reporter.config import Config
     from reporter.options import Audience
     from reporter.record import Record
+    from reporter.signoff.verification import Verification
 
 
 def documents(
@@ -19,15 +20,21 @@ def documents(
     lang: str | None = None,
     audience: "Audience | None" = None,
     config: "Config | None" = None,
+    review: "Verification | None" = None,
 ) -> Iterator[tuple[str, bytes]]:
     """Each file's name and content: the HTML first, since the PDF's system library may be missing."""
     if "html" not in formats and "pdf" not in formats:
         return iter(())
-    return wherever_ready(partial(_made, record, formats, lang, audience, config))
+    return wherever_ready(partial(_made, record, formats, lang, audience, config, review))
 
 
 def _made(
-    record: "Record", formats: Collection[str], lang: str | None, audience: "Audience | None", config: "Config | None"
+    record: "Record",
+    formats: Collection[str],
+    lang: str | None,
+    audience: "Audience | None",
+    config: "Config | None",
+    review: "Verification | None",
 ) -> Iterator[tuple[str, bytes]]:
     from reporter.config import template_folder
     from reporter.i18n.language import Translator
@@ -43,10 +50,16 @@ def _made(
     executive = (audience or record.settings.audience) == "executive"
     formatter = MetricFormatter(record, language)
     tree = document_tree(formatter, accent, executive)
+    attachments = {"report.json": encode(record)} if "pdf" in formats else {}
+    if review is not None:
+        from reporter.render.certificate import proofs
+        from reporter.render.signed import with_decision
+
+        tree, attachments = with_decision(tree, formatter, review), attachments | proofs(review)
     illustrated = any(isinstance(node, Figures) and node.rows for node in tree.first_page)
     shown: dict[str, Any] = {"record": record, "tree": tree, "executive": executive, "opening_figures": illustrated}
     if "html" in formats:
         yield "report.html", to_html("report.html", language, record.document, **shown)
     if "pdf" in formats:
-        shown |= {"created": record.created, "attachments": {"report.json": encode(record)}, "one_page": executive}
+        shown |= {"created": record.created, "attachments": attachments, "one_page": executive}
         yield "report.pdf", to_pdf("report.html", language, record.document, **shown)

@@ -121,7 +121,9 @@ def _signature(formatter: MetricFormatter) -> Iterator[Node]:
     yield paragraph(formatter("document.signature.note", id=formatter.record.id), style="soft")
     titles = ("role", "name", "decision", "date", "signature")
     blanks = [Cell()] * (len(titles) - 1)
-    rows = [[Cell(formatter(f"document.signature.{role}")), *blanks] for role in ("author", "reviewer", "approver")]
+    usual = [formatter(f"document.signature.{role}") for role in ("reviewer", "approver")]
+    roles = [shortened(role, LABEL) for role in formatter.record.document.roles] or usual
+    rows = [[Cell(role), *blanks] for role in (formatter("document.signature.author"), *roles)]
     yield TableBlock(
         [label_column(formatter(f"document.signature.{each}")) for each in titles], rows, style="signature"
     )

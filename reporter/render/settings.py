@@ -12,6 +12,7 @@ import msgspec
 from reporter.config import Config, template_folder
 from reporter.errors import InputError
 from reporter.record.document import ACCENT, LOGO_BYTES, Described, Document
+from reporter.signoff.policy import read_roles
 
 
 class DocumentSettings(Described, kw_only=True, forbid_unknown_fields=True):
@@ -25,7 +26,9 @@ def read_document(config: Config) -> Document:
     folder = template_folder(config)
     described = {name: getattr(settings, name) for name in Described.__struct_fields__}
     logo = _logo(config.folder / settings.logo) if settings.logo else None
-    return Document(**described, logo=logo, templates_digest=_digest(folder) if folder else None)
+    return Document(
+        **described, logo=logo, roles=read_roles(config), templates_digest=_digest(folder) if folder else None
+    )
 
 
 def _settings(config: Config) -> DocumentSettings:

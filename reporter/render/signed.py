@@ -1,11 +1,11 @@
 """A verified decision, set into a copy of the report. The signed documents never hold it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from reporter.i18n.phrases import LABEL, SIGNS, MetricFormatter
 from reporter.i18n.text import shortened
 from reporter.render.certificate import TONES, reservations
-from reporter.render.model import Box, DocumentTree, Facts, Heading, Node, Span, paragraph
+from reporter.render.model import Box, DocumentTree, Facts, Heading, Node, Paragraph, Span, paragraph
 from reporter.render.signoff_text import checks_of
 from reporter.signoff.approvals import CheckedStatement
 from reporter.signoff.expiry import now
@@ -18,8 +18,7 @@ _WHOLE = 2500
 
 
 def with_decision(tree: DocumentTree, formatter: MetricFormatter, state: Verification) -> DocumentTree:
-    # The report's next step was advice for a decision that had not been made.
-    page = [node for node in tree.first_page if state.status == "pending" or getattr(node, "style", "") != "next"]
+    page = tree.first_page if state.status == "pending" else list(_overtaken(tree.first_page))
     sections = [
         section._replace(children=list(_signatures(formatter, state)), style="")
         if section.key == "signature"
@@ -28,6 +27,15 @@ def with_decision(tree: DocumentTree, formatter: MetricFormatter, state: Verific
     ]
     box = Box(list(_decision(formatter, state)), f"verdict signed {TONES[state.status]}")
     return tree._replace(first_page=[box, *page], sections=sections)
+
+
+def _overtaken(page: Sequence[Node]) -> Iterator[Node]:
+    """Without the advice on a decision that had not been made, and without a second verdict's colour."""
+    for node in page:
+        if isinstance(node, Paragraph) and node.style.startswith("headline"):
+            yield node._replace(style="headline")
+        elif not (isinstance(node, Box) and node.style == "next"):
+            yield node
 
 
 def _counted(state: Verification) -> list[CheckedStatement]:
@@ -48,12 +56,15 @@ def _decision(formatter: MetricFormatter, state: Verification) -> Iterator[Node]
         reservations(formatter, state, counts=False) if status == "approved" else "",
         formatter("review.page.run-only") if status == "approved" and not state.subject.model else "",
     )
-    lines = list(dict.fromkeys(line for entry in entries for line in _terms(formatter, entry)))
+    lines = _terms(formatter, entries)
     for label, text in lines[:_LINES]:
         yield paragraph(Span(f"{label}:", "b"), shortened(" ".join(text.split()), _LINE))
     more = formatter("review.page.more", count=len(lines) - _LINES) if len(lines) > _LINES else ""
     checked = formatter("review.page.as-of", day=now().date().isoformat(), time=f"{now():%H:%M}")
-    yield paragraph(more, checked, style="note")
+    # The alias may have moved since, to this very model.
+    champion = next((origin for origin in state.record.provenance.origins if origin.alias), None)
+    then = formatter("review.page.then", name=champion.name, alias=champion.alias) if champion else ""
+    yield paragraph(more, then, checked, style="note")
 
 
 def _signed(formatter: MetricFormatter, entry: CheckedStatement) -> str:
@@ -63,14 +74,17 @@ def _signed(formatter: MetricFormatter, entry: CheckedStatement) -> str:
     return f"{formatter(f'review.page.{statement.decision}', **who, day=statement.time[:10])} {ended}".strip()
 
 
-def _terms(formatter: MetricFormatter, entry: CheckedStatement) -> Iterator[tuple[str, str]]:
-    """What binds the reader first."""
-    statement = entry.statement
-    yield from ((formatter("review.fact.condition"), text) for text in statement.conditions)
-    for gate, reason in statement.waivers.items():
-        yield formatter("review.fact.waiver", gate=shortened(gate, LABEL)), reason
-    if statement.comment:
-        yield formatter("review.fact.comment"), statement.comment
+def _terms(formatter: MetricFormatter, entries: list[CheckedStatement]) -> list[tuple[str, str]]:
+    """What binds the reader comes first."""
+    statements = [entry.statement for entry in entries]
+    conditions = [(formatter("review.fact.condition"), text) for each in statements for text in each.conditions]
+    waivers = [
+        (formatter("review.fact.waiver", gate=shortened(gate, LABEL)), reason)
+        for each in statements
+        for gate, reason in each.waivers.items()
+    ]
+    comments = [(formatter("review.fact.comment"), each.comment) for each in statements if each.comment]
+    return list(dict.fromkeys([*conditions, *waivers, *comments]))
 
 
 def _signatures(formatter: MetricFormatter, state: Verification) -> Iterator[Node]:
@@ -95,4 +109,4 @@ def _facts(formatter: MetricFormatter, entry: CheckedStatement) -> Facts:
         facts |= {"expires": last_day, "reproduced": " ".join(checked), "unchecked": " ".join(unchecked)}
     facts |= {"key": entry.key or "", "statement": entry.link.digest}
     decision, *rest = ((formatter(f"review.fact.{name}"), text) for name, text in facts.items() if text)
-    return Facts([decision, *((label, shortened(text, _WHOLE)) for label, text in _terms(formatter, entry)), *rest])
+    return Facts([decision, *((label, shortened(text, _WHOLE)) for label, text in _terms(formatter, [entry])), *rest])

@@ -27,6 +27,10 @@ class Signoff(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     rescore: bool = False
 
 
+class _Roles(msgspec.Struct):
+    roles: dict[str, object] = {}
+
+
 @dataclass(frozen=True)
 class Policy:
     config: Config
@@ -50,6 +54,11 @@ class Policy:
             config=digest(self.config.path.read_bytes()),
             allowed_signers=digest(self.allowed_signers.read_bytes()),
         )
+
+
+def read_roles(config: Config) -> list[str]:
+    """A report is made even where the rest of [signoff] is not yet right."""
+    return list(config.section("signoff", _Roles, {}).roles)
 
 
 def read_policy(config: Config) -> Policy:

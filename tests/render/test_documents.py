@@ -131,8 +131,8 @@ def test_the_comparison_table_uses_the_summarys_bar(case, parsed, p, reading):
             {"metric": "recall", "kind": "slices", "where": ["plan", "trial"]},
             "where plan is “trial”, the weakest",
         ),
-        ({"metric": "accuracy", "kind": "difference"}, "as a change from the current model: +70.0"),
-        ({"metric": "brier", "why": "no-champion", "measure": None}, "at least 0.8 is required. No current model"),
+        ({"metric": "accuracy", "kind": "difference"}, "as a change from the reference model: +70.0"),
+        ({"metric": "brier", "why": "no-champion", "measure": None}, "at least 0.8 is required. No other model"),
         ({"kind": "no-critical-finding", "where": ["near-chance"]}, "No critical risk: the checks found 1."),
     ],
 )

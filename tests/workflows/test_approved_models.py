@@ -182,7 +182,7 @@ def test_a_dummy_registered_with_another_models_predictions(registry):
     version = registry.train(DUMMY, predicts=GOOD)
     reporter.report(version)
     fails(registry.sign(version, "--rescore"), "does not give the report's predictions", "400 of 400 rows")
-    assert "NOT checked: The model was not run" in succeeds(registry.sign(version)).out
+    assert "NOT checked: The signer did not run the model" in succeeds(registry.sign(version)).out
     registry.adopt(POLICY + "rescore = true")
     fails(registry.promote(version), "did not run the model", "--rescore --key")
     fails(registry.sign(version), "Add --rescore", status=2)
@@ -204,7 +204,7 @@ NO_MATRIX = {"proba": None, "labels": None}
         (NO_MATRIX | {"score": GOOD.decision_function(X[TEST])}, "gave the report’s predictions"),
         ({"predicted": CHANCE > 0.3}, "gave the report’s scores"),
         ({"predicted": ONE_WRONG}, "'predicted' differs in 1 of 400 rows. Row 8"),
-        ({"labels": [1, 0]}, "'proba_1' differs"),
+        ({"labels": [1, 0], "predicted": CHANCE < 0.5}, "'proba_1' differs"),
         (NO_MATRIX | {"score": CHANCE * 0.999}, "'score' differs"),
     ],
 )
@@ -320,6 +320,16 @@ def test_a_model_compared_with_an_old_weak_version(registry):
     for _ in range(2):
         succeeds(registry.promote(version))
     assert registry.holder() == "3"
+
+
+def test_only_the_aliass_holder_is_called_current(registry):
+    old, holder, version = registry.train(WEAK), registry.train(WEAK), registry.train()
+    registry.crown(holder)
+    registry.client.set_registered_model_alias(registry.name, "previous", "1")
+    for against in (old, f"models:/{registry.name}@previous", holder):
+        summary = reporter.report(version, against=against).record.summary
+        said = ("current" in str(summary["en"]), "hiện hành" in str(summary["vi"]))
+        assert said == (against == holder,) * 2
 
 
 def test_the_first_version_needs_no_champion(registry):

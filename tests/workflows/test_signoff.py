@@ -459,6 +459,42 @@ def test_a_model_may_be_a_whole_run_or_a_single_file(release, path):
     assert "weights.bin was changed" in release.verify().problems[0]
 
 
+def test_the_rendered_copy_shows_the_decision_in_place_of_the_advice(release, tmp_path, capsys):
+    def first_page():
+        assert (
+            release.command("render", release.version, "--format", "html", "--audience", "executive", "--out", "copy")
+            == 0
+        )
+        return " ".join(re.sub(r"<[^>]*>", " ", Path("copy/report.html").read_text().partition("<body")[2]).split())
+
+    release.adopt(GATE.replace("3", "0.5") + SIGNOFF)
+    report = release.report(format="html")
+    stored = {path: path.read_bytes() for path in release.folder.iterdir()}
+    signature_block = stored[release.folder / "report.html"].decode().partition('id="signature"')[2]
+    assert "validator" in signature_block and "owner" in signature_block
+    advice = report.record.summary["en"].next_step[:30]
+    assert advice in first_page()
+    release.sign(ANA, waivers={"mae": "Pilot only"}, conditions="<b>North</b> alone", expires="2099-12-31")
+    assert "Still needed: owner" in first_page()
+    release.sign(BEN, waivers={"mae": "Agreed"})
+    page = first_page()
+    for words in (f"{ANA} approved as validator on", "mae: Pilot only", "&lt;b&gt;North", "through December 31, 2099"):
+        assert words in page
+    assert advice not in page
+    assert stored == {path: path.read_bytes() for path in stored}
+
+    experiment = release.client.get_run(release.run).info.experiment_id
+    index = reporter.index(experiment, out="index", **release.where)[0].read_text()
+    assert "with a waiver" in index and "to December 31, 2099" in index
+    release.client.set_tag(release.run, "reporter_signoff_expires", "2020-01-01")
+    assert "Expired" in reporter.index(experiment, out="index", **release.where)[0].read_text()
+
+    append(release.artifacts / "model/MLmodel")
+    assert "Failed verification" in (page := first_page()) and "approved as" not in page
+    release.adopt(GATE)
+    assert advice in first_page() and "cannot be verified" in capsys.readouterr().err
+
+
 def test_verify_draws_nothing(approved):
     script = (
         "import sys; from reporter.cli import main; status = main(sys.argv[1:]); "
