@@ -9,8 +9,9 @@ from reporter.dataset import Array, Floats
 # Fewer stretches say nothing about their own autocorrelation.
 _JUDGED_STRETCHES = 8
 _FEWEST_COSINES = 2
-# Over 32 stretches, a random walk's autocorrelation is about 0.85.
-_WANDERING = 0.45
+# Over 32 stretches, a random walk's autocorrelation is about 0.85. Above the first limit nothing is tested. Intervals
+# are given up to the second: withholding more would leave just those whose persistence is understated.
+WANDERING, UNBOUNDED = 0.45, 0.75
 
 
 def _centred(influence: Floats, occupied: Array) -> tuple[Floats, Array]:
@@ -22,9 +23,9 @@ def _autocorrelation(centred: Floats) -> Any:
     return (centred[1:] * centred[:-1]).sum(axis=0) / np.maximum(np.square(centred).sum(axis=0), np.finfo(float).tiny)
 
 
-def wanders(levels: Floats) -> bool:
+def wanders(levels: Floats, limit: float = WANDERING) -> bool:
     """Whether these stretches of time keep their level for so long that few of them are independent."""
-    return bool(_autocorrelation(levels - levels.mean()) > _WANDERING)
+    return bool(_autocorrelation(levels - levels.mean()) > limit)
 
 
 def of_clusters(influence: Floats, occupied: Array) -> tuple[Any, Any]:

@@ -43,7 +43,7 @@ def of_ks(stats: BlockStats, label: int, value: float) -> Estimate:
     if stats.dependent:
         # Dependence is taken to cost as much here as it does the AUC.
         influence = stats.ranks.influence[RankStatistic.AUC, label][stats.occupied]
-        if cause := stats.why_no_interval(influence, value, wandering=False):
+        if cause := stats.why_no_interval(influence, value):
             return without_interval(value, cause)
         error, freedom = stats.spread(influence)
         unit *= max(error * intervals.critical_value(freedom) / intervals.Z / np.sqrt(stats.ranks.variance[label]), 1)

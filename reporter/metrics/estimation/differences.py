@@ -5,7 +5,7 @@ import numpy as np
 from reporter.dataset import Floats
 from reporter.metrics.catalogue.metric import Metric
 from reporter.metrics.catalogue.registry import CATALOGUE
-from reporter.metrics.core import intervals
+from reporter.metrics.core import intervals, variance
 from reporter.metrics.estimation.estimate import Estimate
 from reporter.metrics.estimation.result import Estimates
 from reporter.record.measure import Difference, Measure
@@ -24,8 +24,8 @@ def paired_difference(model: Estimates, reference: Estimates, key: str) -> Diffe
         _add_bounds(difference, one.measure, other.measure)
     else:
         influence, larger = one.influence - other.influence, max(one.measure.value, other.measure.value, key=abs)
-        wandering = model.request.wandering and reference.request.wandering
-        difference.cause = model.why_no_interval(influence, larger, wandering)
+        wandering = reference.request.wandering and model.wanders(influence, variance.WANDERING)
+        difference.cause = "too-few-blocks" if wandering else model.why_no_interval(influence, larger)
         if difference.cause is None:
             add_paired_test(difference, influence, model, metric)
             _add_ratio_test(difference, one, other, model, metric)

@@ -66,21 +66,18 @@ class BlockStats:
     def testable(self) -> bool:
         return bool(self.has_enough(self.occupied[self.occupied]))
 
-    def why_no_interval(self, influence: Floats, value: float, wandering: bool) -> Cause | None:
-        """`wandering` says that the errors do. That matters only if the quantity in question follows them."""
+    def why_no_interval(self, influence: Floats, value: float) -> Cause | None:
         if not self.testable:
             return self.too_few
         error = intervals.standard_error(influence)
         if not np.isfinite(error):
             return "few-rows-dominate"
         # Numerical differentiation leaves noise of this order where a metric does not vary.
-        if error <= 1e-10 * abs(value):
-            return "no-variation"
-        return "too-few-blocks" if wandering and self.wanders(influence) else None
+        return "no-variation" if error <= 1e-10 * abs(value) else None
 
-    def wanders(self, influence: Floats) -> bool:
-        """A panel's series can still show how results vary within the period."""
-        return self.context.blocks.resampled == "time" and variance.wanders(influence)
+    def wanders(self, influence: Floats, limit: float = variance.UNBOUNDED) -> bool:
+        """Whether the errors wander and this quantity follows them. A panel's series still show how it varies."""
+        return self.request.wandering and self.context.blocks.resampled == "time" and variance.wanders(influence, limit)
 
 
 @dataclass
@@ -107,7 +104,8 @@ def with_interval(
     stats: BlockStats, metric: Metric, value: float, influence: Floats, shifted: Callable[[float], float]
 ) -> Estimate:
     """`shifted(change)` is the metric when moved by about that much, in a way that respects its shape."""
-    measure = Measure(value=value, cause=stats.why_no_interval(influence, value, stats.request.wandering))
+    cause = "too-few-blocks" if stats.wanders(influence) else stats.why_no_interval(influence, value)
+    measure = Measure(value=value, cause=cause)
     if measure.cause is None and (ends := _ends(stats, metric, value, influence, shifted)):
         low, high = (within_bounds(metric, end) for end in ends)
         measure.low, measure.high = min(low, value), max(high, value)

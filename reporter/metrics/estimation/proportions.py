@@ -44,7 +44,7 @@ def _proportions(
             yield undefined(metric.degenerate)
         elif not stats.request.intervals:
             yield without_interval(value, None)
-        elif not enough[each] or (stats.request.wandering and stats.wanders(influence[:, each])):
+        elif not enough[each] or stats.wanders(influence[:, each]):
             yield without_interval(value, "too-few-blocks")
         else:
             ends = min(float(low[each]), value), max(float(high[each]), value)
@@ -66,7 +66,7 @@ def allow_for_dependence(worth: Any, share: Any, error: Any, freedom: Any) -> An
 
 def of_rare_mistakes(stats: BlockStats, metric: Metric, value: float, influence: Floats) -> Estimate:
     """Wilson's interval for a metric of decisions, taken as a proportion of its range with the same variance."""
-    if cause := stats.why_no_interval(influence, value, wandering=False):
+    if cause := stats.why_no_interval(influence, value):
         return Estimate(Measure(value=value, cause=cause), influence)
     lowest, span = metric.bounds[0] or 0, (metric.bounds[1] or 1) - (metric.bounds[0] or 0)
     share, (error, freedom) = (value - lowest) / span, stats.spread(influence)
@@ -82,7 +82,7 @@ def of_events(stats: BlockStats, value: float, influence: Floats, expected: Term
     error, freedom = stats.spread(influence)
     if not value:
         pull = intervals.Z**2 / stats.mean(expected) / (freedom + 1 if stats.dependent else stats.effective_rows)
-    elif cause := stats.why_no_interval(influence, value, wandering=False):
+    elif cause := stats.why_no_interval(influence, value):
         return Estimate(Measure(value=value, cause=cause), influence)
     else:
         pull = (error * intervals.critical_value(freedom)) ** 2 / value

@@ -45,8 +45,7 @@ def _woodruff(stats: BlockStats, errors: Distribution, key: str, level: float, v
         influence = (below[stats.occupied] - below.sum() * stats.sums[View.weight] / stats.weight) / stats.weight
     if stats.dependent and influence is not None:
         worth = float(allow_for_dependence(worth, level, *stats.spread(influence)))
-        cause = stats.why_no_interval(influence, level, stats.request.wandering)
-        if cause == "too-few-blocks" or (1 - level) * worth < _DEPENDENT_TAIL_ROWS:
+        if not stats.testable or stats.wanders(influence) or (1 - level) * worth < _DEPENDENT_TAIL_ROWS:
             return without_interval(value, "too-few-blocks")
     # The largest error must be above the true quantile at least 39 times in 40.
     if level**worth > 0.025:
