@@ -137,6 +137,7 @@ STORIES = {
     ),
     "one quantile": numbers(Y, MEAN, "reading-intervals", {"q": MEAN + 6}, quantile={"0.9": "q"}),
     "gaps": numbers(np.where(AT < 60, np.nan, Y), np.where(AT == 99, np.nan, MEAN), "rows-left-out:warning"),
+    "each case twice": numbers(np.tile(Y, 2), np.tile(MEAN, 2), "repeated-rows:caution", {"id": np.tile(AT, 2)}),
     "zero weights": numbers(Y, MEAN, "rows-left-out:caution", {"w": AT % 3}, weight="w"),
     "weak region": numbers(Y, MEAN + 25 * F * (AT % 8 == 0), "weak-slice:warning", {"region": REGION}),
     "drifting": numbers(MEAN + 5 * E * (1 + AT / 150), MEAN, "error-drifts", {"t": AT}, time="t"),
