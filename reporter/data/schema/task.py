@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from reporter.data.column_names import words
+from reporter.data.column_names import COUNT_WORDS, words
 from reporter.data.parse.numbers import loose_numbers, numeric_share
 from reporter.data.parse.values import Place, as_key, tidy, unwrap_values
 from reporter.data.schema.draft import Draft
@@ -114,7 +114,9 @@ def _integers_are_classes(real: Floats, guess: Floats, draft: Draft, *, paired: 
         return True
     if len(labels) <= _FEW:
         said = {word for name in (draft.columns.get("actual"), draft.models[0].predicted) for word in words(name or "")}
-        if len(labels) > 3 and paired and said.isdisjoint(("class", "label")) and _may_be_counts(real, guess):
+        if len(labels) <= 2 or not said.isdisjoint(("class", "label")):
+            return True
+        if said & COUNT_WORDS or (len(labels) > 3 and paired and _may_be_counts(real, guess)):
             raise _task_error(draft, len(labels), ("regression", "multiclass"))
         return True
     hits, nearness = _behaviour(real, guess) if paired else (0.0, 1.0)

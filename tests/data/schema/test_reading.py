@@ -104,6 +104,7 @@ def test_small_counts_are_not_taken_for_classes(read, refusal, spread):
     rates = 1.5 * np.exp(RANDOM.normal(0, spread, 600))
     table = {"y_true": RANDOM.poisson(rates).clip(0, 9), "y_pred": rates.round().clip(0, 9)}
     assert "Choose one:\n  --task regression\n  --task multiclass" in refusal(table)
+    assert "--task regression" in refusal({"claims": [0, 1, 2, 0], "claims_pred": [0, 1, 1, 0]})
     digits = RANDOM.choice(6, 600, p=[0.4, 0.25, 0.15, 0.1, 0.06, 0.04])
     guess = np.where(RANDOM.random(600) < 0.7, digits, RANDOM.permutation(digits))
     assert read({"y_true": digits, "y_pred": guess}).reading.task == "multiclass"
