@@ -18,6 +18,7 @@ _HOMES = {
     "add_metric": "metrics.catalogue.custom",
     "log_predictions": "workflows.log_predictions",
     "log_report": "workflows.log_report",
+    "autolog": "workflows.autolog",
     "watch": "workflows.watch",
     "index": "workflows.index",
     "sign": "workflows.sign",
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from reporter.errors import ServiceError as ServiceError
     from reporter.metrics.catalogue.custom import add_metric as add_metric
     from reporter.result import Report as Report
+    from reporter.workflows.autolog import autolog as autolog
     from reporter.workflows.index import index as index
     from reporter.workflows.log_predictions import log_predictions as log_predictions
     from reporter.workflows.log_report import log_report as log_report

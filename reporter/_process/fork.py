@@ -39,13 +39,14 @@ def fork_safe(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
     @functools.wraps(function)
     def call(*values: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         if _inherited_polars:
-            return _hand_over(functools.partial(call, *values, **keywords))
+            return hand_over(functools.partial(call, *values, **keywords))
         return function(*values, **keywords)
 
     return call
 
 
-def _hand_over(work: Callable[[], Result]) -> Result:
+def hand_over(work: Callable[[], Result]) -> Result:
+    """Does the work in a new interpreter."""
     import cloudpickle
 
     from reporter.metrics.catalogue.registry import CATALOGUE

@@ -18,6 +18,7 @@ from reporter.version import VERSION
 
 COMMANDS = {
     "demo": "make an MLflow store with a few runs, and report on them",
+    "run": "run a training script, and report on what it evaluates in each MLflow run",
     "report": "evaluate predictions, write the report, and log it back to the run",
     "inspect": "show how a source would be read, without making a report",
     "compare": "compare several models on the same rows",
@@ -32,9 +33,9 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if argv is None:
-        tolerate_any_encoding()
     words = list(sys.argv[1:] if argv is None else argv)
+    if argv is None and words[:1] != ["run"]:
+        tolerate_any_encoding()
     parser = argparse.ArgumentParser(prog="reporter", description="Model reports from MLflow runs and files.")
     parser.add_argument("--version", action="version", version=f"reporter {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -48,6 +49,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.configure(command)
             command.set_defaults(run=module.run, owns_process=argv is None)
     arguments = parser.parse_args(words)
+    if words[0] == "run":  # the logging, signals, errors and exit status are the script's
+        return int(arguments.run(arguments))
 
     log, progress = logging.getLogger("reporter"), logging.StreamHandler()
     progress.setFormatter(PlainFormatter())

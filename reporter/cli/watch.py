@@ -2,9 +2,15 @@
 
 import argparse
 import signal
+import sys
 from threading import Event, Thread
 
 from reporter.cli.flags import add_options, given_options
+
+_HOW_TO_GET_PREDICTIONS = (
+    "To get predictions, train with `reporter run train.py` or reporter.autolog(). "
+    "For runs that have a model, add --predict-on DATA, which runs the models' code."
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,4 +35,6 @@ def run(arguments: argparse.Namespace) -> int:
     finally:
         signal.signal(signal.SIGTERM, before)
     print(f"{counts.reported} reported, {counts.skipped} without predictions, {counts.bad} bad, {counts.failed} failed")
+    if counts.skipped and not arguments.predict_on:
+        print(_HOW_TO_GET_PREDICTIONS, file=sys.stderr)
     return 3 if arguments.once and counts.failed else 0

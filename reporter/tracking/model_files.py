@@ -16,7 +16,7 @@ from reporter.errors import InputError
 from reporter.record.manifest import NOT_THE_MODELS, hash_file, hash_files
 from reporter.redact import without_credentials
 from reporter.tracking.artifacts import Artifacts
-from reporter.tracking.errors import explained
+from reporter.tracking.errors import NoArtifactError, explained
 from reporter.tracking.mlflow_internals import is_local, local_path
 from reporter.tracking.uris import Target, get_run, logged_models
 
@@ -89,10 +89,14 @@ def _only_model(client: MlflowClient, target: Target) -> _Place:
     folders = [target.path] if target.path else [entry.path for entry in own.list() if entry.is_dir]
     run_uri = f"runs:/{target.run.info.run_id}"
     models = {f"{run_uri}/{folder}": _Place(location, folder) for folder in folders if own.entry(f"{folder}/MLmodel")}
+    names = [place.path for place in models.values()]
     for logged, _ in () if target.path else logged_models(client, target.run):
         models[f"models:/{logged.model_id} ({logged.name})"] = _Place(logged.artifact_location)
+        names.append(logged.name)
+    if sorted(names) == ["best_estimator", "model"]:  # an autologged search, which predicts with its best estimator
+        return list(models.values())[names.index("best_estimator")]
     if not models:
-        raise InputError(f"{target} has no model to load. Give a source such as models:/NAME/VERSION.")
+        raise NoArtifactError(f"{target} has no model to load. Give a source such as models:/NAME/VERSION.")
     if len(models) > 1:
         raise InputError(f"{target} has several models: {', '.join(models)}. Give one as the source.")
     return next(iter(models.values()))

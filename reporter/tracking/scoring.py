@@ -9,18 +9,30 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 import polars as pl
-from mlflow import MlflowClient
+from mlflow import MlflowClient, MlflowException
 
 from reporter.data.build.from_arrays import prepare_table
 from reporter.data.build.probe import read_frame
 from reporter.data.io.frames import to_frame
 from reporter.data.personal import declared_columns
 from reporter.errors import InputError
+from reporter.model_outputs import (
+    ModelKind,
+    as_keywords,
+    as_spelt_in,
+    estimator_of,
+    input_names,
+    kind_of,
+    library_of,
+    predict,
+    unwrapped,
+)
 from reporter.options import Options
 from reporter.predictions_file import write_table
 from reporter.record.manifest import hash_files
 from reporter.source import Source
 from reporter.tracking import tags
+from reporter.tracking.categories import with_categories
 from reporter.tracking.errors import reason
 from reporter.tracking.logged_threshold import logged_threshold
 from reporter.tracking.model_files import download_model
@@ -38,12 +50,13 @@ class MissingInputsError(InputError):
 
 
 class Scored(NamedTuple):
-    # Keywords for `log_predictions`.
+    # As `model_outputs.predict` gives them.
     outputs: dict[str, Any]
     # The column of the actuals, where that is evident.
     actual: str | None
     # A classifier's decision function, if it was asked for.
     margin: Any
+    kind: ModelKind
 
 
 def run_model(
@@ -56,14 +69,14 @@ def run_model(
     try:
         model = mlflow.pyfunc.load_model(str(folder))
         columns, actual = _columns(model, frame.columns, options)
-        inputs, raw = _typed(model, frame.select(columns).to_pandas()), _raw(model)
+        inputs, raw = _typed(model, frame.select(columns).to_pandas()), unwrapped(model)
         outputs, has_margin = predict(model, inputs), margin and hasattr(raw, "decision_function")
-        return Scored(outputs, actual, raw.decision_function(inputs) if has_margin else None)
+        return Scored(outputs, actual, raw.decision_function(inputs) if has_margin else None, kind_of(model))
     except InputError:
         raise
     except Exception as error:  # the model's own code can raise anything
         raise InputError(
-            f"The model of {target} could not score {table or 'the table'}: {reason(error)[:400]}\n"
+            f"The model of {target} could not score {table or 'the table'}: {_own_error(error)}\n"
             "Check that the table has the model's columns, and that the model's libraries are installed."
         ) from None
 
@@ -76,8 +89,8 @@ def score(
     origin = msgspec.structs.replace(target.origin, model_files=hash_files(folder) if target.model_uri else None)
     cut = logged_threshold(client, target, into / "logged")
     on_margin = cut is not None and not cut.on_probabilities
-    outputs, actual, margin = run_model(folder, frame, options, target, data.file, margin=on_margin)
-    outputs = cut.applied(outputs, margin) if cut else outputs
+    outputs, actual, margin, kind = run_model(folder, frame, options, target, data.file, margin=on_margin)
+    outputs = as_keywords(kind, cut.applied(outputs, margin) if cut else outputs, options)
     scored = prepare_table(frame, outputs | {"actual": actual}, declared_columns(options) | set(gated))
     table = into / "scored.parquet"
     digest = write_table(scored.frame, table, scored.metadata())
@@ -92,7 +105,7 @@ def _columns(model: Any, columns: list[str], options: Options) -> tuple[list[str
     if schema and schema.has_input_names():
         inputs = [each.name for each in schema.inputs if each.name in columns or getattr(each, "required", True)]
     else:
-        inputs = list(getattr(_raw(model), "feature_names_in_", ()))
+        inputs = as_spelt_in(columns, input_names(estimator_of(model)))
     if missing := [name for name in inputs if name not in columns]:
         raise MissingInputsError(missing)
     if not inputs and not options.actual and not options.actuals:
@@ -109,7 +122,9 @@ def _columns(model: Any, columns: list[str], options: Options) -> tuple[list[str
 
 def _typed(model: Any, inputs: Any) -> Any:
     schema = model.metadata.get_input_schema()
-    if schema and schema.is_tensor_spec():
+    if library_of(estimator := estimator_of(model)):
+        inputs = with_categories(estimator, inputs)
+    elif schema and schema.is_tensor_spec():
         inputs = inputs.to_numpy(schema.numpy_types()[0]) if not schema.has_input_names() else inputs
     elif schema:
         # A text file does not say whether 3 is an integer, nor how wide, and MLflow will not convert it.
@@ -120,17 +135,15 @@ def _typed(model: Any, inputs: Any) -> Any:
     return inputs
 
 
-def predict(model: Any, inputs: Any, column: str | None = None) -> dict[str, Any]:
-    """Keywords for `log_predictions`, with the probabilities where the model has them. `column` picks an output."""
-    outputs, raw = {"predicted": _picked(model.predict(inputs), column)}, _raw(model)
-    if hasattr(raw, "predict_proba") and hasattr(raw, "classes_"):
-        outputs |= {"proba": raw.predict_proba(inputs), "labels": raw.classes_}
-        if np.ndim(outputs["predicted"]) > 1:  # the model was logged to give its probabilities
-            outputs["predicted"] = raw.predict(inputs)
-    return outputs
+def _own_error(error: BaseException) -> str:
+    """MLflow wraps the model's error in one of its own, which begins with the table's values."""
+    while isinstance(error, MlflowException) and (cause := error.__cause__ or error.__context__):
+        error = cause
+    return reason(error)
 
 
-def _picked(output: Any, column: str | None) -> Any:
+def picked(output: Any, column: str | None) -> Any:
+    """One of a model's several outputs."""
     is_records = isinstance(output, list) and output and isinstance(output[0], dict)
     if column and (is_records or isinstance(output, dict) or hasattr(output, "columns")):
         frame = to_frame(output, "the model's output")
@@ -138,10 +151,3 @@ def _picked(output: Any, column: str | None) -> Any:
             raise InputError(f"The model's output has no column '{column}'. It has {', '.join(frame.columns[:20])}.")
         return frame[column] if column in frame.columns else frame.to_series()
     return output
-
-
-def _raw(model: Any) -> Any:
-    try:
-        return model.get_raw_model()
-    except (NotImplementedError, AttributeError):
-        return None

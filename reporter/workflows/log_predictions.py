@@ -1,5 +1,6 @@
 """reporter.log_predictions"""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +13,8 @@ from reporter.data.personal import declared_columns
 from reporter.errors import InputError
 from reporter.gates.config import read_gates
 from reporter.keywords import PredictionKeywords
-from reporter.options import NOT_STORED
+from reporter.model_outputs import as_keywords, kind_of, library_of, predict
+from reporter.options import NOT_STORED, Options
 from reporter.tracking import tags
 from reporter.tracking.predictions import Destination, destination, store
 
@@ -22,6 +24,7 @@ def log_predictions(
     /,
     predicted: Any = None,
     *,
+    model: Any = None,
     run_id: str | None = None,
     tracking_uri: str | None = None,
     **options: Unpack[PredictionKeywords],
@@ -34,6 +37,8 @@ def log_predictions(
         The actuals, or one table that holds everything.
     predicted
         The predictions, or their column's name.
+    model
+        In place of `predicted`: a fitted model, which predicts `features`.
     run_id
         By default the active run, or the one that has just ended.
     tracking_uri
@@ -58,7 +63,7 @@ def log_predictions(
     for name in options.keys() & (NOT_STORED - TAKE_VALUES):
         raise InputError(f"'{name}' is not stored with predictions. Give it to reporter.report or reporter.log_report.")
     run = destination(run_id, tracking_uri)
-    _assemble_and_store(run, first, {**options, "predicted": predicted})
+    _assemble_and_store(run, first, with_outputs(model, {**options, "predicted": predicted}))
     return f"runs:/{run.run_id}/{tags.PREDICTIONS_FILE}"
 
 
@@ -66,6 +71,32 @@ def log_predictions(
 def _assemble_and_store(run: Destination, first: Any, given: dict[str, Any]) -> None:
     with TemporaryDirectory(prefix="reporter-") as scratch:
         store(run, prepare_table(first, given, columns_in_settings(None)), Path(scratch))
+
+
+def with_outputs(model: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """The keywords, and the predictions, probabilities and classes of the model, if there is one."""
+    if model is None:
+        return given
+    features = given.get("features")
+    if features is None or isinstance(features, int):
+        raise InputError("model= needs the rows to predict. Add features=X_test.")
+    for name in ("predicted", "score", "proba", "labels"):
+        if given.get(name) is not None:
+            raise InputError(f"Give model= or {name}=, not both: the model gives the predictions.")
+    outputs = as_keywords(kind_of(model), predict(model, features), settings_for(given))
+    # A booster's own matrix does not give its columns back.
+    return given | outputs | ({"features": None} if library_of(features) else {})
+
+
+def settings_for(given: Mapping[str, Any]) -> Options:
+    """Those, of a call over reporter.toml, that bear on what a model's outputs mean. Faults are left for the report."""
+    marks = {name: "given" for name in ("time", "history") if given.get(name) is not None}
+    with suppress(InputError):
+        called = Options.of({name: given.get(name) for name in ("task", "positive", "horizon", "config")} | marks)
+        with suppress(InputError):
+            return called.over(load_config(called.config).options)
+        return called
+    return Options()
 
 
 def columns_in_settings(path: Any) -> set[str]:

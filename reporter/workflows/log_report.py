@@ -18,7 +18,7 @@ from reporter.tracking import tags
 from reporter.tracking.errors import UnreachableError, reason
 from reporter.tracking.predictions import Destination, destination, store, store_apart, tag_failure, write_predictions
 from reporter.tracking.source import TrackedSource
-from reporter.workflows.log_predictions import columns_in_settings
+from reporter.workflows.log_predictions import columns_in_settings, with_outputs
 from reporter.workflows.report import report, report_on
 from reporter.workflows.session import Job
 
@@ -26,7 +26,13 @@ log = logging.getLogger(__name__)
 
 
 def log_report(
-    first: Any = None, /, predicted: Any = None, *, run_id: str | None = None, **options: Unpack[LogReportKeywords]
+    first: Any = None,
+    /,
+    predicted: Any = None,
+    *,
+    model: Any = None,
+    run_id: str | None = None,
+    **options: Unpack[LogReportKeywords],
 ) -> Report | None:
     """Call `log_predictions`, then `report`. With no data, report on what is logged. Never raises.
 
@@ -36,6 +42,9 @@ def log_report(
         The actuals, or one table that holds everything.
     predicted
         The predictions, or their column's name.
+    model
+        In place of `predicted`: a fitted model, whose predictions, probabilities and classes for `features` are taken.
+        Anything with scikit-learn's methods, a booster of XGBoost or LightGBM, or an MLflow pyfunc model.
     run_id
         By default the active run, or the one that has just ended.
     **options
@@ -52,11 +61,18 @@ def log_report(
     ...     report = reporter.log_report([1.5, 2.5, 4.0], [2.0, 2.0, 4.5], unit="kg")
     >>> report.metrics["mae"].value
     0.5
+
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> model = LogisticRegression().fit([[1], [2], [8], [9]], ["no", "no", "yes", "yes"])
+    >>> with mlflow.start_run():
+    ...     report = reporter.log_report(["no", "yes", "no", "yes"], model=model, features=[[0], [4], [6], [7]])
+    >>> report.metrics["roc_auc"].value
+    0.75
     """
     run, given = None, {**options, "predicted": predicted}
     try:
         run = destination(run_id, given.pop("tracking_uri", None), options.get("config"))
-        return _log_and_report(run, first, given)
+        return _log_and_report(run, first, with_outputs(model, given))
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in Polars is no Exception

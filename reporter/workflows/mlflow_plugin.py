@@ -33,22 +33,27 @@ class Evaluator(ModelEvaluator):
     ) -> EvaluationResult:
         import mlflow
 
+        from reporter.model_outputs import as_keywords, kind_of, predict
+        from reporter.options import Options
         from reporter.tracking.run_metrics import values_of
-        from reporter.tracking.scoring import predict
+        from reporter.tracking.scoring import picked
         from reporter.workflows.log_report import log_report
 
         features, own = dataset.features_data, dict(evaluator_config or {})
         if model is None:
             outputs = {"predicted": dataset.predictions_data}
         else:
-            outputs = predict(model, features.copy(), predictions)
+            outputs = predict(model, features.copy())
+            outputs["predicted"] = picked(outputs["predicted"], predictions)
         if hasattr(outputs["predicted"], "iloc") and hasattr(features, "iloc"):
             # A model answers row by row, whatever index it gives its answer.
             outputs["predicted"] = outputs["predicted"].set_axis(features.index)
-        given = {"tracking_uri": mlflow.get_tracking_uri(), "features": features, **outputs}
+        given = {"tracking_uri": mlflow.get_tracking_uri(), "features": features}
         if model_type == "regressor":
             given["task"] = "regression"
         builtin = builtin_evaluator_config()
         given |= {option: own.pop(key, builtin.get(key)) for key, option in _SHARED.items()}
+        said = Options.of({name: (given | own).get(name) for name in ("task", "positive")})
+        given |= as_keywords(kind_of(model), outputs, said)
         report = log_report(dataset.labels_data, run_id=run_id, **given | own)
         return EvaluationResult(values_of(report.record) if report else {}, {})

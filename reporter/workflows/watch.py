@@ -48,7 +48,8 @@ def watch(
         Make the reports in a second process, as the command does, so that even running out of memory stops no watcher.
         The calling script then needs `if __name__ == "__main__":`, and its own metrics are not used.
     **options
-        Those of the command line (docs/options.md), which outrank reporter.toml.
+        Those of the command line (docs/options.md), which outrank reporter.toml. With `predict_on`, which counts only
+        here and not in that file, each run's model is loaded, which runs its code, and scores that table.
 
     Returns
     -------
@@ -65,10 +66,13 @@ def watch(
     if not 0 < interval <= 86_400:
         raise InputError(f"--interval cannot be {interval}. Give a number of seconds, up to a day's.")
     stop, memory, failures = stop or Event(), Memory(), 0
+    scores_models = options.get("predict_on") is not None
     with Worker() as worker:
         while not stop.is_set():
             try:
                 with Job(options) as job:
+                    # A settings file must not make a service run the code of whatever model anyone logs.
+                    job.tables["predict_on"] = job.tables["predict_on"] if scores_models else None
                     sweep = WatchPass(job, memory, stop, rescan, worker if isolate else None)
                     sweep.over([str(each) for each in watched], filter, champion)
                 rescan, failures = False, 0

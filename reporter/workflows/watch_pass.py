@@ -81,7 +81,8 @@ class WatchPass:
         self.job, self.client, self.memory, self.stop, self.rescan = job, job.client(), memory, stop, rescan
         self.isolate = isolate
         shaping = msgspec.structs.replace(job.options, tracking_uri=None, config=None, out=None)
-        self.settings = _digest(VERSION, shaping, job.config.sections)
+        scoring = [] if job.tables["predict_on"] is None else ["scores models"]
+        self.settings = _digest(VERSION, shaping, job.config.sections, *scoring)
 
     def over(self, watched: Sequence[str], run_filter: str | None, champion: str) -> None:
         models = [find_model(self.client, name) for name in watched if name.startswith("models:/")]
@@ -141,11 +142,12 @@ class WatchPass:
         if (source, state) in self.memory.untagged:
             return None
         outcome: Outcome
+        tables = {"against": against, "predict_on": self.job.tables["predict_on"]}
         try:
             if self.isolate is None:
-                outcome = _report(self.job, source, against)
+                outcome = _report(self.job, source, tables)
             else:
-                answer = self.isolate(partial(_report_afresh, self.job.options, source, against))
+                answer = self.isolate(partial(_report_afresh, self.job.options, source, tables))
                 if isinstance(answer, ReporterError):
                     raise answer
                 outcome = answer
@@ -184,9 +186,9 @@ class WatchPass:
         return "failed" if may_pass else "bad"
 
 
-def _report(settings: Job, source: str, against: str | None) -> Outcome:
+def _report(settings: Job, source: str, tables: Mapping[str, Any]) -> Outcome:
     client = settings.client()
-    with settings.beside(against=against) as job, explained(client.tracking_uri, OSError):
+    with settings.beside(**tables) as job, explained(client.tracking_uri, OSError):
         target = job.resolve(source)
         if target.run and target.run.info.status in ("RUNNING", "SCHEDULED"):
             return "skipped"
@@ -204,11 +206,11 @@ def _report(settings: Job, source: str, against: str | None) -> Outcome:
     return "reported"
 
 
-def _report_afresh(options: Options, source: str, against: str | None) -> Outcome | ReporterError:
+def _report_afresh(options: Options, source: str, tables: Mapping[str, Any]) -> Outcome | ReporterError:
     """In another process. Only this package's errors are sure to survive the way back."""
     try:
         with Job(options.given()) as job:
-            return _report(job, source, against)
+            return _report(job, source, tables)
     except ReporterError as error:
         return error
     except BaseException as error:

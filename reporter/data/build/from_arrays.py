@@ -29,6 +29,8 @@ _ONE_COLUMN = ("actual", "predicted", "score", *(role for role in ROLES if role 
 TAKE_VALUES = frozenset({*_ONE_COLUMN, *COSTS, "proba", "labels", "quantile", "slice", "features", "history"})
 _DETECTED = ("score", "id", "series", "time", "cutoff", "split", "fold")
 _OUTPUTS = ("predicted", "score", "proba")
+# Scores under this name are not probabilities, even if they all lie between 0 and 1.
+MARGIN = "decision_function"
 _NAME = "the predictions"
 _ROOM_FOR_OUTPUTS = 100
 
@@ -143,7 +145,8 @@ class _Builder:
             return value
         values = _vector(value, fallback)
         own = getattr(values, "name", None)
-        name = own if isinstance(own, str) and own and fallback in ("actual", "series", "time", "id") else fallback
+        keeps_name = own == MARGIN or fallback in ("actual", "series", "time", "id")
+        name = own if isinstance(own, str) and own and keeps_name else fallback
         series = from_columns([(name, values)], _NAME).to_series()
         while name in self.columns and not self.columns[name].equals(series):
             name += "_"
