@@ -35,6 +35,16 @@ def test_each_printed_command_settles_the_table(path, command, tmp_path, capsys)
         assert main(words[1:]) == 0
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
+def test_a_shell_runs_the_command_as_printed(path):
+    start = shlex.join([sys.executable, "-m"])
+    refused = subprocess.run(
+        f"{start} reporter inspect {shlex.quote(path)}", shell=True, capture_output=True, text=True
+    )
+    command = next(line for line in refused.stderr.splitlines() if line.startswith("  reporter "))
+    assert "'-gone'" in subprocess.run(start + command, shell=True, capture_output=True, text=True, check=True).stdout
+
+
 def test_a_printed_command_holds_no_password(path, capsys):
     assert main(["inspect", path, "--tracking-uri", "http://ann:hunter2@127.0.0.1:9"]) == 2
     printed = capsys.readouterr().err

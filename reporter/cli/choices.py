@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -48,8 +49,10 @@ def _shown(value: Any) -> str:
 
 
 def _command_line(command: str, arguments: argparse.Namespace, choice: Choice) -> str:
-    given = {name: value for name, value in vars(arguments).items() if not callable(value) and name not in choice}
-    sources = [given.pop("source")] if "source" in given else given.pop("sources")
+    # The namespace also holds what is no flag.
+    flags = set(re.findall(r"--[\w-]+", arguments.usage()))
+    given = {name: value for name, value in vars(arguments).items() if flag(name) in flags and name not in choice}
+    sources = [arguments.source] if "source" in arguments else arguments.sources
     start = shlex.join(["reporter", command, *map(_shown, sources)])
     return f"{start} {as_flags({**given, **choice})}"
 

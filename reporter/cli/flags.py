@@ -21,6 +21,7 @@ class StoreOnce(argparse.Action):
 
 def add_options(parser: argparse.ArgumentParser, only: Collection[str] | None = None) -> None:
     """Add every option, or those named."""
+    parser.set_defaults(usage=parser.format_usage)
     groups: dict[str, Any] = {}
     for name, option in OPTIONS.items():
         if only is not None and name not in only:
