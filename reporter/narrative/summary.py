@@ -17,7 +17,7 @@ _TRADE_OFFS = ("lower-average-heavier-tail", "trade-off", "worse-slice")
 # These restate where the models stand, how the decisions fall, and that there is no skill.
 _OF_STANDING = ("worse-than-champion", "no-real-difference", "identical-predictions")
 _OF_DECISIONS = ("misses-positives", "false-alarms", "accuracy-paradox")
-_OF_THRESHOLD = (*_OF_DECISIONS, "worse-than-constant", "class-never-predicted")
+_OF_THRESHOLD = (*_OF_DECISIONS, "worse-than-constant", "class-never-predicted", "cheaper-threshold", "over-capacity")
 _OF_SKILL = (
     "worse-than-naive", "worse-than-benchmark", "worse-than-constant", "worse-than-mean", "barely-beats-mean",
     "near-chance", "scores-reversed", "best-lacks-skill",
@@ -57,6 +57,8 @@ class _Writer:
         results = (*_OF_STANDING, *_OF_DECISIONS, *_OF_SKILL)
         alarm = next((each for each in self.leading if each in self.concerns and each.code not in results), None)
         self.told += [alarm.code] if alarm else []
+        next_step, best = self._next_step(versus, notes), self.record.best_threshold
+        self.told += ["cheaper-threshold"] if best and f"--threshold {best.typed}" in next_step else []
         headline = [
             self._verdict("headline"),
             self._conclusion(self._of_skill("result"), self._say(f"champion.{versus}.result") if versus else ""),
@@ -82,7 +84,7 @@ class _Writer:
             headline=_joined(headline),
             paragraph=_joined(paragraph),
             plain=_joined(plain),
-            next_step=self._next_step(versus),
+            next_step=next_step,
             told=self.told,
         )
 
@@ -163,8 +165,7 @@ class _Writer:
         named = [gate.name for gate in gates if gate.outcome == verdict]
         return self._say(f"verdict.{verdict}.{part}", named=named, total=len(gates))
 
-    def _next_step(self, versus: str | None) -> str:
-        notes = gain_notes(self.record)
+    def _next_step(self, versus: str | None, notes: dict[str, object]) -> str:
         if gate := first_unmet(self.record):
             return self._on_gate(gate, notes)
         if versus and versus != "better":
