@@ -178,7 +178,8 @@ class _Writer:
         if self.record.verdict == "pass" and advice:
             return _joined([self._say("next.pass_with_concerns"), advice])
         if advice or threshold:
-            return _joined([advice, threshold])
+            lacks_skill = any(each.code in _OF_SKILL for each in concerns)
+            return _joined([self._say("next.hold") if lacks_skill else "", advice, threshold])
         if unsettled := self._say("next.unsettled"):
             return unsettled
         if self.record.verdict == "pass":

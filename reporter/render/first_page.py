@@ -1,5 +1,6 @@
 """The brief: the whole of the executive document, and the first page of the review."""
 
+import re
 from collections.abc import Iterator
 
 from reporter.i18n.gate_phrases import requirement
@@ -8,7 +9,7 @@ from reporter.i18n.text import shortened
 from reporter.record.findings import Finding
 from reporter.render.comparison_tables import opening_ranking
 from reporter.render.exhibits import in_rows
-from reporter.render.model import Box, Figure, Heading, Node, Span, paragraph
+from reporter.render.model import Box, Figure, Heading, Node, Paragraph, Span, paragraph
 
 # What the page has room for.
 _RISKS = 3
@@ -29,7 +30,7 @@ def first_page(formatter: PlainFormatter, figures: list[Figure]) -> Iterator[Nod
         yield Box(list(_requirements(formatter)), "risks")
     yield Box(list(_risks(formatter)), "risks")
     if summary.next_step:
-        yield Box([Heading(formatter("document.next-step"), 2, "label"), paragraph(summary.next_step)], "next")
+        yield Box([Heading(formatter("document.next-step"), 2, "label"), _with_flags(summary.next_step)], "next")
     yield paragraph(_likely_note(formatter), style="note closing")
 
 
@@ -41,6 +42,12 @@ def finding_box(formatter: MetricFormatter, finding: Finding, *children: Node) -
 
 def _marked(label: str, style: str, *children: Node) -> Box:
     return Box([Span(label, style=f"severity {style}"), *children], "finding")
+
+
+def _with_flags(text: str) -> Paragraph:
+    """A line must not break within a flag such as --cost-miss."""
+    parts = re.split(r" (\S*--[a-z]\S*)", text)
+    return paragraph(*(Span(part.strip(), style="flag" if at % 2 else "") for at, part in enumerate(parts)))
 
 
 def _likely_note(formatter: PlainFormatter) -> str:
