@@ -92,7 +92,7 @@ def _data(formatter: MetricFormatter) -> Iterator[Fact]:
     if data.thresholds:
         yield "threshold", differing_thresholds(formatter)
     elif data.threshold is not None:
-        yield "threshold", formatter("method.threshold", threshold=data.threshold, positive=formatter.positive)
+        yield "threshold", formatter("method.threshold", threshold=data.threshold, positive=_positive(formatter))
     if data.confidence:
         yield "score", formatter("method.confidence")
     if model := formatter.record.settings.only_model:
@@ -117,7 +117,7 @@ def differing_thresholds(formatter: MetricFormatter) -> str:
             f"method.thresholds.{'own' if threshold is None else 'cut'}",
             models=formatter.listed(names, 8),
             threshold=threshold,
-            positive=formatter.positive,
+            positive=_positive(formatter),
         )
         for threshold, names in models.items()
     ]
@@ -153,12 +153,13 @@ def _classes(formatter: MetricFormatter) -> str:
 
 
 def positive_sentence(formatter: MetricFormatter) -> str:
-    """Which class counts as positive: by its label, where it has no other name."""
-    if (label := formatter.record.data.positive) is None:
-        return ""
-    return formatter(
-        "document.positive", positive=label if formatter.vocabulary.is_nameless(label) else formatter.positive
-    )
+    return formatter("document.positive", positive=_positive(formatter)) if formatter.positive else ""
+
+
+def _positive(formatter: MetricFormatter) -> str | None:
+    """By its label, where it has no other name."""
+    label = formatter.record.data.positive
+    return label if label and formatter.vocabulary.is_nameless(label) else formatter.positive
 
 
 def _scale(formatter: MetricFormatter) -> str:

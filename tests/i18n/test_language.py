@@ -76,7 +76,9 @@ def test_units_shares_dates_and_lists():
 @pytest.mark.parametrize("name", OWN_FILES)
 def test_no_text_is_missing_or_loses_a_value(code, name):
     def values(sources):
-        return {key: meta.find_undeclared_variables(EN.environment.parse(source)) for key, source in sources.items()}
+        named = {key: meta.find_undeclared_variables(EN.environment.parse(source)) for key, source in sources.items()}
+        # Languages differ in where a sentence needs the reader's noun.
+        return {key: names - {"noun", "nouns"} for key, names in named.items()}
 
     assert values(texts(code, name)) == values(texts("en", name))
 
