@@ -87,7 +87,7 @@ class Benchmark:
     def panel(self):
         header("Forecasts to the record", "reporter", "utilsforecast", "Ratio")
         path, history = tables.panel(self.folder)
-        ours = self.ours(path, "--history", history, "--season", 7, format="json")
+        ours = self.ours(path, "--history", history, "--season", 7, "--horizon", "all", format="json")
         theirs = self.peer("utilsforecast", path, history, self.out)
         row("30,490 series, 28 steps, 500 of history", ours, theirs, ratio(theirs, ours))
 

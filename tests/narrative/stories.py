@@ -145,6 +145,9 @@ STORIES = {
         MEAN + 5 * E * np.where(AT % 2, 1, 0.2), MEAN, "overfit", {"s": np.resize(["train", "test"], N)}, split="s"
     ),
     "logged": with_(SOUND, finds="logged-metric-differs:warning", origin={"logged_metrics": {"test_rmse": 3.2}}),
+    "training rows": with_(
+        SOUND, finds="seen-in-training:critical", origin={"logged_metrics": {"training_mae": abs(Y - MEAN).mean()}}
+    ),
     "forecast": forecast(0.8 * G, "reading-scaled reading-benchmark"),
     "poor forecast": forecast(4 * G, "worse-than-naive:critical"),
     "wild forecast": forecast(40 * G, "worse-than-naive worse-than-mean:caution"),
