@@ -62,6 +62,8 @@ class Keywords(TypedDict, total=False):
     """gather folds from the run's child runs"""
     predict_on: Any
     """load the model, which runs its code, and score this table"""
+    importance_budget: int | None
+    """most predictions for permutation importance (default: 50000)"""
     sheet: str | None
     """the worksheet of an Excel file"""
     encoding: str | None
@@ -209,6 +211,8 @@ class LogReportKeywords(PredictionKeywords, total=False):
     """gather folds from the run's child runs"""
     predict_on: Any
     """load the model, which runs its code, and score this table"""
+    importance_budget: int | None
+    """most predictions for permutation importance (default: 50000)"""
     format: str | Iterable[str] | None
     """any of json,html,pdf (default: all; json always)"""
     audience: Literal["review", "executive"] | None

@@ -135,6 +135,17 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         None
     )
 
+    importance_budget: Annotated[
+        Annotated[int, msgspec.Meta(ge=0)] | None,
+        Option(
+            "More data",
+            "N",
+            "most predictions for permutation importance (default: 50000)",
+            decisive=False,
+            stored=False,
+        ),
+    ] = None
+
     sheet: Annotated[str | None, Option("Reading", "NAME", "the worksheet of an Excel file")] = None
     encoding: Annotated[
         str | None, Option("Reading", "NAME", "of a text file with no byte-order mark (default: utf-8)")

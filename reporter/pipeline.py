@@ -14,6 +14,7 @@ from reporter.config import Config
 from reporter.data.build.open import open_dataset
 from reporter.data.schema.choices import drop_stale_options
 from reporter.gates.config import read_gates
+from reporter.metrics.analyses.trials import allow_for_trials
 from reporter.metrics.catalogue.registry import declared
 from reporter.metrics.evaluate import evaluate_dataset
 from reporter.narrative import load_rulebook
@@ -21,6 +22,7 @@ from reporter.narrative.rules import built_in_digest
 from reporter.options import NOT_RECORDED, Options
 from reporter.record import SCHEMA, Record, content_id, decode, encode
 from reporter.record.provenance import Provenance
+from reporter.record.sweep import Sweep
 from reporter.render.settings import read_document
 from reporter.source import Source
 from reporter.version import VERSION
@@ -36,6 +38,7 @@ def make_record(
     *,
     history: Source | None = None,
     actuals: Source | None = None,
+    sweep: Sweep | None = None,
 ) -> Record:
     """The first source is the reference. A report is about the last, so a champion comes before its challenger."""
     # Settings first, so that a mistake in them shows before any long work.
@@ -61,6 +64,8 @@ def make_record(
     evaluation = evaluate_dataset(
         dataset, options, comparing=kind == "comparison", gates=gates.terms, parameters=parameters
     )
+    if sweep and evaluation.comparison:
+        allow_for_trials(evaluation.comparison, sweep)
 
     record = Record(
         **msgspec.structs.asdict(evaluation),
@@ -78,6 +83,7 @@ def make_record(
         summary={},
         gates=[],
         verdict=None,
+        sweep=sweep,
     )
     rulebook.find(record)
     if kind == "report":

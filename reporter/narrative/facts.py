@@ -8,7 +8,7 @@ import msgspec
 from reporter.errors import suggest
 from reporter.metrics.catalogue.registry import declared
 from reporter.metrics.tasks import TASKS
-from reporter.narrative import contests, leaderboard, run_metadata
+from reporter.narrative import contests, curve_shape, leaderboard, run_metadata
 from reporter.record import Record
 from reporter.record.measure import ROWS_FOR_DECILES, Measures
 
@@ -58,6 +58,8 @@ def gather(record: Record, margins: Mapping[str, float]) -> dict[str, Any]:
         "training_gap": diagnostics.training.gap if diagnostics.training else None,
         "loss": run_metadata.training_loss(record),
         "training_rows": run_metadata.training_rows(record),
+        "validation_curve": curve_shape.validation_shape(record),
+        "tied_trials": record.sweep.tied(margins["max_p"]) if record.sweep else None,
         "logged": run_metadata.logged_metrics(record),
         "hardest": contests.find_hardest(record),
         "standing": leaderboard.stand(record, margins["max_p"], margins["min_gain"]),

@@ -13,6 +13,7 @@ from reporter.record.evaluation import Evaluation
 from reporter.record.findings import Check, Finding, Summary
 from reporter.record.gates import GateResult, Verdict
 from reporter.record.provenance import Provenance
+from reporter.record.sweep import Sweep
 
 SCHEMA = 1
 RECORD_FILE = "report.json"
@@ -39,6 +40,8 @@ class Record(Evaluation, kw_only=True):
     verdict: Verdict | None
     # Wherever models are compared: the one shown to be best, or None.
     recommended: str | msgspec.UnsetType | None = msgspec.UNSET
+    # Where the compared models are the best of an experiment's runs, or of a run's children.
+    sweep: Sweep | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         # msgspec omits a default by identity, which pickling loses: the copy would encode to other bytes.

@@ -1,6 +1,7 @@
 """Where the predictions came from. Secrets are masked before anything is stored here."""
 
 from reporter.record.measure import Part
+from reporter.record.tracked import Importances, LoggedDataset, ModelDescription, TrainingCurve
 
 
 class ModelVersion(Part, kw_only=True):
@@ -39,6 +40,11 @@ class Origin(Part, kw_only=True):
     model_files: dict[str, str] | None = None
     # Set on a champion that was in use when the report was made: the alias that says so.
     alias: str | None = None
+    datasets: list[LoggedDataset] = []
+    description: ModelDescription | None = None
+    # The rules judge the first.
+    curves: list[TrainingCurve] = []
+    importances: Importances | None = None
 
 
 class Provenance(Part, kw_only=True):

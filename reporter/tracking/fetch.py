@@ -97,7 +97,7 @@ def _check_whose(client: MlflowClient, target: Target, source: Source) -> None:
     if len(outputs) < len(model_outputs(target.run)):
         log.warning("The run also logged a model that is deleted. %s is taken to be from %s.", source.file, target)
     # Autologging stores a search's best estimator beside the search itself; they predict alike.
-    models = {model for model in outputs or _mlflow_2_models(target.run) if model[0] != "best_estimator"}
+    models = {model for model in outputs or mlflow_2_models(target.run) if model[0] != "best_estimator"}
     if len(models) > 1:
         names = ", ".join(sorted({name for name, _ in models}))
         raise InputError(
@@ -106,7 +106,7 @@ def _check_whose(client: MlflowClient, target: Target, source: Source) -> None:
         )
 
 
-def _mlflow_2_models(run: Run) -> list[tuple[str, int]]:
+def mlflow_2_models(run: Run) -> list[tuple[str, int]]:
     """A long history is cut short, and is then no longer JSON."""
     history = run.data.tags.get("mlflow.log-model.history", "")
     return [(path, 0) for path in re.findall(r'"artifact_path": "([^"]*)"', history)]

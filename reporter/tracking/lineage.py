@@ -1,4 +1,4 @@
-"""What a report says of a model beside its predictions: its files, its training rows, and whether it is in use."""
+"""What a report says of a model beside its predictions: its files, what its run tracked, and whether it is in use."""
 
 import logging
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from reporter.source import Source
 from reporter.tracking.errors import explained, reason
 from reporter.tracking.model_files import read_manifest
 from reporter.tracking.source import TrackedSource
+from reporter.tracking.tracked import tracked_facts
 from reporter.tracking.training_data import training_sets
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,13 @@ def with_lineage(client: MlflowClient, sources: Sequence[Source]) -> list[Source
     """`sources` are any champion, then the model reported on."""
     *champions, subject = sources
     version = subject.target.version if isinstance(subject, TrackedSource) else None
-    return [*(_with(each, alias=_alias(each, version)) for each in champions), _described(client, subject)]
+    sources = [*(_with(each, alias=_alias(each, version)) for each in champions), _described(client, subject)]
+    return [
+        _with(each, **tracked_facts(client, each, is_champion=each is not sources[-1]))
+        if isinstance(each, TrackedSource)
+        else each
+        for each in sources
+    ]
 
 
 def _described(client: MlflowClient, source: Source) -> Source:

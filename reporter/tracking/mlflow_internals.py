@@ -13,7 +13,8 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 from mlflow.store.artifact.mlflow_artifacts_repo import MlflowArtifactsRepository
 from mlflow.utils.credentials import get_default_host_creds
 from mlflow.utils.file_utils import local_file_uri_to_path
-from mlflow.utils.rest_utils import http_request
+from mlflow.utils.name_utils import _GENERATOR_NOUNS, _GENERATOR_PREDICATES
+from mlflow.utils.rest_utils import http_request, verify_rest_response
 from mlflow.utils.uri import add_databricks_profile_info_to_artifact_uri, is_local_uri
 
 _overrides: ContextVar[Mapping[str, Any] | None] = ContextVar("reporter_mlflow_settings", default=None)
@@ -49,6 +50,26 @@ def worker_threads(count: int) -> ThreadPoolExecutor:
 def request_health(uri: str, seconds: int) -> Any:
     """The server's reply to one request, with MLflow's credentials. No public call can do without retries."""
     return http_request(get_default_host_creds(uri), "/health", "GET", 0, timeout=seconds, raise_on_status=False)
+
+
+def sampled_history(client: Any, run_id: str, key: str, most: int) -> list[tuple[int, int, float]]:
+    """Steps, times and values, thinned by the store as for the UI's charts. The public call fetches every one."""
+    if client.tracking_uri.startswith("http"):
+        path = "/api/2.0/mlflow/metrics/get-history-bulk-interval"
+        asked = {"run_ids": run_id, "metric_key": key, "max_results": most}
+        reply = http_request(get_default_host_creds(client.tracking_uri), path, "GET", params=asked)
+        found = verify_rest_response(reply, path).json().get("metrics", [])
+        return [(int(each.get("step", 0)), int(each["timestamp"]), float(each["value"])) for each in found]
+    # Only MLflow 3's stores can thin a history themselves.
+    thinned = getattr(client._tracking_client.store, "get_metric_history_bulk_interval", None)
+    history = thinned([run_id], key, most, None, None) if thinned else client.get_metric_history(run_id, key)
+    return [(each.step, each.timestamp, each.value) for each in history]
+
+
+def is_made_up(run_name: str) -> bool:
+    """Whether MLflow drew this name, such as bold-ant-123, which nothing on the run says."""
+    words = run_name.split("-")
+    return len(words) == 3 and words[0] in _GENERATOR_PREDICATES and words[1] in _GENERATOR_NOUNS
 
 
 def local_path(uri: str) -> str:

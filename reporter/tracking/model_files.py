@@ -4,7 +4,7 @@ import logging
 import posixpath
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from reporter.tracking.uris import Target, get_run, logged_models
 
 log = logging.getLogger(__name__)
 MOST_FILES = 20_000
+SMALL_BYTES = 2_000_000
 
 
 class _Place(NamedTuple):
@@ -52,6 +53,22 @@ def download_model(client: MlflowClient, target: Target, into: Path) -> Path:
     if not folder.is_dir():
         raise InputError(f"{target} has no model to load. Check its source.")
     return folder
+
+
+def read_small_files(client: MlflowClient, target: Target, names: Collection[str]) -> dict[str, bytes]:
+    """Those of the named files that are at the model's top. None where a run has no model, or several."""
+    try:
+        places = _places(client, target)
+    except InputError:
+        return {}
+    files = {}
+    for place in places:
+        artifacts = Artifacts(client, place.location)
+        for entry in artifacts.list(place.path):
+            name = posixpath.basename(entry.path)
+            if name in names and not entry.is_dir and (entry.file_size or 0) <= SMALL_BYTES:
+                files[name] = artifacts.read(entry.path)
+    return files
 
 
 def _places(client: MlflowClient, target: Target) -> list[_Place]:

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,12 +31,14 @@ from reporter.model_outputs import (
 from reporter.options import Options
 from reporter.predictions_file import write_table
 from reporter.record.manifest import hash_files
+from reporter.record.tracked import Importances
 from reporter.source import Source
 from reporter.tracking import tags
 from reporter.tracking.categories import with_categories
 from reporter.tracking.errors import reason
 from reporter.tracking.logged_threshold import logged_threshold
 from reporter.tracking.model_files import download_model
+from reporter.tracking.shuffling import shuffled_importances, suits_shuffling
 from reporter.tracking.source import TrackedSource
 from reporter.tracking.uris import Target
 
@@ -96,7 +99,19 @@ def score(
     digest = write_table(scored.frame, table, scored.metadata())
     table = table.rename(into / f"scored-{digest[:16]}.parquet")
     file = f"{tags.DATA_FOLDER}/{table.name}"
-    return TrackedSource(table, origin, file, scored.options, target=target, unlogged=True)
+    can_shuffle = actual and suits_shuffling(options)
+    shuffle = partial(_importances, folder, data, options) if can_shuffle else None
+    return TrackedSource(table, origin, file, scored.options, target=target, unlogged=True, shuffle=shuffle)
+
+
+def _importances(folder: Path, data: Source, options: Options) -> Importances | None:
+    """Loads the model again, so that a comparison need not keep all its models in memory."""
+    import mlflow.pyfunc
+
+    model, frame = mlflow.pyfunc.load_model(str(folder)), read_frame(data.table, options)
+    columns, actual = _columns(model, frame.columns, options)
+    inputs = _typed(model, frame.select(columns).to_pandas())
+    return shuffled_importances(model, inputs, frame[actual or ""].to_numpy(), options)
 
 
 def _columns(model: Any, columns: list[str], options: Options) -> tuple[list[str], str | None]:

@@ -1,8 +1,10 @@
 """A source that came from MLflow. Importing this does not import MLflow."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from reporter.record.tracked import Importances
 from reporter.source import Source
 
 if TYPE_CHECKING:
@@ -15,3 +17,5 @@ class TrackedSource(Source):
     target: "Target"
     # Made by --predict-on, and to be logged as `file` along with the report.
     unlogged: bool = False
+    # Runs the model for its permutation importance, where it is at hand.
+    shuffle: Callable[[], Importances | None] | None = None

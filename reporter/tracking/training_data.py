@@ -13,19 +13,19 @@ from reporter.record.provenance import TrainingSet
 def training_sets(run: Run, table: Path) -> list[TrainingSet]:
     """`table` holds the predictions."""
     inputs = run.inputs.dataset_inputs if run.inputs else []
-    trained = {each.dataset.digest: each.dataset for each in inputs if _context(each) in ("train", "training", "fit")}
+    trained = {each.dataset.digest: each.dataset for each in inputs if context_of(each) in ("train", "training", "fit")}
     return [
         TrainingSet(digest=digest, rows=rows, is_evaluated=_is_in(dataset, rows, table))
         for digest, dataset in sorted(trained.items())
-        if (rows := _rows(dataset))
+        if (rows := rows_of(dataset))
     ]
 
 
-def _context(dataset_input: Any) -> str | None:
+def context_of(dataset_input: Any) -> str | None:
     return next((tag.value.lower() for tag in dataset_input.tags if tag.key == "mlflow.data.context"), None)
 
 
-def _rows(dataset: Any) -> int | None:
+def rows_of(dataset: Any) -> int | None:
     with suppress(ValueError, TypeError, LookupError):  # a profile is free text
         profile = json.loads(dataset.profile)
         return int(profile["num_rows"] if "num_rows" in profile else profile["features_shape"][0])

@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any, Unpack
@@ -17,6 +18,7 @@ from reporter.source import Source
 from reporter.tracking import tags
 from reporter.tracking.errors import UnreachableError, reason
 from reporter.tracking.predictions import Destination, destination, store, store_apart, tag_failure, write_predictions
+from reporter.tracking.shuffling import shuffled_importances, suits_shuffling
 from reporter.tracking.source import TrackedSource
 from reporter.workflows.log_predictions import columns_in_settings, with_outputs
 from reporter.workflows.report import report, report_on
@@ -72,7 +74,7 @@ def log_report(
     run, given = None, {**options, "predicted": predicted}
     try:
         run = destination(run_id, given.pop("tracking_uri", None), options.get("config"))
-        return _log_and_report(run, first, with_outputs(model, given))
+        return _log_and_report(run, first, with_outputs(model, given), model)
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in Polars is no Exception
@@ -84,16 +86,25 @@ def log_report(
 
 
 @fork_safe
-def _log_and_report(run: Destination, first: Any, options: dict[str, Any]) -> Report:
+def _log_and_report(run: Destination, first: Any, options: dict[str, Any], model: Any = None) -> Report:
     if first is None and isinstance(options.get("actual"), str | None):
         return report(f"runs:/{run.run_id}", tracking_uri=run.tracking_uri, **options)
     with TemporaryDirectory(prefix="reporter-") as scratch:
+        features, actual = options.get("features"), options.get("actual") if first is None else first
         own, options = _log_data(run, first, options, Path(scratch))
         with Job(options | {"tracking_uri": run.tracking_uri}) as job:
             # From this call's own file, since another call may already have replaced the run's.
             target = job.resolve(f"runs:/{run.run_id}")
+            can_shuffle = model is not None and suits_shuffling(job.options.over(own.stored))
+            shuffle = partial(shuffled_importances, model, features, actual, job.options) if can_shuffle else None
             subject = TrackedSource(
-                own.table, target.origin, tags.PREDICTIONS_FILE, own.stored, own.companions, target=target
+                own.table,
+                target.origin,
+                tags.PREDICTIONS_FILE,
+                own.stored,
+                own.companions,
+                target=target,
+                shuffle=shuffle,
             )
             return report_on(job, subject)
 

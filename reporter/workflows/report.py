@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack
+
+import msgspec
 
 from reporter._process.fork import fork_safe
 from reporter.errors import InputError, ReporterError
@@ -16,6 +17,7 @@ from reporter.tracking.source import TrackedSource
 from reporter.workflows.session import Job, named_apart, renamed
 
 MOST_MODELS = 50
+TOP = 10
 
 
 def evaluate(table: Any, /, **options: Unpack[Keywords]) -> Report:
@@ -94,6 +96,7 @@ def compare(
     names: Sequence[str] | None = None,
     experiment: str | None = None,
     filter: str | None = None,
+    top: int | None = None,
     **options: Unpack[Keywords],
 ) -> Report:
     """Compare models on the same rows. A comparison of runs is logged as a new run.
@@ -101,13 +104,15 @@ def compare(
     Parameters
     ----------
     *sources
-        Runs, models, files or frames. The first is the reference.
+        Runs, models, files or frames. The first is the reference. A lone run stands for its child runs.
     names
         What to call each source, in order.
     experiment
         Add this experiment's finished runs that have predictions, oldest first.
     filter
         An MLflow search filter for those runs.
+    top
+        How many of those runs are compared in full, 10 by default. All are ranked.
     **options
         Those of the command line (docs/options.md), which outrank reporter.toml.
 
@@ -127,15 +132,12 @@ def compare(
     with Job(options) as job:
         if job.tables["against"] is not None:
             listed.insert(0, job.tables["against"])
-        if experiment is None and filter is not None:
-            raise InputError("--filter chooses among an experiment's runs. Add --experiment NAME.")
+        if top is not None and not (isinstance(top, int) and 2 <= top <= MOST_MODELS):
+            raise InputError(f"--top cannot be {top!r}. Give a number from 2 to {MOST_MODELS}.")
         _check_count(len(listed), experiment is not None)
-        opened = [job.predictions(source) for source in listed]
-        if experiment is not None:
-            from reporter.workflows.compare import experiment_predictions
-
-            opened += islice(experiment_predictions(job, str(experiment), filter, opened), MOST_MODELS + 1)
-            _check_count(len(opened), False)
+        named, trials, missing = _gathered(job, listed, experiment, filter, top)
+        _check_count(len(named) + min(len(trials), top or TOP), False)
+        opened = [*named, *trials]
         if names is not None:
             if not len(names) == len(set(names)) == len(opened):
                 raise InputError(f"There are {len(opened)} sources. Give each a different --name, in the same order.")
@@ -143,7 +145,15 @@ def compare(
         # The policy's threshold is for a model under review. Only the caller's own cuts all alike, but for a champion.
         keeping = len(opened) if options.get("threshold") is None else job.tables["against"] is not None
         opened = [replace(source, keeps_threshold=at < keeping) for at, source in enumerate(opened)]
-        result = job.evaluate("comparison", named_apart(opened, [f"model {n + 1}" for n in range(len(opened))]))
+        opened, sweep = named_apart(opened, [f"model {n + 1}" for n in range(len(opened))]), None
+        if len(trials) > 2:
+            from reporter.workflows.compare import best_trials
+
+            opened[len(named) :], sweep = best_trials(job, opened[len(named) :], top or TOP, len(named), missing)
+        result = job.evaluate("comparison", opened, sweep)
+        if sweep and result.record.primary != sweep.metric:  # the best alone may share a loss that the others do not
+            job.options = msgspec.structs.replace(job.options, primary=sweep.metric)
+            result = job.evaluate("comparison", opened, sweep)
         if any(isinstance(source, TrackedSource) for source in opened) and not job.options.no_log:
             from reporter.tracking.comparisons import publish_comparison
 
@@ -225,11 +235,34 @@ def default_folder(result: Report) -> Path:
     return Path("reports", result.record.id)
 
 
+def _gathered(
+    job: Job, listed: Sequence[Any], experiment: str | None, run_filter: str | None, top: int | None
+) -> tuple[list[Source], list[Source], int]:
+    """The sources that were named, the trials of a sweep, and how many more runs have no predictions."""
+    *champion, last = listed or [None]
+    if experiment is not None:
+        from reporter.workflows.compare import experiment_trials
+
+        named = [job.predictions(source) for source in listed]
+        return named, *experiment_trials(job, str(experiment), run_filter, named)
+    if len(champion) == (job.tables["against"] is not None) and is_in_mlflow(last):
+        from reporter.workflows.compare import child_trials
+
+        if (children := child_trials(job, job.resolve(last), run_filter)).sources:
+            return [job.predictions(source) for source in champion], *children
+    if run_filter is not None or top is not None:
+        raise InputError(
+            "--filter and --top choose among the runs of a sweep. "
+            "Add --experiment NAME, or give one run whose child runs have predictions."
+        )
+    return [job.predictions(source) for source in listed], [], 0
+
+
 def _check_count(count: int, more_to_come: bool) -> None:
     if count == 0 and not more_to_come:
         raise InputError("There is nothing to compare. Give sources, or an --experiment whose runs have predictions.")
     if count > MOST_MODELS:
-        raise InputError(f"A comparison takes at most {MOST_MODELS} models. Give fewer, or narrow --filter.")
+        raise InputError(f"A comparison takes at most {MOST_MODELS} models. Give fewer, or a lower --top.")
 
 
 def _saved(result: Report, job: Job) -> Report:

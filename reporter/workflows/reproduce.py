@@ -45,7 +45,9 @@ def reproduce_numbers(job: Job, record: Record, predictions: Source, *, may_scor
         raise OutOfReachError(f"the metric {min(needed)} is your own; sign from Python, after reporter.add_metric")
     # Parameters choose defaults, and may have been added since, or deleted with a logged model.
     then = record.provenance.origins[0]
-    origin = msgspec.structs.replace(predictions.origin, parameters=then.parameters, training_sets=then.training_sets)
+    origin = msgspec.structs.replace(
+        predictions.origin, parameters=then.parameters, training_sets=then.training_sets, curves=then.curves
+    )
     sources = [replace(predictions, origin=origin)]
     if record.comparison is not None:
         champion = renamed(_champion(job, record, may_score), record.comparison.reference)
@@ -114,7 +116,7 @@ def _compare(record: Record, again: Record, today: Record) -> str:
 def _record_again(job: Job, record: Record, sources: list[Source], options: Options) -> Record:
     from reporter.pipeline import make_record
 
-    more = {name: _table(job, record, sources[-1], name) for name in ("history", "actuals")}
+    more: dict[str, Any] = {name: _table(job, record, sources[-1], name) for name in ("history", "actuals")}
     return make_record("report", sources, options, job.config, **more)
 
 

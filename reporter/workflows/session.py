@@ -15,6 +15,7 @@ import msgspec
 from reporter.config import load_config
 from reporter.errors import InputError
 from reporter.options import TABLES, Options
+from reporter.record.sweep import Sweep
 from reporter.result import Report
 from reporter.source import Source, is_in_mlflow, local_source
 from reporter.tracking.source import TrackedSource
@@ -99,15 +100,17 @@ class Job(ExitStack):
         job.tables = self.tables | tables
         return job
 
-    def evaluate(self, kind: Literal["report", "comparison"], sources: Sequence[Source]) -> Report:
+    def evaluate(
+        self, kind: Literal["report", "comparison"], sources: Sequence[Source], sweep: Sweep | None = None
+    ) -> Report:
         from reporter.pipeline import make_record
 
-        more = {name: self.table(name) for name in ("history", "actuals")}
+        more: dict[str, Any] = {name: self.table(name) for name in ("history", "actuals")}
         if kind == "report" and any(isinstance(source, TrackedSource) for source in sources):
             from reporter.tracking.lineage import with_lineage
 
             sources = with_lineage(self.client(), sources)
-        return Report(make_record(kind, sources, self.options, self.config, **more), self.config)
+        return Report(make_record(kind, sources, self.options, self.config, sweep=sweep, **more), self.config)
 
 
 def renamed(source: Source, name: str) -> Source:

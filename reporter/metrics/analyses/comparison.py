@@ -35,14 +35,14 @@ def add_comparison(
     evaluation.differences = {name: {} for name in names[1:]}
     for metric in evaluator.metrics:
         differences = [pairs.difference(model, 0, metric.key) for model in range(1, len(names))]
-        _correct(differences, len(differences))
+        correct(differences, len(differences))
         for name, difference in zip(names[1:], differences, strict=True):
             evaluation.differences[name][metric.key] = difference
 
     best, *others = ranking = sorted(range(len(names)), key=lambda model: _badness(results[model], evaluation.primary))
     lead = {names[other]: pairs.lead(best, other, evaluation.primary) for other in others}
     # The best was chosen by looking at the data, so any pair could have been the one tested.
-    _correct(list(lead.values()), comb(len(names), 2))
+    correct(list(lead.values()), comb(len(names), 2))
     checksums = pairs.agreement.checksums.tolist()
     first = [checksums.index(each) for each in checksums]
     worse, tried = find_worse_slices(evaluator, yardsticks(evaluator, evaluation, *(each.measures for each in results)))
@@ -77,7 +77,7 @@ def _badness(result: Estimates, key: str) -> float:
     return badness(value, direction)
 
 
-def _correct(differences: Sequence[Difference], tests: int) -> None:
+def correct(differences: Sequence[Difference], tests: int) -> None:
     """Holm's step-down correction. Tests beyond those given count as not rejected."""
     highest = 0.0
     tested = sorted((each for each in differences if each.p_value is not None), key=lambda each: each.p_value or 0)

@@ -1,0 +1,91 @@
+"""Reads a run's training curves. A run that logged no metric by step costs no request."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from mlflow import MlflowClient
+from mlflow.entities import Run
+
+from reporter.record.tracked import History, TrainingCurve
+from reporter.tracking.curve_names import CurveKeys, Latest, find_curves
+from reporter.tracking.mlflow_internals import sampled_history
+
+# The most that an MLflow server samples.
+MOST_READ = 2500
+MOST_POINTS = 200
+_FEWEST_POINTS = 3
+_BEST_METRICS = ("best_iteration", "best_epoch", "best_step", "restored_epoch")
+_BEST_PARAMETERS = (
+    "restore_best_weights",
+    "load_best_model_at_end",
+    "use_best_model",
+    "early_stopping_round",
+    "early_stopping_rounds",
+)
+
+
+class _Points(NamedTuple):
+    steps: np.ndarray
+    values: np.ndarray
+
+
+def read_curves(client: MlflowClient, run: Run, *, several_models: bool) -> list[TrainingCurve]:
+    latest = {each.key: Latest(each.step, each.value) for each in run.data.to_proto().metrics}
+    keeps_best = several_models or _keeps_best(run)
+    curves = (_curve(client, run, keys, latest, keeps_best) for keys in find_curves(latest))
+    return [curve for curve in curves if curve.training or curve.validation]
+
+
+def _keeps_best(run: Run) -> bool:
+    chosen = (value for name, value in run.data.params.items() if name.lower().endswith(_BEST_PARAMETERS))
+    return any(name.lower().endswith(_BEST_METRICS) for name in (*run.data.metrics, *run.data.params)) or any(
+        value not in ("None", "False", "0") for value in chosen
+    )
+
+
+def _curve(
+    client: MlflowClient, run: Run, keys: CurveKeys, latest: dict[str, Latest], keeps_best: bool
+) -> TrainingCurve:
+    curve = TrainingCurve(metric=keys.metric, direction=keys.direction, keeps_best=keeps_best)
+    for part, key in (("training", keys.training), ("validation", keys.validation)):
+        if key is None or (points := _read(client, run, key, latest[key].step)) is None:
+            continue
+        steps, values = points
+        # After early stopping, the autologgers log the best step's values once more, as if at a further step.
+        earlier = np.flatnonzero(values[:-1] == values[-1])
+        if run.data.metrics.keys() & {"stopped_iteration", "restored_epoch"} and (
+            earlier.size or steps[-1] >= MOST_READ
+        ):
+            curve.best_step = int(steps[earlier[0]]) if earlier.size else None
+            steps, values = steps[:-1], values[:-1]
+        setattr(curve, part, History(key=key, steps=_averaged(steps), values=_averaged(values)))
+        if part == "validation":
+            curve.direction = keys.direction if _is_number(latest[key].value) else None
+            curve.best = float(values.max() if keys.direction == "higher" else values.min())
+    return curve
+
+
+def _read(client: MlflowClient, run: Run, key: str, last_step: int) -> _Points | None:
+    """None where the history is too short, or holds several trainings, as of folds: any could be the model's."""
+    if last_step < MOST_READ:
+        logged = [(m.step, m.timestamp, m.value) for m in client.get_metric_history(run.info.run_id, key)]
+    else:
+        logged = sampled_history(client, run.info.run_id, key, MOST_READ)
+    # MLflow 3 repeats a value for each model that it is linked to.
+    distinct = {(step, value): time for step, time, value in logged if _is_number(value)}
+    if len(distinct) < _FEWEST_POINTS:
+        return None
+    steps, times, values = np.array(sorted((step, time, value) for (step, value), time in distinct.items())).T
+    if np.mean((np.diff(steps) == 0) | (np.diff(times) < 0)) > 0.1:
+        return None
+    return _Points(steps, values)
+
+
+def _is_number(value: float) -> bool:
+    """A database holds infinity as the largest float."""
+    return math.isfinite(value) and abs(value) < 1e300
+
+
+def _averaged(values: np.ndarray) -> list[float]:
+    return [float(f"{part.mean():.7g}") for part in np.array_split(values, min(len(values), MOST_POINTS))]
