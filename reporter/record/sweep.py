@@ -1,5 +1,7 @@
 """Every trial of a sweep, of which the comparison holds the best."""
 
+from contextlib import suppress
+
 from reporter.record.measure import Part
 
 
@@ -28,3 +30,10 @@ class Sweep(Part, kw_only=True):
         """Those that the data cannot tell from the best."""
         others = (each for each in self.trials[1:] if each.value is not None)
         return [each for each in others if each.p_adjusted is None or each.p_adjusted >= max_p]
+
+
+def brief(value: str) -> str:
+    """A parameter's value as a name or a table has room for. It is code, and is the same in every language."""
+    with suppress(ValueError):
+        return value if len(value) <= 6 or value.isdigit() else f"{float(value):.3g}"
+    return value if len(value) <= 24 else f"{value[:23]}…"

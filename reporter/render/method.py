@@ -9,6 +9,7 @@ from reporter.metrics.tasks import TASKS
 from reporter.record.manifest import manifest_digest
 from reporter.record.measure import Measure
 from reporter.record.provenance import ModelVersion, Origin
+from reporter.render.lineage import lineage_facts
 from reporter.render.metric_tables import NOT_GIVEN
 from reporter.render.model import Facts, Heading, Node
 
@@ -260,6 +261,7 @@ def _origin(formatter: MetricFormatter, origin: Origin, brief: bool) -> list[Fac
         for name, text in facts.items()
         if isinstance(text, str)
     ]
+    shown += lineage_facts(formatter, origin) if origin is formatter.record.provenance.origins[0] else []
     return shown + ([(formatter("method.names.parameters"), "; ".join(pairs))] if pairs and not brief else [])
 
 

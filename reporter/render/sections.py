@@ -14,6 +14,7 @@ from reporter.render.exhibits import Exhibits, in_rows, numbered
 from reporter.render.figures import figures
 from reporter.render.first_page import finding_box, first_page
 from reporter.render.heading import byline, title
+from reporter.render.lineage import changes
 from reporter.render.model import (
     Cell,
     Column,
@@ -27,6 +28,9 @@ from reporter.render.model import (
     label_column,
     paragraph,
 )
+from reporter.render.reliance import reliance
+from reporter.render.sweep import sweep_section
+from reporter.render.training import training_curves
 
 
 def document_tree(formatter: MetricFormatter, accent: str, executive: bool) -> DocumentTree:
@@ -53,11 +57,15 @@ def _review(formatter: MetricFormatter, accent: str, rest: list[Figure]) -> list
 
     return [
         decision_section(formatter, [in_rows([choice])] if choice else []),
+        section("sweep", *sweep_section(formatter, accent)),
         section("comparison", *comparison_tables.comparison_tables(formatter)),
+        section("changes", *changes(formatter)),
         section("gates", *_gates(formatter)),
         section("metrics", *_metrics(formatter)),
         section("figures", in_rows(rest)),
         section("slices", *group_tables.slice_tables(formatter), *filter(None, [group_tables.series_table(formatter)])),
+        section("reliance", *reliance(formatter)),
+        section("training", *training_curves(formatter, accent)),
         section("governance", *method.governance(formatter)),
         section("method", method.method(formatter)),
         section("provenance", *method.provenance(formatter)),

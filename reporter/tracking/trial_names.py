@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
-from reporter.i18n.text import shortened
 from reporter.record.provenance import Origin
+from reporter.record.sweep import brief
 from reporter.tracking.mlflow_internals import is_made_up
 
 MOST_PARAMETERS = 12
@@ -36,12 +35,6 @@ def trial_names(origins: Sequence[Origin]) -> list[str]:
 
     choices = [[named(origin, most) for origin in origins] for most in range(2, _MOST_IN_NAME + 1)]
     return max(choices, key=lambda names: len(set(names)))
-
-
-def brief(value: str) -> str:
-    with suppress(ValueError):
-        return value if len(value) <= 6 or value.isdigit() else f"{float(value):.3g}"
-    return shortened(value, 24)
 
 
 def _last_part(name: str) -> str:
