@@ -125,7 +125,7 @@ def _outputs(scored: Scored, record: Record, role: str, name: str) -> Iterator[p
         proba, labels = matrix, [str(n) for n in range(matrix.shape[1])]
         if role == "predicted" and record.data.labels:
             yield _series(matrix.argmax(axis=1))
-    if role == "score" and scored.margin is not None and np.ndim(scored.margin) == 1:
+    if role == "score" and scored.margin is not None and len(labels) == 2 and np.ndim(scored.margin) == 1:
         yield _series(scored.margin if label_key(label or "") == labels[-1] else -scored.margin)
     if role == "score" and proba is not None and record.data.confidence:
         yield _series(np.max(proba, axis=1))

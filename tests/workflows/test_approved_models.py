@@ -14,7 +14,7 @@ from reviewing import ANA, needs_ssh, write_policy
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 
@@ -213,6 +213,15 @@ def test_rescoring_holds_each_column_to_the_output_of_its_role(registry, logged,
     reporter.report(version := registry.train(**logged))
     done = registry.sign(version, "--rescore")
     assert (done.status, words in done.out + done.err) == ("differs" in words, True), done.err
+
+
+def test_rescoring_a_classifier_that_has_no_probabilities(registry):
+    model = fitted(RidgeClassifier())
+    for score, status in ((model.decision_function(X[TEST]), 0), (CHANCE, 1)):
+        with mlflow.start_run():
+            reporter.log_predictions(Y[TEST], model.predict(X[TEST]), score=score, features=X[TEST])
+            reporter.report(version := registry.register(log_model(model)))
+        assert registry.sign(version, "--rescore").status == status
 
 
 def test_rescoring_a_regression_on_a_stored_matrix(registry):

@@ -364,7 +364,7 @@ def test_inputs_that_mlflow_does_not_hold_are_asked_for(release, tmp_path):
     table, actuals = tmp_path / "scored.csv", tmp_path / "actuals.csv"
     table.write_text("id,prediction\n" + "".join(f"{n},{p}\n" for n, p in enumerate(predictions(2))))
     actuals.write_text("id,actual\n" + "".join(f"{n},{y}\n" for n, y in enumerate(ACTUAL)))
-    release.client.log_artifact(release.run, str(table))
+    shutil.copy(table, release.artifacts)
     release.report(artifact="scored.csv", actuals=actuals, id="id")
     shown = []
     with pytest.raises(reporter.NotPassedError, match=r"(?s)give --actuals.*--accept-unchecked"):
