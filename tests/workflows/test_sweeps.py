@@ -1,5 +1,10 @@
 """Comparing the trials of a sweep."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -75,3 +80,21 @@ def test_trials_are_named_by_what_differs_unless_someone_named_them():
     names = ("bold-ant-12", "calm-cat-7", "my-model-3")
     origins = [Origin(name=name, parameters=each) for name, each in zip(names, runs, strict=True)]
     assert trial_names(origins) == ["depth=3, rate=0.0123", "depth=3, rate=0.2", "my-model-3"]
+
+
+@pytest.mark.slow
+def test_an_unchanged_optuna_study(server, tmp_path):
+    script = Path(__file__).parents[2] / "examples" / "sweep" / "optuna_study.py"
+    Path("reporter.toml").write_text('format = "json"')
+    where = {"MLFLOW_TRACKING_URI": server.uri, "MLFLOW_EXPERIMENT_ID": server.experiment}
+    command = [sys.executable, "-m", "reporter", "run", script, "12"]
+    done = subprocess.run(command, env=os.environ | where, capture_output=True, text=True, check=True)
+    parent, best = done.stdout.split()[-2:]
+    report = reporter.compare(parent, top=4, tracking_uri=server.uri, format="html", out=tmp_path / "out")
+    trials = report.record.sweep.trials
+    runs = [server.client.get_run(trial.run_id).data for trial in trials]
+    assert (len(trials), len(report.record.models), trials[0].value) == (12, 4, pytest.approx(float(best)))
+    assert [trial.value for trial in trials] == pytest.approx(sorted(run.metrics["rmse"] for run in runs))
+    assert [trial.parameters for trial in trials] == [run.params for run in runs]
+    assert all(trial.name.startswith("learning_rate=") for trial in trials)
+    assert "RMSE by learning_rate" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
