@@ -37,8 +37,10 @@ class Prediction:
     settings: str
     role: Role
     values: np.ndarray
-    # A weak reference to the array that the script holds.
-    returned: Callable[[], Any]
+    # A weak reference to what holds the memory of the array that the script got.
+    owner: Callable[[], Any]
+    # The run that was active, if any.
+    run: Any = None
     features: Any = None
 
     def is_like(self, other: "Prediction") -> bool:
@@ -80,9 +82,8 @@ def source_of(
 ) -> Prediction | None:
     """The prediction that the values come from, unless several models or sets of rows would do."""
     recent = [each for each in reversed(recent) if len(each.values) == len(values)]
-    owner = getattr(given, "base", None)
     tests: list[Callable[[Prediction], bool]] = [
-        lambda each: (held := each.returned()) is not None and (held is given or held is owner) and each.holds(values),
+        lambda each: each.owner() is owner_of(given) and each.holds(values),
         lambda each: each.holds(values),
     ]
     if not exactly and (values != values[0]).any():
@@ -91,6 +92,11 @@ def source_of(
         if found := [each for each in recent if test(each)]:
             return found[0] if all(each.is_like(found[0]) for each in found) else None
     return None
+
+
+def owner_of(values: Any) -> Any:
+    """The same for an array and for each of its columns."""
+    return values.base if isinstance(values, np.ndarray) and isinstance(values.base, np.ndarray) else values
 
 
 def as_array(values: Any) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reporter.capture.evaluations import MetricCall, RunNotes
-from reporter.capture.predictions import Fit, Prediction, Role, as_array, source_of
+from reporter.capture.predictions import Fit, Prediction, Role, as_array, owner_of, source_of
 from reporter.capture.rows import Rows, digest, merged, rows_of
 from reporter.model_outputs import kind_of
 
@@ -62,9 +62,10 @@ class Recorder:
         fit = self._models.get(model) or self._models.setdefault(model, Fit(type(model).__name__, kind=kind_of(model)))
         if role == "predicted" and fit.kind.predicts_probabilities:
             role = "proba"
-        self.predictions.append(
-            prediction := Prediction(fit, rows, settings, role, values, weakref.ref(output), features)
+        prediction = Prediction(
+            fit, rows, settings, role, values, weakref.ref(owner_of(output)), self.active_run(), features
         )
+        self.predictions.append(prediction)
         for notes in list(self.runs.values()):
             for evaluation in list(notes.evaluations):
                 evaluation.take(prediction)
@@ -76,6 +77,9 @@ class Recorder:
             source = source_of(call.predicted, as_array(call.predicted), recent)
             source = source or source_of(call.actual, as_array(call.actual), recent, exactly=True)
             run = source.fit.run if source else recent[-1].fit.run if recent else None
+        elif any(each.run == run and len(each.values) == len(call.actual) for each in recent):
+            # An earlier run may well have made the same predictions.
+            recent = [each for each in recent if each.run == run or each.owner() is owner_of(call.predicted)]
         if run is not None:
             self.runs.setdefault(run, RunNotes()).note(call, recent, list(self.fits))
 

@@ -75,7 +75,7 @@ def _hashes(table: Any) -> np.ndarray | None:
         matrix = table.tocsr()
         sums = np.cumsum(_bits(matrix.data) * _weights(matrix.shape[1])[matrix.indices])
         return np.diff(np.concatenate([np.zeros(1, np.uint64), sums])[matrix.indptr])
-    if hasattr(table, "iloc") and table.ndim == 2:
+    if hasattr(table, "iloc") and table.ndim == 2 and not _is_one_block(table):
         return _combined([column for _, column in table.items()])
     if hasattr(table, "get_columns"):
         return _combined(table.get_columns())
@@ -87,7 +87,14 @@ def _hashes(table: Any) -> np.ndarray | None:
     if array.dtype.kind not in "biuf":
         return _combined(list(array.T))
     weights, step = _weights(array.shape[1]), max(1, _CELLS_AT_ONCE // array.shape[1])
-    return np.concatenate([_bits(array[at : at + step]) @ weights for at in range(0, len(array), step)])
+    return np.concatenate(
+        [np.einsum("ij,j", _bits(array[at : at + step]), weights) for at in range(0, len(array), step)]
+    )
+
+
+def _is_one_block(frame: Any) -> bool:
+    """Such a frame is quicker read as an array than column by column."""
+    return set(frame.dtypes) in ({np.dtype("f4")}, {np.dtype("f8")})
 
 
 def _combined(columns: Sequence[Any]) -> np.ndarray:

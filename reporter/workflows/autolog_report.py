@@ -34,8 +34,9 @@ def publish(run_id: str, tracking_uri: str, final: Final | str, options: dict[st
 
     try:
         run = _run(run_id, tracking_uri)
-        # Predictions that the script logged itself are the final ones.
-        if run.info.status in ("FAILED", "KILLED") or run.data.tags.keys() & {tags.PREDICTIONS, tags.REPORT}:
+        # What the script logged itself, or tried to, is final.
+        is_settled = run.data.tags.keys() & {tags.PREDICTIONS, tags.REPORT, tags.ERROR}
+        if is_settled or run.info.status in ("FAILED", "KILLED"):
             return
         if isinstance(final, str):
             log.warning("Run %s: %s", run_id, final)

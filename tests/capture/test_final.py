@@ -301,3 +301,11 @@ def test_memory_stays_flat_in_a_loop(final):
     tracemalloc.stop()
     assert held[1] - held[0] < table.nbytes
     unclear(final, "over 32")
+
+
+def test_an_earlier_run_of_the_same_model_leaves_no_doubt(final):
+    for run in ("earlier", "run"):
+        final.recorder.active_run = lambda run=run: run
+        proba = fitted(xgb.XGBClassifier(n_estimators=3)).predict_proba(X[TEST])
+        f1_score(Y[TEST], proba[:, 1] > 0.3)
+    holds(final(), Y[TEST], predicted=proba[:, 1] > 0.3, proba=proba)
