@@ -1,6 +1,6 @@
 """Validated rows in batches: what `data` hands to `metrics`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
@@ -111,6 +111,9 @@ class Dataset(Protocol):
     @property
     def training(self) -> "Dataset | None":
         """The rows that a split column marks as training rows, with the same labels and models."""
+
+    def history(self, before: Mapping[str, float], most: int) -> dict[str, Floats]:
+        """The latest times and actuals, as two rows, of each named series before its time; if it has any."""
 
     def map_reduce(
         self,

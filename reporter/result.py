@@ -19,6 +19,9 @@ from reporter.record.gates import Verdict
 from reporter.record.measure import Measures
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
     from reporter.signoff.verification import Verification
 
 FILES: dict[Format, str] = {kind: f"report.{kind}" for kind in FORMATS}
@@ -69,6 +72,38 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """The record, as in report.json."""
         return msgspec.json.decode(self._files[RECORD_FILE])
+
+    def to_frame(self) -> "DataFrame":
+        """The metrics with their 95% intervals, in a pandas frame with a row for each model and metric."""
+        from pandas import DataFrame
+
+        record = self.record
+        own = {record.provenance.origins[0].name: record.metrics}
+        models = {name: model.metrics for name, model in record.models.items()} or own
+        if record.comparison and record.comparison.challenger:
+            models[record.comparison.challenger] = record.metrics
+        rows = [
+            (name, key, each.value, each.low, each.high, each.reason)
+            for name, metrics in models.items()
+            for key, each in metrics.items()
+        ]
+        frame = DataFrame(rows, columns=["model", "metric", "value", "low", "high", "reason"])
+        return frame.astype(dict.fromkeys(("value", "low", "high"), float))
+
+    @property
+    def figures(self) -> list[str]:
+        """The keys of the review's figures, in its order."""
+        from reporter.render.standalone import figures_of
+
+        return list(figures_of(self.record, None, self.config))
+
+    def figure(self, key: str, *, lang: str | None = None) -> "Figure":
+        """One of `figures` as a new Matplotlib Figure, with its title and labels. pyplot is not involved."""
+        from reporter.render.standalone import figures_of
+
+        if key not in (makers := figures_of(self.record, lang, self.config)):
+            raise InputError(f"This report has no figure '{key}'. Give one of: {', '.join(makers)}.")
+        return makers[key]()
 
     def to_markdown(self) -> str:
         """A short summary, as for a pull request."""

@@ -2,6 +2,8 @@
 
 from reporter.record.measure import Part
 
+TYPICAL_AMONG = 101
+
 
 class Curve(Part, kw_only=True):
     """At most about 200 points, joined by lines."""
@@ -53,6 +55,24 @@ class Timeline(Part, kw_only=True):
     by_horizon: bool = False
 
 
+class Trace(Part, kw_only=True):
+    """One series of a forecast, at its last 200 times or fewer. Of a time's several forecasts, the latest."""
+
+    name: str
+    # By SeriesRanking.by, over all its rows.
+    error: float
+    time: list[float]
+    actual: list[float]
+    predicted: list[float]
+    # The ends of the widest prediction interval.
+    low: list[float] = []
+    high: list[float] = []
+    # It has earlier evaluated times too.
+    cut: bool = False
+    # The end of its history; x is the time.
+    history: Curve | None = None
+
+
 class ReliabilityBin(Part, kw_only=True):
     """Binary: the positive class's probability. Multiclass: that of the likeliest class."""
 
@@ -81,6 +101,8 @@ class Charts(Part, kw_only=True):
     errors: Histogram | None = None
     error_quantiles: Curve | None = None  # x: share of rows, y: absolute error they stay within
     timeline: Timeline | None = None
+    # The "typical", the "best" and the "worst". The typical one is the median of up to TYPICAL_AMONG, drawn by name.
+    series: dict[str, Trace] = {}
     # By class: the positive one, or up to six of the largest.
     roc: dict[str, Curve] = {}  # x: false positive rate, y: recall
     precision_recall: dict[str, Curve] = {}  # x: recall, y: precision

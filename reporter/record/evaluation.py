@@ -46,6 +46,11 @@ class WorstRow(Part, kw_only=True):
     id: str | None = None
     actual: float | str
     predicted: float | str
+    # Of two classes, the probability of the last of DataSummary.labels; of more, that of the predicted one.
+    score: float | None = None
+    series: str | None = None
+    # As in DataSummary.time_kind.
+    time: float | None = None
 
 
 class SeriesResult(Part, kw_only=True):

@@ -119,7 +119,11 @@ def _mix_ups(formatter: MetricFormatter, pairs: list[ConfusedPair]) -> Figure:
         Column(formatter("tables.times"), 10 if wide else 20),
     ]
     caption = formatter("figures.mix-ups.caption", share=sum(pair.share_of_errors for pair in pairs))
-    return Figure(formatter("figures.mix-ups.title"), caption, table=TableBlock(columns, rows), wide=wide)
+    tied = len(pairs) > 1 and pairs[0].count == pairs[1].count
+    title = formatter(
+        f"figures.mix-ups.title-{'tied' if tied else 'first'}", actual=rows[0][0].text, predicted=rows[0][1].text
+    )
+    return Figure(title, caption, table=TableBlock(columns, rows), wide=wide)
 
 
 def _class_recall(formatter: MetricFormatter) -> Figure | None:
@@ -142,7 +146,11 @@ def _class_recall(formatter: MetricFormatter) -> Figure | None:
     ]
     said = {"cut" if len(labels) < len(ranked) else "whole": True, "caption": True}
     caption = formatter.sentences("figures.class-recall", said, shown=len(labels), total=len(ranked))
-    return Figure(formatter("figures.class-recall.title"), caption, table=TableBlock(columns, rows), wide=wide)
+    tied = len(measures) < 2 or measures[0].value == measures[1].value
+    title = formatter(
+        f"figures.class-recall.title-{'tied' if tied else 'first'}", label=formatter.vocabulary.called(labels[0])
+    )
+    return Figure(title, caption, table=TableBlock(columns, rows), wide=wide)
 
 
 def _confusion(confusion: Confusion, formatter: MetricFormatter, accent: str, small: bool) -> Figure:
@@ -169,12 +177,23 @@ def _confusion(confusion: Confusion, formatter: MetricFormatter, accent: str, sm
     caption = formatter.sentences("figures.confusion", said, shown=len(shown), total=len(labels))
     table = TableBlock(columns, rows, style=style)
     return Figure(
-        formatter("figures.confusion.title"),
+        _confusion_title(formatter, labels, counts),
         caption,
         table=table,
         y_title=formatter("figures.predicted"),
         wide=not small,
     )
+
+
+def _confusion_title(formatter: MetricFormatter, labels: list[str], counts: list[dict[int, float]]) -> str:
+    # Right answers less wrong ones, for the classes that occur.
+    leads = {labels[at]: 2 * row.get(at, 0) - sum(row.values()) for at, row in enumerate(counts) if row}
+    mostly = sum(lead > 0 for lead in leads.values())
+    variant = "all" if mostly == len(leads) else "some" if mostly else "none"
+    if len(leads) == 2 and mostly == 1 and min(leads.values()) < 0:
+        variant = "one"
+    weakest = formatter.vocabulary.called(min(leads, key=leads.__getitem__))
+    return formatter(f"figures.confusion.title-{variant}", mostly=mostly, total=len(leads), label=weakest)
 
 
 def _shaded(count: float, total: float, formatter: MetricFormatter, accent: str) -> Cell:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 DEFAULT_ACCENT = "#1d4e79"
 INK = "#1b2026"
+# Of the text in a drawing, as in layout/parts.html.
+SOFT = "#5a636e"
 GUIDE = "#7d8690"
 GRID = "#e4e7ea"
 WHITE = "#ffffff"

@@ -7,10 +7,11 @@ import numpy as np
 from matplotlib.transforms import Bbox
 
 from reporter.i18n.language import Translator
-from reporter.record.charts import Cloud, Curve, Grid, Histogram, ReliabilityBin, ThresholdRow, Timeline
+from reporter.record.charts import Cloud, Curve, Grid, Histogram, ReliabilityBin, ThresholdRow, Timeline, Trace
 from reporter.render.colour import ACTUAL_PEN, GRID, GUIDE, GUIDE_PEN, INK, WHITE, Pen, mix, pens
+from reporter.render.labelled_plot import LabelledPlot
 from reporter.render.model import Drawing
-from reporter.render.plot import WIDTH, Plot
+from reporter.render.plot import WIDTH, Plot, side_by_side
 from reporter.render.ticks import Axis, date_axis, number_axis, share_axis
 
 Point = tuple[float, float]
@@ -47,47 +48,78 @@ def errors(language: Translator, accent: str, histogram: Histogram) -> Drawing:
     return plot.drawing()
 
 
-def error_quantiles(language: Translator, accent: str, curves: Sequence[Curve], marks: Sequence[Point]) -> Drawing:
-    plot = Plot(share_axis(language), number_axis([0, *(y for curve in curves for y in curve.y)], language))
+def error_quantiles(
+    language: Translator, accent: str, curves: Sequence[Curve], marks: Sequence[Point], names: Sequence[str] = ()
+) -> Drawing:
+    plot = LabelledPlot(share_axis(language), number_axis([0, *(y for curve in curves for y in curve.y)], language))
     if len(curves) == 1:
         (curve,) = curves
         under = [(curve.x[0], 0), *zip(curve.x, curve.y, strict=True), (curve.x[-1], 0)]
         plot.areas([under], mix(accent, WHITE, 0.88))
-    _curves(plot, curves, marks, accent)
+    _curves(plot, curves, marks, accent, names)
     return plot.drawing()
 
 
 def shares(
-    language: Translator, accent: str, curves: Sequence[Curve], guide: Point | None, marks: Sequence[Point]
+    language: Translator,
+    accent: str,
+    curves: Sequence[Curve],
+    guide: Point | None,
+    marks: Sequence[Point],
+    names: Sequence[str],
+    chance: str,
 ) -> Drawing:
     """Curves of one share against another. `guide` gives the heights at which the line of chance starts and ends."""
-    plot = Plot(share_axis(language), share_axis(language))
+    plot = LabelledPlot(share_axis(language), share_axis(language))
     if guide:
         plot.line([0, 1], guide, GUIDE_PEN)
-    _curves(plot, curves, marks, accent)
+    _curves(plot, curves, marks, accent, names)
+    if guide:
+        plot.name_line(chance, [0, 1], guide, GUIDE)
     return plot.drawing()
 
 
-def gains(language: Translator, accent: str, curve: Curve, marks: Sequence[Point]) -> Drawing:
+def gains(language: Translator, accent: str, curve: Curve, marks: Sequence[Point], name: str, chance: str) -> Drawing:
     """Positives reached against rows picked, in counts."""
-    plot = Plot(*(number_axis(values, language, pad=0, whole=True) for values in (curve.x, curve.y)))
+    plot = LabelledPlot(*(number_axis(values, language, pad=0, whole=True) for values in (curve.x, curve.y)))
     plot.line([0, curve.x[-1]], [0, curve.y[-1]], GUIDE_PEN)
-    _curves(plot, [curve], marks, accent)
+    _curves(plot, [curve], marks, accent, [name])
+    plot.name_line(chance, [0, curve.x[-1]], [0, curve.y[-1]], GUIDE)
     return plot.drawing()
 
 
-def timeline(language: Translator, accent: str, line: Timeline, dated: bool) -> Drawing:
-    time = date_axis(line.time, language) if dated else number_axis(line.time, language, pad=0, whole=True)
-    plot = Plot(time, number_axis([*line.actual, *line.predicted], language))
-    # No line crosses a stretch of time that has no rows.
-    steps = np.diff(line.time)
-    gaps = np.flatnonzero(steps > 6 * np.median(steps)) + 1
-    for values, pen in ((line.actual, ACTUAL_PEN), (line.predicted, Pen(accent, 1.2))):
-        for x, y in zip(np.split(np.array(line.time), gaps), np.split(np.array(values), gaps), strict=True):
-            plot.line(x, y, pen)
-            if len(x) == 1 or len(values) <= 12:
-                plot.dots(x, y, pen.colour, 2.5 + pen.width)
+def timeline(language: Translator, accent: str, line: Timeline, dated: bool, names: Sequence[str] = ()) -> Drawing:
+    """`names` are the actual's and the forecast's."""
+    plot = LabelledPlot(
+        _time_axis(language, line.time, dated), _with_headroom(language, [*line.actual, *line.predicted])
+    )
+    lines = [(line.time, line.actual, ACTUAL_PEN), (line.time, line.predicted, Pen(accent, 1.2))]
+    _over_time(plot, lines, names)
     return plot.drawing()
+
+
+def series_panels(
+    language: Translator, accent: str, panels: Sequence[tuple[str, Trace]], dated: bool, names: Sequence[str]
+) -> Drawing:
+    """Each under its title, on its own scales. The lines are named in the first."""
+    plots: list[Plot] = []
+    for title, trace in panels:
+        past = trace.history or Curve(x=[], y=[])
+        across = _time_axis(language, [*past.x, *trace.time], dated)
+        up = _with_headroom(language, [*past.y, *trace.actual, *trace.predicted, *trace.low, *trace.high])
+        heading = " ".join(filter(None, (title, up.scale)))
+        plot = LabelledPlot(across, up, width=(2 * WIDTH + 30) // len(panels) - 8, height=150, title=heading)
+        if trace.low and len(trace.time) > 1:
+            band = [*zip(trace.time, trace.low, strict=True), *zip(trace.time[::-1], trace.high[::-1], strict=True)]
+            plot.areas([band], mix(accent, WHITE, 0.78))
+        elif trace.low:
+            plot.line(2 * trace.time, [*trace.low, *trace.high], Pen(mix(accent, WHITE, 0.72), 4))
+        if past.x:
+            plot.line([(past.x[-1] + trace.time[0]) / 2] * 2, [up.low, up.high], GUIDE_PEN)
+        lines = [([*past.x, *trace.time], [*past.y, *trace.actual], Pen(GUIDE, 0.9))]
+        _over_time(plot, [*lines, (trace.time, trace.predicted, Pen(accent, 1.3))], () if plots else names)
+        plots.append(plot)
+    return side_by_side(plots, gap=12)
 
 
 def horizons(language: Translator, accent: str, curve: Curve, band: Sequence[tuple[float, float, float]]) -> Drawing:
@@ -112,13 +144,15 @@ def reliability(language: Translator, accent: str, bins: Sequence[ReliabilityBin
     return plot.drawing()
 
 
-def thresholds(language: Translator, accent: str, rows: Sequence[ThresholdRow], chosen: float | None) -> Drawing:
+def thresholds(
+    language: Translator, accent: str, rows: Sequence[ThresholdRow], chosen: float | None, names: Sequence[str]
+) -> Drawing:
     at = [row.threshold for row in rows]
-    plot = Plot(number_axis(at if chosen is None else [*at, chosen], language), share_axis(language))
+    plot = LabelledPlot(number_axis(at if chosen is None else [*at, chosen], language), share_axis(language))
     if chosen is not None:
         plot.line([chosen, chosen], [0, 1], GUIDE_PEN)
     curves = [Curve(x=at, y=[row.recall for row in rows]), Curve(x=at, y=[row.precision for row in rows])]
-    _curves(plot, curves, [], accent)
+    _curves(plot, curves, [], accent, names)
     return plot.drawing()
 
 
@@ -159,7 +193,34 @@ def _taylor_grid(plot: Plot, language: Translator, both_sides: bool) -> None:
     plot.line([0, *reach * np.cos(turn), 0], [0, *reach * np.sin(turn), 0], Pen(GUIDE, 0.7))
 
 
-def _curves(plot: Plot, curves: Sequence[Curve], marks: Sequence[Point], accent: str) -> None:
+def _time_axis(language: Translator, times: list[float], dated: bool) -> Axis:
+    return date_axis(times, language) if dated else number_axis(times, language, pad=0, whole=True)
+
+
+def _with_headroom(language: Translator, values: Sequence[float]) -> Axis:
+    """For the names of lines that fill the plot."""
+    return number_axis([*values, max(values) + 0.16 * (max(values) - min(values))], language)
+
+
+def _over_time(plot: LabelledPlot, lines: Sequence[tuple[list[float], list[float], Pen]], names: Sequence[str]) -> None:
+    """No line crosses a stretch of time that has no rows."""
+    longest = []
+    for times, values, pen in lines:
+        steps = np.diff(times)
+        gaps = np.flatnonzero(steps > 6 * np.median(steps if len(steps) else [0])) + 1
+        parts = np.split(np.array([times, values]), gaps, axis=1)
+        for x, y in parts:
+            plot.line(x, y, pen)
+            if len(x) == 1 or len(values) <= 12:
+                plot.dots(x, y, pen.colour, 2.5 + pen.width)
+        longest.append((max(parts, key=np.size), pen.colour))
+    for name, ((x, y), colour) in zip(names, longest, strict=False):
+        plot.name_line(name, x, y, colour)
+
+
+def _curves(
+    plot: LabelledPlot, curves: Sequence[Curve], marks: Sequence[Point], accent: str, names: Sequence[str]
+) -> None:
     for curve, pen in reversed(list(zip(curves, pens(accent), strict=False))):
         plot.line(curve.x, curve.y, pen)
         if len(curve.x) == 1:
@@ -168,6 +229,8 @@ def _curves(plot: Plot, curves: Sequence[Curve], marks: Sequence[Point], accent:
         across, up = np.transpose(marks)
         plot.dots(across, up, WHITE, 9)
         plot.dots(across, up, INK, 6)
+    for name, curve, pen in zip(names, curves, pens(accent), strict=False):
+        plot.name_line(name, curve.x, curve.y, pen.colour)
 
 
 def _extent(cloud: Cloud) -> tuple[Sequence[float], Sequence[float]]:

@@ -1,20 +1,18 @@
-"""Tables about groups of rows: slices, series, training rows and the worst rows."""
+"""Tables about groups of rows: slices, series and training rows."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from decimal import Decimal
 
 import msgspec
 
-from reporter.i18n.language import NO_VALUE
 from reporter.i18n.phrases import LABEL, SIGNS, MetricFormatter
 from reporter.i18n.text import shortened
 from reporter.metrics.tasks import TASKS
 from reporter.record.diagnostics import WeakGroup
-from reporter.record.evaluation import Group, SeriesResult, WorstRow
+from reporter.record.evaluation import Group, SeriesResult
 from reporter.record.measure import Measures, badness
-from reporter.render.model import Cell, Column, Figure, TableBlock, bars, class_name, label_column, stacked
+from reporter.render.model import Cell, Column, TableBlock, bars, label_column, stacked
 
 _MOST_GROUPS = 25
 _MOST_ROWS = 120
@@ -79,27 +77,6 @@ def training_table(formatter: MetricFormatter) -> TableBlock | None:
         title=formatter("tables.training.title"),
         key="training-table",
     )
-
-
-def worst_rows(formatter: MetricFormatter) -> Figure | None:
-    if not (worst := formatter.record.worst_rows):
-        return None
-    by_id, numeric = any(each.id is not None for each in worst), not TASKS[formatter.record.task].classifies
-    names = [shortened(each.id or NO_VALUE, LABEL) if by_id else str(each.row) for each in worst]
-    rows = [[Cell(name), *cells] for name, cells in zip(names, _worst_cells(formatter, worst), strict=True)]
-    wide = max(len(cell.text) for row in rows for cell in row) > 15
-    columns = [
-        Column(formatter(f"tables.{part}"), 22 if wide and numeric else 34, "n" if numeric else "")
-        for part in ("actual", "predicted")
-    ]
-    table = TableBlock(
-        [label_column(formatter("tables.id" if by_id else "tables.row")), *columns], rows, style="compact"
-    )
-    what = "answers" if not numeric else "errors-in" if formatter.unit else "errors"
-    caption = formatter.sentences(
-        "figures.worst", {what: True, "caption": True, "numbering": not by_id}, unit=formatter.unit
-    )
-    return Figure(formatter("figures.worst.title"), caption, table=table, wide=wide)
 
 
 def main_metrics(
@@ -201,25 +178,6 @@ def _badness(formatter: MetricFormatter, key: str, group: Group) -> float:
     if value is None:
         return float("-inf")
     return badness(value, formatter.info(key).direction)
-
-
-def _worst_cells(formatter: MetricFormatter, worst: list[WorstRow]) -> list[list[Cell]]:
-    """Numbers end at the same place: the one that shows three digits of the smallest error, however large they are."""
-    pairs = [(each.actual, each.predicted) for each in worst]
-    numbers = [(a, p) for a, p in pairs if not isinstance(a, str) and not isinstance(p, str)]
-    if not numbers:
-        return [[Cell(class_name(formatter, str(label))) for label in pair] for pair in pairs]
-    smallest = _magnitude(min(abs(actual - predicted) for actual, predicted in numbers))
-    return [
-        _numbers(
-            [formatter.language.number(value, min(max(_magnitude(value) - smallest + 3, 2), 14)) for value in pair]
-        )
-        for pair in numbers
-    ]
-
-
-def _magnitude(value: float) -> int:
-    return Decimal(value).adjusted()
 
 
 def _numbers(texts: Sequence[str]) -> list[Cell]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reporter.render.colour import Pen
+from reporter.render.colour import Pen, legible
 from reporter.render.plot import FONT_SIZE, Plot
 from reporter.render.svg import LETTER_WIDTH
 from reporter.render.ticks import Axis
@@ -15,20 +15,55 @@ from reporter.render.ticks import Axis
 _LETTER = 0.9 * LETTER_WIDTH * FONT_SIZE
 # The part of a label's width that lies left of its anchor, and how far it keeps from a point.
 _ALIGNMENTS = {"left": (0, 4), "right": (1, -4), "center": (0.5, 0)}
+# From a point of a line to where its name may start.
+_DIRECTIONS = ((0, 1), (0, -1), (1, 0), (-1, 0), (0.7, -0.7), (-0.7, 0.7), (0.7, 0.7), (-0.7, -0.7))
+_REACHES = np.concatenate([np.multiply(_DIRECTIONS, length) for length in (4, 12, 22, 34, 48, 64, 82)])
 
 
 class LabelledPlot(Plot):
-    def __init__(self, x: Axis, y: Axis) -> None:
+    def __init__(self, x: Axis, y: Axis, **size: Any) -> None:
         # Pixels along the lines and labels drawn so far.
         self._taken = [np.empty((0, 2))]
-        super().__init__(x, y)
+        super().__init__(x, y, **size)
 
     def line(self, x: ArrayLike, y: ArrayLike, pen: Pen) -> None:
         super().line(x, y, pen)
-        points = self.data.transform(np.column_stack([x, y]))
-        along = np.append(0, np.hypot(*np.diff(points, axis=0).T).cumsum())
-        steps = np.arange(0, along[-1], 2)
-        self._taken.append(np.column_stack([np.interp(steps, along, each) for each in points.T]))
+        self._taken.append(self._along(x, y))
+
+    def name_line(self, text: str, x: ArrayLike, y: ArrayLike, colour: str) -> None:
+        """Names a line that is drawn: beside it, or where there is room, with a leader to where it runs alone."""
+        own = self._along(x, y)
+        # From the right, where the eye leaves a line.
+        anchors = own[np.linspace(len(own) - 1, 0, 14).astype(int)][1:-1]
+        others = np.concatenate([[(-99, -99)], *(each for each in self._taken if not np.array_equal(each, own))])
+        others = others[:: 1 + len(others) // 800]
+        room = np.linalg.norm(others - anchors[:, None], axis=2).min(axis=1).clip(max=12)
+        half = np.array([len(text) * _LETTER / 2 + 1, FONT_SIZE / 2 + 1])
+        tips = anchors[:, None] + _REACHES
+        centres = tips + np.sign(_REACHES) * half
+
+        def near(points: np.ndarray, margin: float) -> np.ndarray:
+            across, up = (np.abs(points[:, axis] - centres[..., axis, None]) <= half[axis] + margin for axis in (0, 1))
+            return (across & up).sum(axis=2)
+
+        inside = ((centres - half >= self.box.p0) & (centres + half <= np.add(self.box.p1, (2, 6)))).all(axis=2)
+        lengths = np.hypot(*_REACHES.T)
+        cost = (
+            200 * (near(own, 0) + near(others, 1))
+            + 20 * (near(others, 12) > 0)
+            + lengths
+            - 3 * room[:, None]
+            + 1e6 * ~inside
+        )
+        anchor, reach = np.unravel_index(cost.argmin(), cost.shape)
+        to_data = self.data.inverted().transform
+        if lengths[reach] > 8 or room[anchor] < 6:
+            leader = to_data([anchors[anchor], tips[anchor, reach]])
+            self.line(leader[:, 0], leader[:, 1], Pen(colour, 0.5))
+        side = int(np.sign(_REACHES[reach, 0]))
+        at = to_data(centres[anchor, reach] - (side * (half[0] - 1), 0))
+        self.label(at[0], at[1], text, ("center", "left", "right")[side], colour=legible(colour))
+        self._taken.append(centres[anchor, reach] + np.mgrid[-half[0] : half[0] : 4, -5:6:5].reshape(2, -1).T)
 
     def label_near(self, text: str, x: ArrayLike, y: ArrayLike, gap: float = 7) -> None:
         """Beside the first of these points where it covers least."""
@@ -43,3 +78,9 @@ class LabelledPlot(Plot):
         _, point, centre, align, dy = min(places, key=lambda place: place[0])
         self.label(point[0], point[1], text, align, _ALIGNMENTS[align][1], dy)
         self._taken.append(centre + np.mgrid[-width / 2 : width / 2, -half:half:2].reshape(2, -1).T)
+
+    def _along(self, x: ArrayLike, y: ArrayLike) -> np.ndarray:
+        points = self.data.transform(np.column_stack([x, y]))
+        along = np.append(0, np.hypot(*np.diff(points, axis=0).T).cumsum())
+        steps = np.arange(0, along[-1] + 1e-9, max(2, along[-1] / 600))
+        return np.column_stack([np.interp(steps, along, each) for each in points.T])

@@ -4,16 +4,21 @@ Its text is never markup. A `style` holds classes of document.css, which the oth
 """
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from reporter.i18n.phrases import LABEL, MetricFormatter
 from reporter.i18n.text import shortened
 from reporter.record.measure import Measure
 from reporter.render.colour import Pen
 
+if TYPE_CHECKING:
+    from reporter.render.plot import Plot
+
+BAR_WIDTH = 140
+
 
 class Bar(NamedTuple):
-    """A value, its interval and a line to compare it with, each as a position in a drawing 140 wide."""
+    """A value, its interval and a line to compare it with, each as a position in a drawing BAR_WIDTH wide."""
 
     value: float | None
     low: float | None
@@ -61,6 +66,8 @@ class Drawing(NamedTuple):
     # Such as "×10⁹", where an axis's numbers are scaled.
     x_scale: str = ""
     y_scale: str = ""
+    # What drew it, from left to right.
+    plots: Sequence["Plot"] = ()
 
 
 class Key(NamedTuple):
@@ -188,7 +195,7 @@ def bars(
     def placed(number: float | None) -> float | None:
         if number is None:
             return None
-        return round(4 + 132 * ((number - start) / (end - start) if end > start else 0.5), 1)
+        return round(4 + (BAR_WIDTH - 8) * ((number - start) / (end - start) if end > start else 0.5), 1)
 
     line, track = placed(reference), bool(include)
     return [

@@ -1,5 +1,7 @@
 """A Matplotlib figure whose every property is given, so that rcParams neither change it nor are changed."""
 
+from collections.abc import Sequence
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from matplotlib.transforms import Affine2D, Bbox, BboxTransform, IdentityTransfo
 from numpy.typing import ArrayLike
 
 from reporter.i18n.language import TEMPLATES
-from reporter.render.colour import GRID, GUIDE, Pen
+from reporter.render.colour import GRID, GUIDE, INK, SOFT, Pen
 from reporter.render.model import Drawing
 from reporter.render.svg import LETTER_WIDTH, CompactSVG
 from reporter.render.ticks import Axis
@@ -25,16 +27,25 @@ FONT_SIZE = 9.5
 class Plot:
     """Positions are in the data's units; widths and offsets in pixels."""
 
-    def __init__(self, x: Axis, y: Axis, *, height: int = HEIGHT, box: Bbox | None = None) -> None:
-        """A plot given its own `box` has no grid or ticks."""
-        self.x, self.y, self.height = x, y, height
-        self.figure = Figure((WIDTH / 72, height / 72), 72, frameon=False, layout="none")  # type: ignore[arg-type]
+    def __init__(
+        self, x: Axis, y: Axis, *, width: int = WIDTH, height: int = HEIGHT, box: Bbox | None = None, title: str = ""
+    ) -> None:
+        """A plot given its own `box` has no grid or ticks. One of several panels has a `title`."""
+        self.x, self.y, self.width, self.height, self.framed, self.title = x, y, width, height, box is None, title
+        self.figure = Figure((width / 72, height / 72), 72, frameon=False, layout="none")  # type: ignore[arg-type]
         self._font = FontProperties(fname=TEMPLATES / "fonts" / "text.ttf", size=FONT_SIZE)
         left = 6 + max(map(_width, y.ticks.values()), default=0)
-        self.box = box or Bbox.from_extents(left, 17, WIDTH - 3, height - 7)
+        self.box = box or Bbox.from_extents(left, 17, width - 3, height - (22 if title else 7))
         self.data = BboxTransform(Bbox.from_extents(x.low, y.low, x.high, y.high), self.box)
         if box is None:
+            self.x = x._replace(ticks=self._apart(x.ticks))
             self._frame()
+        self._frame_artists = len(self.figure.artists)
+
+    @property
+    def marks(self) -> list[Any]:
+        """The patches and texts that are not the frame's."""
+        return self.figure.artists[self._frame_artists :]
 
     def line(self, x: ArrayLike, y: ArrayLike, pen: Pen) -> None:
         self._add(Path(np.column_stack([x, y])), self.data, pen=pen)
@@ -56,18 +67,32 @@ class Plot:
         outline = Path([*pen.marker, pen.marker[0]], closed=True)
         self._add(outline, Affine2D().translate(*self.data.transform((x, y))), pen=Pen(pen.colour, 1.4))
 
-    def label(self, x: float, y: float, text: str, align: Any = "center", dx: float = 0, dy: float = 0) -> None:
+    def label(
+        self, x: float, y: float, text: str, align: Any = "center", dx: float = 0, dy: float = 0, colour: str = SOFT
+    ) -> None:
         """Centred on its height, and kept inside the figure."""
         left, bottom = self.data.transform((x, y))
-        margin = _width(text) / 2 if align == "center" else 0
-        position = min(max(left + dx, margin), WIDTH - margin), bottom + dy - 0.35 * FONT_SIZE
-        style: dict[str, Any] = {"fontproperties": self._font, "color": "black", "usetex": False, "parse_math": False}
+        position = self._inside(left + dx, text if align == "center" else ""), bottom + dy - 0.35 * FONT_SIZE
+        style: dict[str, Any] = {"fontproperties": self._font, "color": colour, "usetex": False, "parse_math": False}
         self._place(Text(*position, text, horizontalalignment=align, transform=IdentityTransform(), **style))
 
     def drawing(self) -> Drawing:
-        renderer = CompactSVG(WIDTH, self.height)
+        renderer = CompactSVG(self.width, self.height)
         self.figure.draw(renderer)
-        return Drawing(WIDTH, self.height, "".join(renderer.elements), self.x.scale, self.y.scale)
+        return Drawing(self.width, self.height, "".join(renderer.elements), self.x.scale, self.y.scale, [self])
+
+    def _inside(self, centre: float, text: str) -> float:
+        return min(max(centre, _width(text) / 2), self.width - _width(text) / 2)
+
+    def _apart(self, ticks: dict[float, str]) -> dict[float, str]:
+        """Every tick, or every second or third, so that no two labels touch."""
+
+        def fit(kept: list[tuple[float, str]]) -> bool:
+            spans = [(self._inside(self.data.transform((at, 0))[0], text), _width(text) / 2) for at, text in kept]
+            return all(right - left >= one + other + 4 for (left, one), (right, other) in pairwise(spans))
+
+        thinned = (list(ticks.items())[::step] for step in count(1))
+        return dict(next(kept for kept in thinned if fit(kept)))
 
     def _frame(self) -> None:
         x, y = self.x, self.y
@@ -80,6 +105,8 @@ class Plot:
             self.label(at, y.low, text, dy=-10.5)
         for at, text in y.ticks.items():
             self.label(x.low, at, text, "right", dx=-4)
+        if self.title:
+            self.label(x.low, y.high, self.title, "left", dx=-self.box.x0, dy=15, colour=INK)
 
     def _add(self, path: Path, transform: Transform, pen: Pen | None = None, fill: str = "none", **more: Any) -> None:
         stroke: dict[str, Any] = {
@@ -92,6 +119,13 @@ class Plot:
     def _place(self, artist: PathPatch | Text) -> None:
         artist.set_path_effects([])
         self.figure.add_artist(artist)
+
+
+def side_by_side(plots: Sequence[Plot], gap: int) -> Drawing:
+    """Panels of one size."""
+    step = plots[0].width + gap
+    groups = (f'<g transform="translate({at * step})">{plot.drawing().content}</g>' for at, plot in enumerate(plots))
+    return Drawing(len(plots) * step - gap, plots[0].height, "".join(groups), plots=plots)
 
 
 def _separate(shapes: np.ndarray) -> Path:

@@ -13,9 +13,11 @@ from matplotlib.colors import to_hex
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D, Transform
 
+from reporter.render.colour import SOFT
+
 _COMMANDS = {Path.MOVETO: "M", Path.LINETO: "L"}
 _ANCHORS = {"left": "", "center": ' text-anchor="middle"', "right": ' text-anchor="end"'}
-# Of the font's size: what a digit takes. Only numbers and a few fixed words are drawn as SVG text.
+# Of the font's size: what a digit takes.
 LETTER_WIDTH = 0.6
 
 
@@ -52,7 +54,8 @@ class CompactSVG(RendererBase):
         # From the anchor, so that the text stays aligned whichever font draws it.
         x, y = (mtext.get_transform() + self._flip).transform(mtext.get_position())
         anchor = _ANCHORS[mtext.get_horizontalalignment()]
-        self.elements.append(f'<text x="{x:.1f}" y="{y:.1f}"{anchor}>{escape(s)}</text>')
+        fill = "" if (colour := mtext.get_color()) == SOFT else f' fill="{colour}"'
+        self.elements.append(f'<text x="{x:.1f}" y="{y:.1f}"{anchor}{fill}>{escape(s)}</text>')
 
     def get_text_width_height_descent(self, s: str, prop: Any, ismath: Any) -> tuple[float, float, float]:
         size = prop.get_size_in_points()

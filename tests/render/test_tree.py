@@ -34,7 +34,11 @@ def test_a_new_section_is_one_node_for_every_writer(case, parsed):
 def test_the_whole_review_can_be_written_as_markdown(case, parsed):
     tree = tree_of(record := case("challenger"))
     page = parsed(MarkdownIt().enable("table").render(to_markdown([*tree.first_page, *tree.sections])).encode())
-    for text in (record.summary["en"].paragraph, "Taylor diagram", *(section.title for section in tree.sections)):
+    for text in (
+        record.summary["en"].paragraph,
+        "lies nearest a perfect model",
+        *(section.title for section in tree.sections),
+    ):
         assert " ".join(text.split()) in page.text.replace("\u2060", "")
 
 

@@ -163,6 +163,7 @@ def _build_dataset(schema: Schema, joined: JoinedSources, order: Order, champion
         forecasts=order.forecasts,
     )
     dataset = TableDataset(table, batcher, summarise_data(schema, joined, order, counts, batcher, labelling))
+    dataset.past = order.history
     if training and training_counts.rows:
         its_readers = [each for each, model in zip(readers, schema.models, strict=True) if model.source is schema.main]
         its_batcher = Batcher(training_requirements, its_readers, class_index, clean=not training_counts.left_out)

@@ -50,6 +50,7 @@ class Order:
     horizon: int | Literal["all", "cutoff"] | None = None
     # The first is the benchmark, unless a column is.
     forecasts: tuple[SimpleForecast, ...] = ()
+    history: Table | None = None
 
 
 def cast_history(history: TableSchema, main: TableSchema, *, has_dates: bool) -> Table:
@@ -173,7 +174,7 @@ def _add_scales(table: Table, main: TableSchema, task: TaskKind, history: Table 
     if history is None:
         return order
     if scaled.map_reduce([HAS_PAST], lambda chunk: bool(chunk[HAS_PAST].any()), operator.or_):
-        return replace(order, scale_from="history")
+        return replace(order, scale_from="history", history=history)
     if history.name == table.name and not main.options.history:
         return _add_scales(table, main, task, None, has_dates)
     raise InputError(

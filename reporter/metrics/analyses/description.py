@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
-from reporter.metrics.analyses import chart_data, classes, residuals, stability, worst_rows
+from reporter.metrics.analyses import chart_data, classes, residuals, series_traces, stability, worst_rows
 from reporter.metrics.analyses.constants import find_constant_models
 from reporter.metrics.analyses.slices import Slices, by_columns, by_horizon
 from reporter.metrics.analyses.weak_groups import find_weak_groups
@@ -85,6 +85,8 @@ class AmountDescription(Description):
         assert result.ranks.errors is not None
         evaluation.charts = self.plots.charts(collected["plots"], result.ranks.errors, result.context.whole_weights)
         evaluation.series = residuals.rank_series(collected["details"])
+        if evaluation.series and (candidates := collected["details"].traces):
+            evaluation.charts.series = series_traces.traces(self.evaluator.dataset, candidates[evaluation.series.by])
         evaluation.diagnostics.errors = residuals.error_facts(self.evaluator, self.model, result, collected["details"])
 
 

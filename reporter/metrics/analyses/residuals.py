@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from reporter.dataset import Array, Floats
+from reporter.metrics.analyses.series_traces import Candidates, collect_traces
 from reporter.metrics.catalogue.regression import ACTUAL_SPREAD, PREDICTED_SPREAD, variance
 from reporter.metrics.catalogue.regression_terms import NumericRows, widest_interval
 from reporter.metrics.core import intervals
@@ -66,6 +67,7 @@ class ErrorDetails:
     # By the metric that ranks them, of (key, SeriesResult).
     worst_series: dict[str, Top]
     best_series: dict[str, Top]
+    traces: Candidates
 
 
 def collect_error_details(
@@ -98,10 +100,10 @@ def _top_rows(rows: NumericRows, term: Array) -> Top:
     return Top.of(_HANDFUL, [(float(keys[at]), int(rows.batch.row[at])) for at in Top.positions(keys, _HANDFUL)])
 
 
-def _by_series(rows: NumericRows) -> tuple[int, dict[str, Top], dict[str, Top]]:
+def _by_series(rows: NumericRows) -> tuple[int, dict[str, Top], dict[str, Top], Candidates]:
     """Only where there is a scale does a batch hold whole series."""
     if rows.batch.absolute_scale is None:
-        return 0, {}, {}
+        return 0, {}, {}, {}
     count = int(rows.series.max()) + 1
     sizes = np.bincount(rows.series)
     mae = rows.sums(rows.absolute_error, rows.series, count) / rows.sums(None, rows.series, count)
@@ -119,7 +121,9 @@ def _by_series(rows: NumericRows) -> tuple[int, dict[str, Top], dict[str, Top]]:
         )
 
     without_scale = int(np.count_nonzero(np.isnan(mase) & (sizes > 0)))
-    return without_scale, {"mase": top(mase), "mae": top(mae)}, {"mase": top(-mase), "mae": top(-mae)}
+    errors = {"mase": mase, "mae": mae}
+    worst, best = ({by: top(sign * error) for by, error in errors.items()} for sign in (1, -1))
+    return without_scale, worst, best, collect_traces(rows, errors)
 
 
 def rank_series(details: ErrorDetails) -> SeriesRanking | None:

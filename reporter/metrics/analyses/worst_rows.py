@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from reporter.dataset import Array, ModelOutputs
+from reporter.dataset import Array, ModelOutputs, Prediction
 from reporter.metrics.catalogue.classification_terms import ClassRows
 from reporter.metrics.catalogue.regression_terms import NumericRows
 from reporter.metrics.core.merge import Top
@@ -26,12 +26,24 @@ def surest_mistakes(model: ModelOutputs, rows: ClassRows) -> Top:
 
 def _worst(rows: View, keys: Array, shown: Callable[[Any], float | str]) -> Top:
     batch = rows.batch
+    timed = rows.context.reading.time_kind != "position"
 
     def describe(at: int) -> WorstRow:
-        name = None if batch.ids is None or batch.ids[at] is None else str(batch.ids[at])
         return WorstRow(
-            row=int(batch.row[at]), id=name, actual=shown(rows.actual[at]), predicted=shown(rows.predicted[at])
+            row=int(batch.row[at]),
+            id=None if batch.ids is None or batch.ids[at] is None else str(batch.ids[at]),
+            actual=shown(rows.actual[at]),
+            predicted=shown(rows.predicted[at]),
+            score=_score(rows.prediction, at),
+            series=None if batch.series is None else batch.series_names[batch.series[at]],
+            time=float(batch.time[at]) if timed and batch.time is not None else None,
         )
 
     chosen = [at for at in Top.positions(keys, _SHOWN) if keys[at] > 0]
     return Top.of(_SHOWN, [(float(keys[at]), describe(at)) for at in chosen])
+
+
+def _score(prediction: Prediction, at: int) -> float | None:
+    if prediction.proba is not None and prediction.predicted is not None:
+        return float(prediction.proba[prediction.predicted[at], at])
+    return None if prediction.score is None else float(prediction.score[at])
