@@ -21,6 +21,7 @@ from reporter.narrative import load_rulebook
 from reporter.narrative.rules import built_in_digest
 from reporter.options import NOT_RECORDED, Options
 from reporter.record import SCHEMA, Record, content_id, decode, encode
+from reporter.record.document import Document
 from reporter.record.provenance import Provenance
 from reporter.record.sweep import Sweep
 from reporter.render.settings import read_document
@@ -39,12 +40,13 @@ def make_record(
     history: Source | None = None,
     actuals: Source | None = None,
     sweep: Sweep | None = None,
+    document: Document | None = None,
 ) -> Record:
     """The first source is the reference. A report is about the last, so a champion comes before its challenger."""
     # Settings first, so that a mistake in them shows before any long work.
     rulebook = load_rulebook(config, options.lang or "en")
     gates = read_gates(config)
-    document = read_document(config)
+    document = document or read_document(config)
 
     reuse_large_blocks()
     subject = sources[-1] if kind == "report" else sources[0]

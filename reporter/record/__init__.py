@@ -57,8 +57,12 @@ def encode(record: Record) -> bytes:
 
 
 def content_id(record: Record) -> str:
-    """A digest of all but the id and the day, and so of the data, the settings and the versions."""
-    return hashlib.sha256(encode(msgspec.structs.replace(record, id="", created=""))).hexdigest()[:16]
+    """A digest of the data, the settings and the versions: all but the id, the day and the notes from MLflow."""
+    # An edited note must not make another report, which would need new approvals.
+    document = msgspec.structs.replace(record.document, notes={})
+    return hashlib.sha256(encode(msgspec.structs.replace(record, id="", created="", document=document))).hexdigest()[
+        :16
+    ]
 
 
 def decode(content: bytes, name: str) -> Record:

@@ -7,15 +7,22 @@ import msgspec
 from reporter.record.measure import Part
 
 LOGO_BYTES = 200_000
-# These two go into style and markup, so a stored record is held to the same patterns as the settings.
+IMAGE_BYTES = 1_000_000
+SECTION_BYTES = 50_000
+# These go into style and markup, so a stored record is held to the same patterns as the settings.
 ACCENT = r"\A#([0-9a-fA-F]{3}){1,2}\Z"
 Accent = Annotated[str, msgspec.Meta(pattern=ACCENT)]
-Logo = Annotated[
-    str,
-    msgspec.Meta(
-        pattern=r"\Adata:image/(png|jpeg|svg\+xml);base64,[A-Za-z0-9+/]+={0,2}\Z", max_length=LOGO_BYTES * 4 // 3 + 40
-    ),
-]
+_IMAGE = r"\Adata:image/(png|jpeg|svg\+xml);base64,[A-Za-z0-9+/]+={0,2}\Z"
+Logo = Annotated[str, msgspec.Meta(pattern=_IMAGE, max_length=LOGO_BYTES * 4 // 3 + 40)]
+Image = Annotated[str, msgspec.Meta(pattern=_IMAGE, max_length=IMAGE_BYTES * 4 // 3 + 40)]
+
+
+class AuthorSection(Part, kw_only=True):
+    # The file's name.
+    name: str
+    markdown: Annotated[str, msgspec.Meta(max_length=SECTION_BYTES)]
+    # By their address in the Markdown.
+    images: dict[str, Image] = {}
 
 
 class Described(Part, kw_only=True):
@@ -41,3 +48,6 @@ class Document(Described, kw_only=True):
     roles: list[str] = []
     # Of the files in the user's template folder, so that a report made with other templates has another id.
     templates_digest: str | None = None
+    sections: list[AuthorSection] = []
+    # The run's note and the version's description, masked. The report's id does not depend on them.
+    notes: dict[Literal["run", "version"], str] = {}

@@ -2,15 +2,28 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import count, repeat
 from typing import assert_never
 
 from reporter.i18n.text import strip_controls
-from reporter.render.model import Box, Bullets, Facts, Figures, Heading, Node, Paragraph, Section, Span, TableBlock
+from reporter.render.model import (
+    Box,
+    Bullets,
+    Facts,
+    Figures,
+    Heading,
+    Node,
+    Paragraph,
+    Picture,
+    Section,
+    Span,
+    TableBlock,
+)
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$]|^[-+=](?!\d)|(?<=\d)[.)](?= )")
 # No escape stops a forge from making a mention, a reference, an emoji or a link. An invisible joiner does.
 _LIVE = re.compile(r"(?<=[@#:])(?=\S)|(?<=www)(?=\.)|(?<=GH)(?=-\d)|(?<=!)(?=\d)", re.IGNORECASE)
-_EMPHASIS = {"span": "{}", "b": "**{}**", "strong": "**{}**", "small": "<sub>{}</sub>"}
+_EMPHASIS = {"span": "{}", "b": "**{}**", "strong": "**{}**", "small": "<sub>{}</sub>", "em": "*{}*", "code": "{}"}
 
 
 def to_markdown(nodes: Iterable[Node | Section]) -> str:
@@ -37,7 +50,11 @@ def _blocks(nodes: Iterable[Node | Section]) -> Iterator[str]:
             case Paragraph():
                 yield _inline(node.spans)
             case Bullets():
-                yield "\n".join(f"- {_inline(item.spans)}" for item in node.items)
+                items = (" ".join(_blocks([item])) for item in node.items)
+                marks = repeat("-") if node.start is None else (f"{number}." for number in count(node.start))
+                yield "\n".join(f"{mark} {item}" for mark, item in zip(marks, items, strict=False))
+            case Picture():
+                yield escaped(node.caption)
             case Facts():
                 yield "\n".join(f"- {_inline([Span(f'{name}:', 'b'), Span(text)])}" for name, text in node.facts)
             case TableBlock():
@@ -51,7 +68,7 @@ def _blocks(nodes: Iterable[Node | Section]) -> Iterator[str]:
 
 
 def _inline(spans: Iterable[Span]) -> str:
-    return " ".join(_EMPHASIS[span.kind].format(escaped(span.text)) for span in spans)
+    return " ".join(_EMPHASIS[span.kind].format(escaped(span.text)) for span in spans if span.text.strip())
 
 
 def _table(table: TableBlock) -> Iterator[str]:

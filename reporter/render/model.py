@@ -103,15 +103,15 @@ class Span(NamedTuple):
     """A run of text, in a paragraph or on a line of its own. The kinds are named as in HTML."""
 
     text: str
-    kind: Literal["span", "b", "strong", "small"] = "span"
+    kind: Literal["span", "b", "strong", "small", "em", "code"] = "span"
     style: str = ""
 
 
 class Paragraph(NamedTuple):
-    """Spans, with a space between each two."""
-
     spans: Sequence[Span]
     style: str = ""
+    # Between each two spans.
+    separator: str = " "
 
 
 class Heading(NamedTuple):
@@ -122,7 +122,15 @@ class Heading(NamedTuple):
 
 
 class Bullets(NamedTuple):
-    items: Sequence[Paragraph]
+    items: Sequence["Paragraph | Box"]
+    # The first number, if they are numbered.
+    start: int | None = None
+
+
+class Picture(NamedTuple):
+    # A data: URI.
+    source: str
+    caption: str
 
 
 class Facts(NamedTuple):
@@ -138,7 +146,7 @@ class Box(NamedTuple):
     style: str = ""
 
 
-Node = Span | Paragraph | Heading | Bullets | Facts | Box | TableBlock | Figures
+Node = Span | Paragraph | Heading | Bullets | Facts | Box | TableBlock | Figures | Picture
 
 
 class Section(NamedTuple):

@@ -8,6 +8,7 @@ from reporter.i18n.phrases import LABEL, SIGNS, MetricFormatter, PlainFormatter
 from reporter.i18n.text import shortened
 from reporter.metrics.tasks import TASKS
 from reporter.render import class_tables, comparison_tables, group_tables, method, metric_tables
+from reporter.render.author_sections import author_sections
 from reporter.render.decision import decision_section
 from reporter.render.decision_figure import decision_figure
 from reporter.render.exhibits import Exhibits, in_rows, numbered
@@ -66,6 +67,7 @@ def _review(formatter: MetricFormatter, accent: str, rest: list[Figure]) -> list
         section("slices", *group_tables.slice_tables(formatter), *filter(None, [group_tables.series_table(formatter)])),
         section("reliance", *reliance(formatter)),
         section("training", *training_curves(formatter, accent)),
+        *author_sections(formatter),
         section("governance", *method.governance(formatter)),
         section("method", method.method(formatter)),
         section("provenance", *method.provenance(formatter)),

@@ -1,22 +1,21 @@
 """Reads [document] in reporter.toml."""
 
-import base64
 import hashlib
-import io
 import re
 from pathlib import Path
-from xml.etree import ElementTree
 
 import msgspec
 
 from reporter.config import Config, template_folder
 from reporter.errors import InputError
 from reporter.record.document import ACCENT, LOGO_BYTES, Described, Document
+from reporter.render.images import data_uri
 from reporter.signoff.policy import read_roles
 
 
 class DocumentSettings(Described, kw_only=True, forbid_unknown_fields=True):
-    # Both relative to the settings file.
+    # All relative to the settings file.
+    sections: list[str] = []
     logo: str | None = None
     templates: str | None = None
 
@@ -31,12 +30,21 @@ def read_document(config: Config) -> Document:
     )
 
 
+def section_files(config: Config) -> list[str]:
+    return _settings(config).sections
+
+
 def _settings(config: Config) -> DocumentSettings:
     given = config.sections.get("document")
     if isinstance(given, dict):
-        given = {key.replace("-", "_"): value if key == "case" else _as_text(value) for key, value in given.items()}
+        given = {
+            key.replace("-", "_"): value if key in ("case", "sections") else _as_text(value)
+            for key, value in given.items()
+        }
         if isinstance(noun := given.get("case"), str):  # in a language without plurals
             given["case"] = [noun, noun]
+        if isinstance(file := given.get("sections"), str):
+            given["sections"] = [file]
         if isinstance(paper := given.get("paper"), str):
             given["paper"] = paper.capitalize()
         if not re.match(ACCENT, str(given.get("accent", "#000"))):
@@ -67,14 +75,4 @@ def _logo(path: Path) -> str:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read the logo {path}: {error.strerror}. Check the path.") from None
-    from PIL import Image
-
-    try:
-        if path.suffix.lower() == ".svg":
-            ElementTree.fromstring(content)
-            kind = "svg+xml"
-        else:
-            kind = "png" if Image.open(io.BytesIO(content), formats=("PNG", "JPEG")).format == "PNG" else "jpeg"
-    except (OSError, ElementTree.ParseError, Image.DecompressionBombError):
-        raise InputError(f"The logo {path} is not a PNG, JPEG or SVG image. Save it as one of those.") from None
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+    return data_uri(content, path.name, f"The logo {path}")

@@ -30,5 +30,7 @@ def demo_reports(folder: Path, **options: Any) -> Iterator[Report]:
         config = folder / example.name / "reporter.toml"
         if not config.exists():
             config.parent.mkdir(exist_ok=True)
+            if example.method:
+                config.with_name("method.md").write_text(example.method, encoding="utf-8")
             config.write_text(example.settings, encoding="utf-8")
         yield report(run_id, tracking_uri=uri, config=config, out=config.parent, **options)

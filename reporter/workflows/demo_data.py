@@ -15,6 +15,8 @@ class Example:
     settings: str
     # From a random generator to the keywords of `log_predictions`.
     simulate: Callable[[np.random.Generator], dict[str, Any]]
+    # The text of its method.md.
+    method: str = ""
 
 
 def _house_prices(random: np.random.Generator, rows: int = 4000) -> dict[str, Any]:
@@ -93,6 +95,16 @@ limitations = "The data are simulated."
 """
 
 
+_CHURN_METHOD = """# How the costs were set
+
+The customers are simulated, and so are these prices. They are what `reporter.toml` gives as the cost of each mistake.
+
+| Mistake | What is lost | Cost |
+|---|---|---:|
+| A customer leaves without a call | The margin that a call would have kept, on average | €90 |
+| A customer who would stay is called | The agent's time | €10 |
+"""
+
 EXAMPLES = (
     Example(
         "house-prices",
@@ -111,8 +123,10 @@ EXAMPLES = (
         {"model": "logistic regression", "C": 1.0},
         'cost_miss = 90\ncost_false_alarm = 10\ncurrency = "EUR"\n\n'
         + _document("Customer churn model", "Choosing whom to call before they leave.", "customer")
+        + 'sections = ["method.md"]\n'
         + '\n[[gate]]\nmetric = "roc_auc"\nmin = 0.75\n\n[[gate]]\nmetric = "recall"\nmin = 0.5\n',
         _churn,
+        _CHURN_METHOD,
     ),
     Example(
         "ticket-routing",

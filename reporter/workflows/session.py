@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal
@@ -15,6 +16,7 @@ import msgspec
 from reporter.config import load_config
 from reporter.errors import InputError
 from reporter.options import TABLES, Options
+from reporter.record.document import Document
 from reporter.record.sweep import Sweep
 from reporter.result import Report
 from reporter.source import Source, is_in_mlflow, local_source
@@ -106,11 +108,25 @@ class Job(ExitStack):
         from reporter.pipeline import make_record
 
         more: dict[str, Any] = {name: self.table(name) for name in ("history", "actuals")}
+        more["document"] = self._document(sources[-1] if kind == "report" else None)
         if kind == "report" and any(isinstance(source, TrackedSource) for source in sources):
             from reporter.tracking.lineage import with_lineage
 
             sources = with_lineage(self.client(), sources)
         return Report(make_record(kind, sources, self.options, self.config, sweep=sweep, **more), self.config)
+
+    def _document(self, subject: Source | None) -> Document:
+        """With what the author wrote. A comparison has no subject."""
+        from reporter.render.author_files import read_sections
+        from reporter.render.settings import read_document
+
+        document, artifact = read_document(self.config), None
+        if isinstance(subject, TrackedSource):
+            from reporter.tracking.authored import notes, read_image
+
+            document.notes, artifact = notes(subject.target), partial(read_image, self.client(), subject.target)
+        document.sections = read_sections(self.config, artifact, comparing=subject is None)
+        return document
 
 
 def renamed(source: Source, name: str) -> Source:

@@ -24,7 +24,7 @@ from reporter.result import Report
 
 RNG = np.random.default_rng(0)
 X, NOISE = RNG.normal(50, 10, 600), RNG.normal(0, 1, 600)
-LEFT = RNG.random(600) < 0.2
+LEFT = RNG.random(600) < 0.17
 DAY = date(2025, 1, 1)
 
 
