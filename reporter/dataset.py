@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -112,9 +112,6 @@ class Dataset(Protocol):
     def training(self) -> "Dataset | None":
         """The rows that a split column marks as training rows, with the same labels and models."""
 
-    def history(self, before: Mapping[str, float], most: int) -> dict[str, Floats]:
-        """The latest times and actuals, as two rows, of each named series before its time; if it has any."""
-
     def map_reduce(
         self,
         summarise: Callable[[Batch], Summary],
@@ -125,3 +122,9 @@ class Dataset(Protocol):
 
         Both functions may run on other threads or machines. `groups` names the groupings that batches must carry.
         """
+
+
+@runtime_checkable
+class HasHistory(Protocol):
+    def history(self, before: Mapping[str, float], most: int) -> dict[str, Floats]:
+        """The latest times and actuals, as two rows, of each named series before its time; if it has any."""

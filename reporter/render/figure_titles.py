@@ -4,7 +4,7 @@ A title describes what is drawn, and judges nothing. With no variant, a figure k
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -88,18 +88,20 @@ def reliability(bins: Sequence[ReliabilityBin]) -> Title:
     return Title("both" if high and low else "high" if high else "low", counts)
 
 
-def extremes(values: Mapping[str, float | None]) -> Title:
-    """Names the highest and the lowest, unless either is tied."""
+def extremes(values: Mapping[str, float | None], *ends: Literal["lowest", "highest"]) -> Title:
+    """Names what has the lowest or the highest value, unless that is a tie or a value is missing."""
     known = sorted((value, name) for name, value in values.items() if value is not None)
-    if len(known) < max(len(values), 2) or known[1][0] - known[0][0] < 1e-9 or known[-1][0] - known[-2][0] < 1e-9:
+    if len(known) < max(len(values), 2):
         return Title()
-    (least, lowest), (most, highest) = known[0], known[-1]
-    return Title("extremes", {"least": least, "lowest": lowest, "most": most, "highest": highest})
+    leaders = {end: known[:2] if end == "lowest" else known[:-3:-1] for end in ends}
+    if any(abs(first[0] - second[0]) < 1e-9 for first, second in leaders.values()):
+        return Title()
+    return Title("extremes", {end: pair[0][1] for end, pair in leaders.items()})
 
 
 def model_errors(curves: Mapping[str, Curve]) -> Title:
     usual, large = (
-        extremes({name: float(np.interp(share, curve.x, curve.y)) for name, curve in curves.items()}).values
+        extremes({name: float(np.interp(share, curve.x, curve.y)) for name, curve in curves.items()}, "lowest").values
         for share in (0.5, 0.9)
     )
     if not usual or not large:

@@ -100,10 +100,10 @@ class _Plan:
         ]
 
     def names(self, labels: Iterable[str]) -> tuple[list[str], list[Key]]:
-        """What to write beside each line, and a legend too where that is cut short."""
+        """What to write beside each line, and a legend too where that is cut short or the lines are many."""
         whole = list(labels)
         short = [shortened(label, _BESIDE_A_LINE) for label in whole]
-        return short, [] if short == whole else self.keys(whole)
+        return short, [] if short == whole and len(whole) <= 3 else self.keys(whole)
 
     def words(self, *names: str) -> list[str]:
         return [self.formatter(f"figures.{name}") for name in names]
@@ -285,7 +285,7 @@ class _Plan:
                     labels,
                     *self.words("guessing"),
                     legend=legend,
-                    title=titles.extremes({each: _value(models[each].metrics, key) for each in curves}),
+                    title=titles.extremes({each: _value(models[each].metrics, key) for each in curves}, "highest"),
                     said={"others": others},
                     others=others,
                 )
@@ -297,7 +297,9 @@ class _Plan:
         }
         if points:
             legend, others = self.keys(points, as_marker=True), max(0, len(points) - MOST_LINES)
-            title = titles.extremes({name: 1 + sd * sd - 2 * sd * (r or 0) for name, (r, sd) in points.items()})
+            title = titles.extremes(
+                {name: 1 + sd * sd - 2 * sd * (r or 0) for name, (r, sd) in points.items()}, "lowest"
+            )
             yield self.figure(
                 "taylor", drawings.taylor, list(points.values()), legend=legend, title=title, said={"others": others}
             )
@@ -329,11 +331,13 @@ class _Plan:
         elif name == "roc":
             groups = self.record.classes
             title = titles.extremes(
-                {called[each]: _value(groups[each].metrics, "roc_auc") if each in groups else None for each in curves}
+                {called[each]: _value(groups[each].metrics, "roc_auc") if each in groups else None for each in curves},
+                "lowest",
+                "highest",
             )
         else:
             title = titles.extremes(
-                {called[each]: round(float(np.trapezoid(c.y, c.x)), 2) for each, c in curves.items()}
+                {called[each]: round(float(np.trapezoid(c.y, c.x)), 2) for each, c in curves.items()}, "lowest"
             )
         parts = list(curves.values()), guide, marks, labels, *self.words("guessing")
         return self.figure(name, drawings.shares, *parts, legend=legend, title=title, **more)

@@ -34,7 +34,7 @@ class LabelledPlot(Plot):
         """Names a line that is drawn: beside it, or where there is room, with a leader to where it runs alone."""
         own = self._along(x, y)
         # From the right, where the eye leaves a line.
-        anchors = own[np.linspace(len(own) - 1, 0, 14).astype(int)][1:-1]
+        anchors = own[np.linspace(len(own) - 1, 0, 20).astype(int)][1:-1]
         others = np.concatenate([[(-99, -99)], *(each for each in self._taken if not np.array_equal(each, own))])
         others = others[:: 1 + len(others) // 800]
         room = np.linalg.norm(others - anchors[:, None], axis=2).min(axis=1).clip(max=12)
@@ -52,7 +52,7 @@ class LabelledPlot(Plot):
             200 * (near(own, 0) + near(others, 1))
             + 20 * (near(others, 12) > 0)
             + lengths
-            - 3 * room[:, None]
+            + 120 / (room[:, None] + 0.5)
             + 1e6 * ~inside
         )
         anchor, reach = np.unravel_index(cost.argmin(), cost.shape)

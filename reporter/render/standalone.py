@@ -89,7 +89,7 @@ def _axes(axes: Axes, plot: Plot) -> None:
     axes.spines[["top", "left", "right"]].set_visible(False)
     axes.spines["bottom"].set(visible=plot.framed, color=GUIDE)
     if not plot.framed:  # its own labels lie around it
-        axes.xaxis.labelpad = 22
+        axes.xaxis.labelpad = 34
     to_data = plot.data.inverted()
     for mark in plot.marks:
         if isinstance(mark, Text):

@@ -36,7 +36,9 @@ def worst_rows(formatter: MetricFormatter) -> Figure | None:
     styles = {key: "n" if key in numeric else "" for key in texts}
     lengths = {key: 2 + min(max(0.9 * len(heads[key]), *map(len, column)), 30) for key, column in texts.items()}
     total = sum(lengths.values())
-    columns = [Column(heads[key], 100 * lengths[key] / total, styles[key]) for key in texts]
+    # The PDF adds a column's padding to its width.
+    padding = 1.3 if total > _HALF else 2.7
+    columns = [Column(heads[key], 100 * lengths[key] / total - padding, styles[key]) for key in texts]
     columns[0] = columns[0]._replace(width=0)
     rows = [[Cell(column[at], style=styles[key]) for key, column in texts.items()] for at in range(len(worst))]
     what = "answers" if classifies else "errors-in" if formatter.unit else "errors"

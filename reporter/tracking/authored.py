@@ -15,8 +15,8 @@ _LONGEST_NOTE = 5000
 
 def notes(target: Target) -> dict[Literal["run", "version"], str]:
     written: dict[Literal["run", "version"], str | None] = {
-        "version": target.version and target.version.description,
-        "run": target.run and target.run.data.tags.get("mlflow.note.content"),
+        "version": target.version.description if target.version else None,
+        "run": target.run.data.tags.get("mlflow.note.content") if target.run else None,
     }
     return {
         kind: shortened(mask(text).strip(), _LONGEST_NOTE) for kind, text in written.items() if text and text.strip()

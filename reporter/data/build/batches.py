@@ -1,7 +1,7 @@
 """Typed tables as the batches that `metrics` takes."""
 
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,7 +15,7 @@ from reporter.data.forecast.simple import simple_column
 from reporter.data.parse.costs import CostReader
 from reporter.data.schema.scores import PredictionReader
 from reporter.data.slicing.binning import Binner, make_group_coder
-from reporter.dataset import Array, Batch, Floats, Grouping, ModelOutputs, SimpleForecast, Summary
+from reporter.dataset import Array, Batch, Grouping, ModelOutputs, SimpleForecast, Summary
 from reporter.record.data_summary import DataSummary
 
 
@@ -108,25 +108,10 @@ class TableDataset:
     groupings: list[Grouping] = field(default_factory=list)
     binners: dict[str, Binner] = field(default_factory=dict)
     training: "TableDataset | None" = None
-    past: Table | None = None
 
     @property
     def models(self) -> list[ModelOutputs]:
         return [reader.model for reader in self.batcher.readers]
-
-    def history(self, before: Mapping[str, float], most: int) -> dict[str, Floats]:
-        keys = {SERIES, TIME}
-        if self.past is None or not keys <= set(self.past.columns) or not keys <= set(self.table.columns):
-            return {}
-        name, ends = pl.col(SERIES).cast(pl.String), dict(before)
-
-        def latest(*chunks: pl.DataFrame) -> pl.DataFrame:
-            rows = pl.concat(chunks).filter(name.is_in(list(ends))).select(name, pl.col(TIME, ACTUAL).cast(pl.Float64))
-            earlier = pl.col(TIME) < name.replace_strict(ends, return_dtype=pl.Float64)
-            return rows.filter(earlier, pl.col(ACTUAL).is_finite()).sort(TIME).group_by(SERIES).tail(most)
-
-        rows = self.past.map_reduce([SERIES, TIME, ACTUAL], latest, latest)
-        return {part[SERIES][0]: part.select(TIME, ACTUAL).to_numpy().T for part in rows.partition_by(SERIES)}
 
     def map_reduce(
         self,

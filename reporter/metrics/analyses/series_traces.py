@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reporter.dataset import Array, Dataset, Floats
+from reporter.dataset import Array, Dataset, Floats, HasHistory
 from reporter.metrics.catalogue.regression_terms import NumericRows, widest_interval
 from reporter.metrics.core.merge import Top
 from reporter.record.charts import TYPICAL_AMONG, Curve, Trace
@@ -69,7 +69,7 @@ def traces(dataset: Dataset, candidates: Mapping[str, Top]) -> dict[str, Trace]:
         values = dict(zip(("time", "actual", "predicted", "low", "high"), series.values.tolist(), strict=False))
         found[role] = Trace(name=series.name, error=error, cut=series.cut, **values)
     whole = [trace for trace in found.values() if not trace.cut]
-    if whole and dataset.reading.scale_from == "history":
+    if whole and isinstance(dataset, HasHistory):
         history = dataset.history({trace.name: trace.time[0] for trace in whole}, _TIMES)
         for trace in (each for each in whole if each.name in history):
             time, actual = history[trace.name][:, -max(len(trace.time), _LEAST_HISTORY) :].tolist()
