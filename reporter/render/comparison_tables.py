@@ -11,6 +11,7 @@ from reporter.record.evaluation import Comparison
 from reporter.record.measure import Difference
 from reporter.render.group_tables import main_metrics
 from reporter.render.method import differing_thresholds
+from reporter.render.metric_tables import is_redundant
 from reporter.render.model import Cell, Column, TableBlock, bars, label_column, stacked
 
 _OPENING_MODELS = 8
@@ -81,7 +82,7 @@ def _two_models(formatter: MetricFormatter, comparison: Comparison) -> TableBloc
     record, reference = formatter.record, comparison.reference
     other = next(name for name in comparison.ranking if name != reference)
     paired = {key: each for key, each in record.differences.get(other, {}).items() if each.value is not None}
-    restated = TASKS[record.task].displayed.restated
+    restated = {*TASKS[record.task].displayed.restated, *(key for key in paired if is_redundant(formatter, key))}
     paired = {key: each for key, each in paired.items() if key == record.primary or key not in restated}
     max_p = next((each.thresholds["max_p"] for each in record.checks if each.code == "no-real-difference"), None)
     rows = []

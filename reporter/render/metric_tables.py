@@ -98,11 +98,17 @@ def _decisive(formatter: MetricFormatter) -> set[str | None]:
     return {formatter.record.primary, *(gate.metric for gate in formatter.record.gates)}
 
 
+def is_redundant(formatter: MetricFormatter, key: str) -> bool:
+    """A micro average equals accuracy. With two classes, the table of each class says more than any average."""
+    if formatter.info(key).layer != "averages" or key in _decisive(formatter):
+        return False
+    if formatter.record.task == "binary":
+        return bool(formatter.positive) or key != "f1_macro"
+    return key.endswith("_micro")
+
+
 def _shown(formatter: MetricFormatter) -> list[str]:
-    """With two classes, the table of each class says more than averages over them would."""
-    kept = _decisive(formatter) | (set() if formatter.positive else {"f1_macro"})
-    binary = formatter.record.task == "binary"
-    return [key for key in _measured(formatter) if not binary or formatter.info(key).layer != "averages" or key in kept]
+    return [key for key in _measured(formatter) if not is_redundant(formatter, key)]
 
 
 def _measured(formatter: MetricFormatter) -> list[str]:

@@ -1,4 +1,5 @@
 import hashlib
+import io
 import logging
 import os
 import re
@@ -7,9 +8,12 @@ import subprocess
 import sys
 
 import pytest
+from PIL import Image
 
 from reporter.record import encode
+from reporter.record.document import AuthorSection
 from reporter.render import documents
+from reporter.render.images import data_uri
 
 WITHOUT_PANGO = """
 import sys, cffi
@@ -97,8 +101,13 @@ def test_without_pango_the_rest_is_written_and_the_cure_is_named(case, tmp_path)
 @pytest.mark.skipif(not shutil.which("verapdf"), reason="needs veraPDF")
 def test_verapdf_accepts_every_kind_of_document(case, tmp_path):
     names = ("regression", "forecast", "binary", "challenger", "many-models", "long-labels", "other-scripts", "hostile")
+    Image.new("RGBA", (30, 20), "#7a1f5c80").save(image := io.BytesIO(), "PNG")
+    markdown = "# Method\n## Data\n### Rows\n3. *One* `two`\n   - three\n\n|a|b|\n|-|-|\n|1|2|\n\n![Plot](a.png)"
+    authored = AuthorSection(name="a.md", markdown=markdown, images={"a.png": data_uri(image.getvalue(), "a.png", "")})
     for number, name in enumerate(names):
-        (tmp_path / f"{name}.pdf").write_bytes(pdf(case(name), lang=("en", "vi")[number % 2]))
+        record = case(name)
+        record.document.sections = [authored] if name == "regression" else []
+        (tmp_path / f"{name}.pdf").write_bytes(pdf(record, lang=("en", "vi")[number % 2]))
 
     def validated(flavour):
         command = ["verapdf", "--flavour", flavour, "--format", "text", "--verbose", *tmp_path.glob("*.pdf")]
