@@ -37,7 +37,8 @@ ACTUAL_WORDS, PREDICTED_WORDS, PROBABILITY_WORDS = _words("actual"), _words("pre
 CONFIDENCE_WORDS, CODING_WORDS, YARDSTICK_WORDS = _words("confidence"), _words("coding"), _words("yardstick")
 SCORE_WORDS = PROBABILITY_WORDS | CONFIDENCE_WORDS | _set("score scores logit logits")
 PLAIN_SCORE_WORDS = PROBABILITY_WORDS | PREDICTED_WORDS | _set("score scores pos positive model")
-COUNT_WORDS, PERCENT_WORDS = _words("count"), _set("pct percent percentage")
+COUNT_WORDS, OUTLOOK_WORDS, PERCENT_WORDS = _words("count"), _words("outlook"), _set("pct percent percentage")
+CLASS_WORDS = _words("class")
 _FILLER, _ERROR_WORDS, _SPREAD_WORDS, _ASIDE_WORDS = map(_words, ("filler", "error", "spread", "aside"))
 _ALGORITHM_WORDS, _VARIANT_WORDS, _DATE_WORDS, _WITHIN_WORDS = map(_words, ("algorithm", "variant", "date", "within"))
 _MODEL_WORDS = _ALGORITHM_WORDS | _VARIANT_WORDS
@@ -121,8 +122,12 @@ def is_output(name: str) -> bool:
     said = {word for word in words(name) if not word.isdigit()}
     if said & (_ERROR_WORDS | (_ASIDE_WORDS - SCORE_WORDS - {"raw"})):
         return False
-    is_bound = said <= _SPREAD_WORDS | _FILLER | _MODEL_WORDS and not said.isdisjoint({"lower", "upper", "ci", "bound"})
-    return is_bound or bool(said & (PREDICTED_WORDS | PROBABILITY_WORDS)) or squash(name) in SCORE | CONFIDENCE
+    return is_bound(name) or bool(said & (PREDICTED_WORDS | PROBABILITY_WORDS)) or squash(name) in SCORE | CONFIDENCE
+
+
+def is_bound(name: str) -> bool:
+    said = {word for word in words(name) if not word.isdigit()}
+    return said <= _SPREAD_WORDS | _FILLER | _MODEL_WORDS and not said.isdisjoint({"lower", "upper", "ci", "bound"})
 
 
 def is_probability(name: str) -> bool:

@@ -1,27 +1,34 @@
-"""A run whose one table holds several models."""
+"""A run whose table holds several models."""
 
-import mlflow
+import polars as pl
 import pytest
-from runs import mae, regression
+from reviewing import ANA, SIGNOFF, needs_ssh, write_policy
+from runs import regression
 
 import reporter
-
-FRAME = regression()
-WORSE = FRAME["y_pred"] + 5
-
-
-def test_log_report_compares_the_models_of_its_table(training):
-    with mlflow.start_run() as run:
-        report = reporter.log_report({"y": FRAME["y_true"], "ridge": FRAME["y_pred"], "knn": WORSE}, format="json")
-    assert (report.record.kind, list(report.record.models)) == ("comparison", ["ridge", "knn"])
-    assert training.tags(run.info.run_id)["reporter_report"].endswith(report.record.id)
-    assert reporter.load(run.info.run_id).record.models["ridge"].metrics["mae"].value == pytest.approx(mae(FRAME))
+from reporter.errors import ReporterError
+from reporter.workflows.watch_pass import WatchCounts
 
 
-def test_tables_appended_by_log_table_are_not_pooled(training):
-    with mlflow.start_run() as run:
-        for guess in (FRAME["y_pred"], WORSE):
-            mlflow.log_table({"y_true": list(FRAME["y_true"]), "y_pred": list(guess)}, "predictions.json")
-    models = reporter.report(run.info.run_id, format="json").record.models
-    assert list(models) == ["table 1", "table 2"]
-    assert models["table 1"].metrics["mae"].value == pytest.approx(mae(FRAME))
+def two_models():
+    good = regression()
+    poor = good.with_columns(pl.col("y_pred") + 5)
+    return pl.concat([good.with_columns(model=pl.lit("ridge")), poor.with_columns(model=pl.lit("forest"))])
+
+
+def test_the_watcher_compares_them_once(store):
+    run = store.run(files={"predictions.csv": two_models()})
+    options = {"once": True, "tracking_uri": store.uri, "format": "json"}
+    assert reporter.watch(store.experiment, **options) == WatchCounts(reported=1)
+    assert reporter.watch(store.experiment, **options) == WatchCounts()
+    assert len(store.files(run, "reports")) == 1
+    assert "reporter/mae" not in store.client.get_run(run).data.metrics
+
+
+@needs_ssh
+def test_a_comparison_cannot_be_signed(store, tmp_path, keys):
+    run = store.run(files={"predictions.csv": two_models()})
+    where = {"tracking_uri": store.uri, "config": write_policy(tmp_path, keys, SIGNOFF)}
+    reporter.report(run, tracking_uri=store.uri, format="json")
+    with pytest.raises(ReporterError, match="sign-off is for one model"):
+        reporter.sign(run, decision="approve", identity=ANA, role="validator", key=keys[ANA], show=len, **where)

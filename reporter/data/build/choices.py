@@ -29,7 +29,7 @@ def with_working_choices(error: ChoiceError, attempt: Callable[[Choice], object]
     fault = next((each for each in failures if not isinstance(each, ChoiceError)), None)
     if not working:
         # Whatever stops every reading is the thing to mend.
-        return fault or error
+        return fault or next((each for each in failures if isinstance(each, ChoiceError) and not each.choices), error)
     # The reading that failed may be the right one.
     notes = (error.note, f"Another reading fails: {fault}" if fault else "")
     return ChoiceError(error.problem, working, "\n".join(filter(None, notes)))

@@ -10,9 +10,9 @@ from reporter.data.build.batches import TableDataset
 from reporter.data.engine.table import ROW, internal_column
 from reporter.data.parse.costs import CostReader
 from reporter.data.parse.numbers import NumberReader
-from reporter.data.parse.values import format_flag, format_list
+from reporter.data.parse.values import format_list
 from reporter.data.schema.schema import TableSchema, find_column, match_column
-from reporter.errors import InputError
+from reporter.errors import ChoiceError, InputError
 from reporter.options import AMOUNT_COSTS, CLASS_COSTS, COSTS, Options, flag
 from reporter.record.data_summary import DataSummary
 
@@ -62,8 +62,10 @@ def _stated(options: Options, reading: DataSummary) -> tuple[str, ...]:
             f"{flag(foreign[0])} is for amounts, and this task is binary. Give --cost-miss and --cost-false-alarm."
         )
     if of_decisions and reading.positive is None:
-        choices = " or ".join(format_flag("--positive", label) for label in reading.labels)
-        raise InputError(f"{flag(of_decisions[0])} needs to know which class is flagged. Say {choices}.")
+        raise ChoiceError(
+            f"{flag(of_decisions[0])} needs to know which class is flagged.",
+            ({"positive": label} for label in reading.labels),
+        )
     if len(given) == 1:
         (other,) = set(own) - set(given)
         raise InputError(f"{flag(given[0])} needs {flag(other)} too. Give it a number, which may be 0, or a column.")

@@ -23,6 +23,7 @@ from reporter.data.schema.models import (
 )
 from reporter.data.schema.prediction import alternative_predictions, is_about_actuals, is_feature, unmarked_decision
 from reporter.data.schema.probabilities import (
+    bound_in_order,
     class_and_score,
     class_columns,
     is_decision_of,
@@ -123,6 +124,7 @@ def _no_actuals_error(draft: Draft, predictions: Sequence[str]) -> ColumnsNotFou
         )
     sample, last = draft.sample, unnamed_columns(draft, [])[-6:]
     pairs = [(one, other) for one, other in permutations(last, 2) if tracks(sample[one], sample[other])]
+    pairs.sort(key=lambda pair: distance(sample[pair[0]], sample[pair[1]]))
     choices = [{"actual": one, "predicted": other} for one, other in pairs]
     return _not_found_error(
         draft, "actual values or the predictions", choices, "--actual COLUMN and --predicted COLUMN"
@@ -134,7 +136,7 @@ def no_predictions_error(draft: Draft) -> ColumnsNotFoundError:
     choices: list[Choice] = [{"predicted": name} for name in columns]
     if len(columns) > 1:
         choices.insert(0, {"predicted": tuple(name for name in draft.sample.columns if name in columns)})
-    choices += [{"score": name} for name in likely_scores(draft)]
+    choices += [*bound_in_order(draft, score_candidates(draft)), *({"score": name} for name in likely_scores(draft))]
     cure = "--actual COLUMN and --predicted COLUMN, --score COLUMN or --proba LABEL=COLUMN"
     return _not_found_error(draft, "predictions", choices, cure)
 
@@ -200,6 +202,9 @@ def _complete_models(draft: Draft, predictions: list[str], wanted: Wanted, by_la
             first.predicted = unmarked_decision(draft, [first.score])
     elif options.predicted is None and options.score is None and (one := class_and_score(draft, predictions)):
         draft.models = [one]
+    elif options.predicted is None and (bound := bound_in_order(draft, predictions)):
+        problem = f"{format_list(predictions)} in {draft.name} add up to 1, but their names match no class."
+        raise ChoiceError(problem, bound, "That takes them for the classes' probabilities, in order.")
     elif not (predictions or might_have_scores(draft) or len(side_by_side(draft, [])) > 1):
         draft.models = _unmarked_models(draft, wanted)
     elif options.predicted is None and len(models := side_by_side(draft, _every(draft, predictions, wanted))) > 1:
@@ -257,7 +262,9 @@ def _likeliest(draft: Draft, predictions: Sequence[str]) -> list[str]:
     actual = draft.columns.get("actual", "")
     about = names.subject(actual, names.ACTUAL_WORDS) or names.topic(names.words(actual))
     same = [name for name in predictions if about and names.subject(name, names.PREDICTED_WORDS) == about]
-    same = same or [name for name in predictions if about and names.quantity(name) == about]
+    if not same and len(same := [name for name in predictions if about and names.quantity(name) == about]) > 1:
+        # Where several models are named for it, so are those whose names are unknown.
+        same = [name for name in predictions if set(about) <= set(names.quantity(name))]
     return draft.drop_copies(same or list(filter(_is_plain, predictions)) or predictions)
 
 
@@ -281,10 +288,13 @@ def _actuals_error(draft: Draft, actuals: Sequence[str], predictions: Sequence[s
 
 
 def _models_error(draft: Draft, sure: list[ModelDraft], doubtful: list[ModelDraft], wanted: Wanted) -> ChoiceError:
-    """Offers the sure models together, then with the doubtful ones, then each alone."""
+    """Offers the models together, with and without the doubtful ones, and each alone."""
     by_column = {str(model.predicted or model.score): model for model in doubtful}
     doubtful = [by_column[name] for name in _by_distance(draft, list(by_column))]
     together = [] if wanted == "one" else [each for each in (sure, sure + doubtful) if len(each) > 1]
+    if set(by_column) <= set(followers(draft)):
+        # A comparison that lacks the best model misleads more than one with a feature in it.
+        together.reverse()
     alone = [[model] for model in sure + doubtful]
     readings = together + alone if len(sure) > 1 or wanted == "all" else alone + together
     problem = f"{draft.name} holds several models. Gates, and a comparison with other tables, take one of them."

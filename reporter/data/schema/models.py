@@ -74,6 +74,8 @@ def is_sure_model(draft: Draft, model: ModelDraft) -> bool:
     if "actual" not in draft.columns or not model.predicted:
         return True
     actual, values = draft.sample[draft.columns["actual"]], draft.sample[model.predicted]
+    if names.is_algorithm(model.predicted) and not names.quantity(model.predicted):
+        return True
     return is_about_actuals(draft, model.predicted) and (is_alike(actual, values) or follows(actual, values))
 
 

@@ -7,6 +7,7 @@ from reporter.data.schema.draft import Draft
 from reporter.data.schema.heuristics import (
     follows,
     has_two_classes,
+    is_alike,
     is_confidence,
     labels_of,
     lies_between,
@@ -39,7 +40,8 @@ def is_about_actuals(draft: Draft, predicted: str) -> bool:
         return True
     actual, values = draft.sample[draft.columns["actual"]], draft.sample[predicted]
     is_named = set(names.quantity(predicted)) <= set(names.words(actual.name)) or names.is_algorithm(predicted)
-    return is_named or follows(actual, values)
+    is_poor_model = names.OUTLOOK_WORDS.isdisjoint(names.words(predicted)) and is_alike(actual, values)
+    return is_named or is_poor_model or follows(actual, values)
 
 
 def alternative_predictions(draft: Draft, predicted: str, marked: Sequence[str]) -> list[str]:
@@ -92,6 +94,12 @@ def unmarked_decision(draft: Draft, scores: Sequence[str]) -> str | None:
         return None
     actual, score = sample[draft.columns["actual"]], sample[scores[0]]
     is_binary = has_two_classes(actual)
+    is_decided = draft.options.threshold is None and all(
+        labels_of(each).is_in(["0", "1"]).all() for each in (actual, score)
+    )
+    if is_decided and not (draft.chosen("score") or names.is_probability(score.name)):
+        # As probabilities, a score's zeros and ones would be judged over-confident.
+        return score.name
     named = draft.named_like(_LABELS)
     named = [
         name

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from reporter.data import column_names as names
-from reporter.data.parse.labels import Classes, label_key
+from reporter.data.parse.labels import Classes, label_key, natural_key
 from reporter.data.parse.numbers import loose_numbers, numeric_share
 from reporter.data.parse.values import Place, as_key, format_list, unwrap_values
 from reporter.data.schema.draft import Draft, ModelDraft
@@ -20,7 +20,7 @@ from reporter.data.schema.heuristics import (
     misplaced,
     separates,
 )
-from reporter.errors import ChoiceError
+from reporter.errors import Choice, ChoiceError
 
 _WORD = rf"(?:{'|'.join(sorted(names.PROBABILITY_WORDS, key=len, reverse=True))}|scores?|confidence|conf|pred|p)"
 _GAP = r"[-_ .:(\[=]"
@@ -65,6 +65,15 @@ def class_columns(draft: Draft) -> set[str]:
         return set()
     families = _families(draft, Classes.of(as_key(actual).drop_nulls().unique().sort()))
     return {name for family in families for name in family.values()}
+
+
+def bound_in_order(draft: Draft, columns: list[str]) -> list[Choice]:
+    """For a refusal to offer: prob_cat, prob_dog and prob_fox as the probabilities of the classes 0, 1 and 2."""
+    actual = draft.sample[draft.columns["actual"]] if "actual" in draft.columns else None
+    if actual is None or len(columns) < 2 or actual.dtype.is_nested() or actual.drop_nulls().n_unique() != len(columns):
+        return []
+    proba = dict(zip(sorted(as_key(actual).drop_nulls().unique(), key=natural_key), columns, strict=False))
+    return [{"proba": proba}] if _sum_to_one(draft, proba) else []
 
 
 def named_scores(draft: Draft) -> dict[tuple[str, ...], list[str]]:
@@ -250,6 +259,13 @@ def _families(draft: Draft, classes: Classes) -> list[dict[str, str]]:
     for name in draft.free():
         for start, label, end in _readings(name):
             by_form[start.casefold(), end.casefold()][label] = name
+    # As in negative_sentiment_proba. Features are called so too, and do not add up.
+    worded: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for name in filter(names.is_probability, draft.free()):
+        for gap in re.finditer(_GAP, name):
+            if classes.code(label := name[: gap.start()]) is not None:
+                worded["", name[gap.start() :].casefold()][label] = name
+    by_form = {form: each for form, each in worded.items() if len(each) > 1 and _sum_to_one(draft, each)} | by_form
     found = []
     for form, family in by_form.items():
         known = {label: name for label, name in family.items() if classes.code(label) is not None}

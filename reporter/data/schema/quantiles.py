@@ -34,8 +34,10 @@ def chosen_quantiles(draft: Draft) -> dict[float, str]:
 
 
 def median_column(draft: Draft) -> list[str]:
-    """The median, which serves as the prediction where a table has only quantiles."""
+    """The median, which serves as the prediction where a table has only quantiles or bounds."""
     quantiles = _quantile_sets(draft.free()).get("", {})
+    if not quantiles and sum(map(names.is_bound, draft.free())) > 1:
+        return draft.named_like(("mean", "median"))[:1]
     return [quantiles[0.5]] if 0.5 in quantiles and _surround(draft, quantiles, quantiles[0.5]) else []
 
 

@@ -245,6 +245,11 @@ class ScoreInterpreter:
                 [{"score": column}],
                 "If it is a confidence, name the predicted class with --predicted COLUMN.",
             )
+        if labelling.positive is None and reader.predicted and model.probabilities:
+            # Where the predicted class is a cut through the score, that shows whose probability it is.
+            first, second = self._scores_by_decision(reader)
+            if min(len(first), len(second)) >= 10 and (first.max() <= second.min() or second.max() <= first.min()):
+                return replace(reader, inverted=bool(first.mean() > second.mean()))
         if labelling.positive is None:
             likeliest = labelling.names if self._is_reversed(reader) else labelling.names[::-1]
             raise ChoiceError(

@@ -6,7 +6,7 @@ from itertools import combinations
 import polars as pl
 
 from reporter.data import column_names as names
-from reporter.data.engine.table import distinct_names
+from reporter.data.engine.table import ROW, distinct_names
 from reporter.data.parse.numbers import loose_numbers, numeric_share
 from reporter.data.schema.draft import Draft
 from reporter.errors import ChoiceError
@@ -41,7 +41,7 @@ def detect_series(draft: Draft) -> None:
 
 
 def refuse_unnamed_series(draft: Draft) -> None:
-    """A forecast without times is one series, unless a column divides it into stretches or into equal groups."""
+    """A forecast without times is one series, unless a column divides it into stretches or its groups take turns."""
     if draft.options.series is not None or not draft.columns.keys().isdisjoint(("series", "time")):
         return
     sample, found = draft.sample, []
@@ -50,7 +50,10 @@ def refuse_unnamed_series(draft: Draft) -> None:
         is_label = names.is_identifier(name) or numeric_share(sample[name]) <= 0.5
         in_stretches = sample[name].rle().len() == len(sizes)
         is_even = sizes.min() >= 0.7 * sizes.max() if is_label else sizes.min() == sizes.max()
-        if sizes.min() >= 3 and (is_even or (is_label and in_stretches)):
+        # A feature's values come at random, and a key's at regular distances.
+        gaps = sample.select(pl.int_range(pl.len()).alias(ROW), name).select(pl.col(ROW).diff().over(name)).to_series()
+        is_regular = gaps.drop_nulls().unique_counts().sort().tail(2).sum() >= 0.9 * gaps.count()
+        if sizes.min() >= 3 and ((is_even and is_regular) or (is_label and in_stretches)):
             found.append(name)
     if found:
         together = [tuple(found)] if sample.select(found).n_unique() > sample[found[0]].n_unique() else []

@@ -1,5 +1,6 @@
 """Several models in one long table: under a column that names them, or one table appended to another."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,15 +20,17 @@ from reporter.data.parse.values import as_key, format_list
 from reporter.data.schema.assignment import marked_predictions
 from reporter.data.schema.draft import Draft, start_draft
 from reporter.data.schema.schema import find_column, match_column
-from reporter.data.schema.target import actual_candidates
+from reporter.data.schema.target import actual_candidates, possible_actuals
 from reporter.errors import ChoiceError, InputError, suggest
 from reporter.options import Options
 from reporter.source import Source
 
+log = logging.getLogger(__name__)
+
 _MODEL = internal_column("model")
 # Rows that are matched between models to see whether they are the same.
 _MATCHED_ROWS = 50_000
-# log_table writes JSON, so an appended table is never huge.
+# Other files than log_table's JSON, which is in memory anyway, are not read once more beyond this.
 _LONGEST_APPENDED = 2_000_000
 
 
@@ -108,7 +111,7 @@ def _find_stack(opened: OpenedTable, options: Options) -> Stack | None:
         draft = start_draft(opened, Options(**given), own_actuals=not options.actuals)
     except InputError:
         return None  # inference will say what is wrong
-    actual = _actual(draft)
+    actual = _actual(draft, options)
     identity = [*actual, *_repeated_id(draft, actual)]
     for column in _candidates(draft, [*identity, *(options.slice or ())], any_name=bool(actual)):
         if _names_models(opened, column, identity):
@@ -116,9 +119,11 @@ def _find_stack(opened: OpenedTable, options: Options) -> Stack | None:
     return _appended(draft, actual[0]) if actual else None
 
 
-def _actual(draft: Draft) -> list[str]:
+def _actual(draft: Draft, options: Options) -> list[str]:
     chosen = draft.columns.get("actual")
-    found = [chosen] if chosen else actual_candidates(draft, marked_predictions(draft))[:1]
+    named = (match_column(name, draft.sample.columns) for name in options.predicted or ())
+    predictions = distinct_names(named) or marked_predictions(draft)
+    found = [chosen] if chosen else (actual_candidates(draft, predictions) or possible_actuals(draft, predictions))[:1]
     return [name for name in found if not draft.sample[name].dtype.is_nested()]
 
 
@@ -225,15 +230,22 @@ def _model_codes(chunk: pl.DataFrame, column: str, models: list[str]) -> pl.Data
 
 
 def _appended(draft: Draft, actual: str) -> Stack | None:
-    """The same irregular actuals again and again, in the same order, under the same keys and other predictions."""
+    """The same irregular actuals again and again, in the same order, under the same keys."""
     table, sample = draft.opened.table, draft.sample
-    if not isinstance(table, LocalTable) or table.height > _LONGEST_APPENDED:
+    is_json = table.name.lower().endswith(".json")
+    if not isinstance(table, LocalTable) or (table.height > _LONGEST_APPENDED and not is_json):
         return None
     values = table.collect([actual])[actual]
     counts = (count for count in range(limits.MODELS, 1, -1) if not table.height % count)
     count = next((count for count in counts if _repeats(values, table.height // count)), None)
     if count is None or not _is_irregular(values.head(rows := table.height // count)):
         return None
+    numbered = replace(draft.opened, table=table.derive([ROW], [_MODEL], partial(_table_numbers, rows=rows)))
+    if is_json and all(
+        _repeats(each, rows) for each in table.collect([name for name in sample.columns if name != ROW])
+    ):
+        log.warning("%s holds the same table %d times. Its rows are counted once.", table.name, count)
+        return Stack(numbered, ["table 1"], None)
     keys = draft.named_like(names.SERIES + names.SPLIT + names.FOLD + names.CUTOFF + names.TIME[:2])
     keys = distinct_names([*keys, *draft.columns.values()])
     outputs = list(filter(names.is_output, sample.columns))
@@ -249,8 +261,7 @@ def _appended(draft: Draft, actual: str) -> Stack | None:
             and sample[name].count() == len(numbers)
         ):
             raise _same_rows_error(draft.opened, name)
-    numbered = table.derive([ROW], [_MODEL], partial(_table_numbers, rows=rows))
-    return Stack(replace(draft.opened, table=numbered), [f"table {at + 1}" for at in range(count)], None)
+    return Stack(numbered, [f"table {at + 1}" for at in range(count)], None)
 
 
 def _repeats(values: pl.Series, rows: int) -> bool:

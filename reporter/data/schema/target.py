@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from reporter.data import column_names as names
 from reporter.data.schema.draft import Draft
-from reporter.data.schema.heuristics import distance, is_alike, lies_between, separates, tracks
+from reporter.data.schema.heuristics import distance, has_two_classes, is_alike, lies_between, separates, tracks
 from reporter.data.schema.probabilities import score_candidates
 
 # As in is_fraud, beside fraud_probability.
@@ -35,10 +35,14 @@ def actual_candidates(draft: Draft, predictions: Sequence[str]) -> list[str]:
     return draft.drop_copies([*plain, *paired] or list(marked))
 
 
+def possible_actuals(draft: Draft, predictions: Sequence[str]) -> list[str]:
+    return list(filter(_followed_by(draft, predictions), draft.named_like(names.POSSIBLE_ACTUAL)))
+
+
 def with_alternatives(draft: Draft, actuals: list[str], predictions: Sequence[str]) -> list[str]:
     """The actuals, and other columns that the model follows: one with a target's name may be a feature."""
     if not actuals:
-        return list(filter(_followed_by(draft, predictions), draft.named_like(names.POSSIBLE_ACTUAL)))
+        return possible_actuals(draft, predictions)
     if len(actuals) > 1:
         return actuals
     actual, is_followed = actuals[0], _followed_by(draft, predictions)
@@ -85,7 +89,8 @@ def _followed_by(draft: Draft, predictions: Sequence[str]) -> Callable[[str], bo
 
 def unnamed_columns(draft: Draft, besides: Sequence[str]) -> list[str]:
     """Columns to try by their values. Targets and predictions are mostly among the first or the last."""
-    free = [name for name in draft.free() if name not in besides and not names.is_about_results(name)]
+    free = [name for name in draft.free() if not (name in besides or names.is_about_results(name))]
+    free = [name for name in free if not names.is_bound(name)]
     return list(dict.fromkeys(free[:10] + free[-40:]))
 
 
@@ -93,9 +98,13 @@ def likely_actuals(draft: Draft, predictions: Sequence[str]) -> list[str]:
     """For a refusal to offer: the columns that the model follows, else those that are like its predictions."""
     sample, unnamed = draft.sample, unnamed_columns(draft, predictions)
     unnamed = [name for name in unnamed if {"lower", "upper"}.isdisjoint(names.words(name))]
+    unnamed = [name for name in unnamed if len(names.words(name)) > 1 or not names.is_within_time(name)]
     found = list(filter(_followed_by(draft, predictions), unnamed))
     if not predictions:
         return found[::-1]
     guess = sample[predictions[0]]
     found = found or [name for name in unnamed if is_alike(sample[name], guess)]
-    return sorted(found, key=lambda name: distance(sample[name], guess))[:4]
+    found.sort(key=lambda name: distance(sample[name], guess))
+    if has_two_classes(guess):
+        found.sort(key=lambda name: not has_two_classes(sample[name]))
+    return found[:4]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from reporter.data.column_names import COUNT_WORDS, words
+from reporter.data.column_names import CLASS_WORDS, COUNT_WORDS, words
 from reporter.data.parse.numbers import loose_numbers, numeric_share
 from reporter.data.parse.values import Place, as_key, tidy, unwrap_values
 from reporter.data.schema.draft import Draft
@@ -60,7 +60,7 @@ def _is_classification(draft: Draft, holder: Draft) -> bool:
         return set(classes) in ({0, 1}, {-1, 1}) or (
             0 < len(classes) <= 2 and is_fraction and set(classes) <= {0, 1, 2}
         )
-    return _integers_are_classes(real, guess, draft, paired=holder is draft)
+    return _integers_are_classes(real, guess, draft, holder)
 
 
 def treat_fractions_as_scores(draft: Draft, actual_classes: int) -> None:
@@ -102,8 +102,8 @@ def _are_integers(values: Floats) -> bool:
     return not np.any(values[np.isfinite(values)] % 1)
 
 
-def _integers_are_classes(real: Floats, guess: Floats, draft: Draft, *, paired: bool) -> bool:
-    every = np.concatenate([real, guess])
+def _integers_are_classes(real: Floats, guess: Floats, draft: Draft, holder: Draft) -> bool:
+    every, paired = np.concatenate([real, guess]), holder is draft
     labels = np.unique(every[np.isfinite(every)])
     if not len(labels):
         return False
@@ -113,8 +113,8 @@ def _integers_are_classes(real: Floats, guess: Floats, draft: Draft, *, paired: 
     if any(map(_is_about_classes, score_candidates(draft))):
         return True
     if len(labels) <= _FEW:
-        said = {word for name in (draft.columns.get("actual"), draft.models[0].predicted) for word in words(name or "")}
-        if len(labels) <= 2 or not said.isdisjoint(("class", "label")):
+        said = {word for name in (holder.columns["actual"], draft.models[0].predicted) for word in words(name or "")}
+        if len(labels) <= 2 or not said.isdisjoint(CLASS_WORDS):
             return True
         if said & COUNT_WORDS or (len(labels) > 3 and paired and _may_be_counts(real, guess)):
             raise _task_error(draft, len(labels), ("regression", "multiclass"))
@@ -125,7 +125,7 @@ def _integers_are_classes(real: Floats, guess: Floats, draft: Draft, *, paired: 
         return True
     if (hits < 0.5 and nearness < 0.5) or (not are_codes and hits < 0.5) or len(labels) > 0.9 * len(real):
         return False
-    raise _task_error(draft, len(labels), ("regression", "multiclass")[:: 1 if nearness < 0.5 else -1])
+    raise _task_error(draft, len(labels), ("regression", "multiclass")[:: 1 if nearness < 0.5 or hits < 0.1 else -1])
 
 
 def _task_error(draft: Draft, count: int, tasks: Sequence[str]) -> ChoiceError:
@@ -137,21 +137,12 @@ def _task_error(draft: Draft, count: int, tasks: Sequence[str]) -> ChoiceError:
 
 
 def _may_be_counts(real: Floats, guess: Floats) -> bool:
-    """Whether misses are clearly nearer than chance or, with too few hits to tell, the values thin out as counts do."""
-    known = np.isfinite(real) & np.isfinite(guess)
-    real, guess = real[known], guess[known]
-    errors, chance = np.abs(real - guess), np.abs(real - np.random.default_rng(0).permutation(guess))
-    errors, chance = errors[errors > 0], chance[chance > 0]
-    # Classes counted from 0 in one column and from 1 in the other are refused as such.
-    is_shifted = any(np.array_equal(np.unique(real) + shift, np.unique(guess)) for shift in (1, -1))
-    if len(errors) < 5 or not len(chance) or is_shifted:
-        return False
-    if errors.mean() < min(0.85 * chance.mean(), chance.mean() - 2.5 * chance.std() / np.sqrt(len(errors))):
-        return True
-    counts = np.unique(real, return_counts=True)[1]
-    tail = counts[counts.argmax() :]
+    """Counts start at 0 and thin out, unlike ratings and digits. Their misses are near, or their hits few."""
+    values, counts = np.unique(real[np.isfinite(real)], return_counts=True)
+    tail = counts[counts.argmax() :] if len(counts) else counts
     thins_out = len(tail) > 2 and tail[-1] < tail[0] / 3 and (np.diff(tail) <= np.sqrt(tail[:-1])).all()
-    return bool(thins_out and len(errors) > 0.6 * len(chance))
+    hits, nearness = _behaviour(real, guess)
+    return bool(thins_out and values[0] == 0 and counts.sum() >= 20 and (nearness < 0.85 or hits < 0.4))
 
 
 def _is_about_classes(column: str) -> bool:

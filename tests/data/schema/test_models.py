@@ -208,3 +208,43 @@ def test_one_probability_serves_each_of_its_thresholds(read):
 def test_what_divides_repeated_rows_is_asked_about(refusal):
     assert "--model-column seed\n" in refusal(stacked("seed", (1, 2)))
     assert "several outputs" in refusal({"target": PETS[THREE], "y_true": REAL, "y_pred": GOOD})
+
+
+def test_a_model_named_for_an_algorithm_counts_however_poor():
+    table = {"actual": REAL, "rf_pred": GOOD, "pred_Regresión Lineal": POOR, "ARIMA_Pred": NOISE}
+    assert errors(reporter.evaluate(table))["ARIMA_Pred"] == mae(NOISE)
+
+
+def test_models_of_unknown_names_are_not_left_behind(read, refusal):
+    table = {"true_kg": REAL, "pred_kg_rf": POOR, "pred_kg_lr": POOR + 1, "pred_kg_ours": GOOD, "pred_cm_rf": NOISE}
+    assert read(table).reading.columns["predicted"] == ["pred_kg_rf", "pred_kg_lr", "pred_kg_ours"]
+    offer = "Choose one:\n  --predicted rf --predicted lr --predicted ours\n"
+    assert offer in refusal({"y": REAL, "rf": POOR, "lr": POOR + 1, "ours": GOOD})
+
+
+@pytest.mark.parametrize(("column", "options"), [("y_pred", {}), ("ours", {"predicted": "ours"})])
+def test_stacked_models_are_found_under_any_name_of_the_actuals(column, options):
+    table = stacked("model", "AB").rename({"y_true": "sales", "y_pred": column})
+    assert errors(reporter.evaluate(table, **options)) == {"A": mae(GOOD), "B": mae(POOR)}
+
+
+def test_a_table_logged_twice_counts_once(read, write, caplog):
+    once = pl.DataFrame({"y": REAL, "y_pred": GOOD, "age": NOISE})
+    assert read(write(pl.concat([once, once]).write_json(), "t.json")).predicted == GOOD.tolist()
+    assert "counted once" in caplog.text
+    others = pl.concat([once, once]).with_columns(age=np.arange(2 * N))
+    assert read(write(others.write_json(), "u.json")).reading.rows == 2 * N
+
+
+def test_probabilities_named_for_the_target_too(read):
+    table = {f"{pet}_animal_pred_proba": each for pet, each in zip(PETS, SHARES.T, strict=True)}
+    assert read({"real_animal": PETS[THREE], **table}).proba == SHARES.T.tolist()
+
+
+@pytest.mark.parametrize("form", ["prediction_{}", "prob_{}"])
+@pytest.mark.parametrize(("actual", "shares"), [(THREE, SHARES.T), (Y, [1 - P, P])])
+def test_named_probabilities_beside_numbered_classes_are_no_models(refusal, form, actual, shares):
+    table = dict(zip(map(form.format, PETS), shares, strict=False))
+    offer = " ".join(f"--proba {at}={name}" for at, name in enumerate(table))
+    said = refusal({"target": actual, **table})
+    assert offer in said or "--score prob_dog\n" in said

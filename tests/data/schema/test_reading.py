@@ -145,3 +145,67 @@ def test_single_precision_is_decided_as_its_text_is(read, write, threshold, labe
 def test_a_label_cannot_be_given_two_columns():
     with pytest.raises(InputError, match="two columns"):
         Options.of({"proba": ["a=x", "a=y"]})
+
+
+@pytest.mark.parametrize("actual", ["Sales", "cnt", "target_value", "vendas"])
+def test_a_usual_target_is_the_actual_only_if_the_model_follows_it(read, refusal, actual):
+    assert read({actual: REAL, "forecast": GUESS}).actual == REAL.tolist()
+    assert "actual values" in refusal({actual: REAL[::-1], "forecast": GUESS})
+    assert read({actual: GUESS.round(), "y": REAL, "forecast": GUESS}).actual == REAL.tolist()
+
+
+def test_the_median_between_bounds_is_the_prediction(read, refusal):
+    bounds = {"lower": GUESS - 4, "upper": GUESS + 4}
+    assert read({"y": REAL, "median": GUESS, **bounds}).predicted == GUESS.tolist()
+    assert "--predicted median\n" in refusal({"y": REAL, "median": GUESS})
+    assert "--predicted lower" not in refusal({"rides": REAL, "ours": GUESS, **bounds})
+
+
+def test_a_poor_model_needs_no_flag(read, refusal):
+    assert read({"actual": REAL, "predicted_demand": GUESS[::-1]}).predicted == GUESS[::-1].tolist()
+    assert "may predict something else" in refusal({"actual": REAL, "temp_forecast": GUESS[::-1]})
+
+
+def test_a_score_of_zeros_and_ones_is_a_decision(read):
+    decisions = (P > 0.5) * 1.0
+    rows = read({"label_value": Y, "score": decisions})
+    assert (rows.predicted, rows.score) == (decisions.tolist(), None)
+    assert read({"y": Y, "score": decisions}, score="score").score == decisions.tolist()
+
+
+@pytest.mark.parametrize("score", [P, 1 - P])
+def test_the_predicted_class_shows_whose_probability_it_is(read, score):
+    pets = np.array(["cat", "dog"])
+    rows = read({"actual": pets[Y], "predicted": pets[(P > 0.4) * 1], "probability": score})
+    assert (rows.reading.labels, rows.reading.positive, rows.score) == (["cat", "dog"], None, pytest.approx(P))
+
+
+def test_a_two_class_actual_is_offered_first_to_a_two_class_model(refusal):
+    decisions = (P > 0.5) * 1
+    table = {"deposit": np.where(P < 0.05, 2, decisions), "cancelled": Y, "y_pred": decisions}
+    assert "Choose one:\n  --actual cancelled\n" in refusal(table)
+
+
+def test_ratings_and_classes_with_like_neighbours_stay_classes(read):
+    stars = RANDOM.choice([1, 2, 3, 4, 5], 600, p=[0.1, 0.4, 0.3, 0.15, 0.05])
+    for actual in (stars, RANDOM.integers(0, 10, 600)):
+        guess = (actual + RANDOM.choice([-1, 0, 0, 1], 600)).clip(actual.min(), actual.max())
+        assert read({"y_true": actual, "y_pred": guess}).reading.task == "multiclass"
+
+
+def test_joined_actuals_that_are_named_as_a_count(refusal):
+    truth = {"id": range(N), "actual_claims": np.arange(N) % 3}
+    assert "--task regression" in refusal({"id": range(N), "y_pred": np.arange(N) // 2 % 3}, actuals=truth)
+
+
+def test_a_choice_that_leads_nowhere_is_not_offered(refusal):
+    assert "recognised as the predictions" in refusal({"actual_price": REAL, "actual_return": P})
+
+
+def test_a_feature_does_not_divide_an_undated_series(read):
+    table = {"promotion": RANDOM.permutation(["yes", "no"] * 60), "y": REAL, "yhat": GUESS}
+    assert read(table, task="forecast").reading.series is None
+
+
+def test_levels_of_a_count_are_classes(read):
+    assert read({"demand_level": [0, 1, 2, 0], "demand_level_pred": [0, 1, 1, 0]}).reading.task == "multiclass"
