@@ -9,12 +9,13 @@ from mlflow.entities import Run
 
 from reporter.record.tracked import History, TrainingCurve
 from reporter.tracking.curve_names import CurveKeys, Latest, find_curves
-from reporter.tracking.mlflow_internals import sampled_history
+from reporter.tracking.mlflow_internals import sampled_history, worker_threads
 
 # The most that an MLflow server samples.
 MOST_READ = 2500
 MOST_POINTS = 200
 _FEWEST_POINTS = 3
+_LONG = 100_000
 _BEST_METRICS = ("best_iteration", "best_epoch", "best_step", "restored_epoch")
 _BEST_PARAMETERS = (
     "restore_best_weights",
@@ -33,7 +34,13 @@ class _Points(NamedTuple):
 def read_curves(client: MlflowClient, run: Run, *, several_models: bool) -> list[TrainingCurve]:
     latest = {each.key: Latest(each.step, each.value) for each in run.data.to_proto().metrics}
     keeps_best = several_models or _keeps_best(run)
-    curves = (_curve(client, run, keys, latest, keeps_best) for keys in find_curves(latest))
+    found = find_curves(latest)
+    # The store must sort a long history to thin it, so the second curve of a long run is not worth the wait.
+    found[1:] = [keys for keys in found[1:] if latest[keys.validation or keys.training or ""].step < _LONG]
+    wanted = [key for keys in found for key in (keys.training, keys.validation) if key]
+    with worker_threads(4) as pool:
+        read = dict(zip(wanted, pool.map(lambda key: _read(client, run, key, latest[key].step), wanted), strict=True))
+    curves = (_curve(run, keys, read, keeps_best) for keys in found)
     return [curve for curve in curves if curve.training or curve.validation]
 
 
@@ -44,12 +51,10 @@ def _keeps_best(run: Run) -> bool:
     )
 
 
-def _curve(
-    client: MlflowClient, run: Run, keys: CurveKeys, latest: dict[str, Latest], keeps_best: bool
-) -> TrainingCurve:
+def _curve(run: Run, keys: CurveKeys, read: dict[str, _Points | None], keeps_best: bool) -> TrainingCurve:
     curve = TrainingCurve(metric=keys.metric, direction=keys.direction, keeps_best=keeps_best)
     for part, key in (("training", keys.training), ("validation", keys.validation)):
-        if key is None or (points := _read(client, run, key, latest[key].step)) is None:
+        if key is None or (points := read[key]) is None:
             continue
         steps, values = points
         # After early stopping, the autologgers log the best step's values once more, as if at a further step.
@@ -59,9 +64,11 @@ def _curve(
         ):
             curve.best_step = int(steps[earlier[0]]) if earlier.size else None
             steps, values = steps[:-1], values[:-1]
-        setattr(curve, part, History(key=key, steps=_averaged(steps), values=_averaged(values)))
+        setattr(
+            curve, part, History(key=key, steps=[*_averaged(steps)[:-1], float(steps[-1])], values=_averaged(values))
+        )
         if part == "validation":
-            curve.direction = keys.direction if _is_number(latest[key].value) else None
+            curve.direction = keys.direction if _is_number(run.data.metrics[key]) else None
             curve.best = float(values.max() if keys.direction == "higher" else values.min())
     return curve
 

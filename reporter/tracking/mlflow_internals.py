@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from mlflow import environment_variables
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.store.artifact.mlflow_artifacts_repo import MlflowArtifactsRepository
+from mlflow.utils.autologging_utils import disable_autologging
 from mlflow.utils.credentials import get_default_host_creds
 from mlflow.utils.file_utils import local_file_uri_to_path
 from mlflow.utils.name_utils import _GENERATOR_NOUNS, _GENERATOR_PREDICATES
@@ -64,6 +65,11 @@ def sampled_history(client: Any, run_id: str, key: str, most: int) -> list[tuple
     thinned = getattr(client._tracking_client.store, "get_metric_history_bulk_interval", None)
     history = thinned([run_id], key, most, None, None) if thinned else client.get_metric_history(run_id, key)
     return [(each.step, each.timestamp, each.value) for each in history]
+
+
+def without_autologging() -> AbstractContextManager[None]:
+    """MLflow would log each table that a model predicts as a dataset of the run. The public switch forgets settings."""
+    return disable_autologging()
 
 
 def is_made_up(run_name: str) -> bool:

@@ -14,6 +14,7 @@ from reporter.tracking.errors import UnreachableError, explained, reason
 from reporter.tracking.fetch import mlflow_2_models
 from reporter.tracking.logged_datasets import logged_datasets
 from reporter.tracking.logged_importances import logged_importances
+from reporter.tracking.mlflow_internals import without_autologging
 from reporter.tracking.model_description import describe_model
 from reporter.tracking.source import TrackedSource
 from reporter.tracking.uris import model_outputs
@@ -48,8 +49,11 @@ def tracked_facts(client: MlflowClient, source: TrackedSource, *, is_champion: b
 
 
 def _shuffled(source: TrackedSource) -> Any:
+    if source.shuffle is None:
+        return None
     try:
-        return source.shuffle() if source.shuffle else None
+        with without_autologging():
+            return source.shuffle()
     except Exception as error:  # the model's own code can raise anything
         log.warning("The report goes without permutation importance. %s", mask_cells(reason(error)))
         return None

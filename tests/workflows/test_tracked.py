@@ -6,6 +6,7 @@ import mlflow
 import numpy as np
 import pytest
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric
+from reviewing import ANA, BEN, SIGNOFF, needs_ssh, write_policy
 from runs import regression
 from sklearn.linear_model import LinearRegression
 
@@ -92,13 +93,14 @@ def test_several_trainings_in_one_run_give_no_curve(store):
     assert not store.report(run, no_log=True).record.provenance.origins[0].curves
 
 
-@pytest.mark.parametrize("where", ["store", "server"])
+@pytest.mark.parametrize("where", ["store", pytest.param("server", marks=pytest.mark.slow)])
 def test_a_long_history_is_thinned(request, where):
     store = request.getfixturevalue(where)
     log_curves(store, run := store.run(regression()), val_loss=np.interp(np.linspace(0, 59, 3000), STEPS, TURNING))
     report = store.report(run, no_log=True)
     history = report.record.provenance.origins[0].curves[0].validation
     assert (len(history.values), codes(report)) == (MOST_POINTS, {"trained-too-long"})
+    assert history.steps[-1] == 2999
     assert history.values[-1] == pytest.approx(TURNING[-1], rel=0.01)
 
 
@@ -184,3 +186,33 @@ def test_a_model_at_hand_gives_its_permutation_importance(training, tmp_path):
     assert "3,300 predictions" in page(report, tmp_path)
     scored = training.report(run.info.run_id, predict_on=x.assign(target=y), no_log=True)
     assert scored.record.provenance.origins[0].importances == origin.importances
+
+
+def test_shuffled_rows_are_not_autologged(training):
+    x = np.random.default_rng(0).normal(size=(200, 3))
+    mlflow.sklearn.autolog(log_models=False)
+    try:
+        with mlflow.start_run() as run:
+            report = reporter.log_report(
+                x[:, 0], model=LinearRegression().fit(x[::2], x[::2, 1]), features=x, format="json"
+            )
+    finally:
+        mlflow.sklearn.autolog(disable=True)
+    assert report.record.provenance.origins[0].importances.count == 3
+    assert len(training.client.get_run(run.info.run_id).inputs.dataset_inputs) <= 2
+
+
+@needs_ssh
+def test_what_is_tracked_later_does_not_void_a_signature(store, tmp_path, keys, monkeypatch):
+    monkeypatch.setattr("reporter.render.certificate.certificate", lambda *_: b"")
+    source = version(store, name := f"model-{store.experiment}", 0, "aaaa", "2.1", 3)
+    log_curves(store, run := store.client.get_model_version(name, "1").run_id, val_loss=TURNING)
+    policy = write_policy(tmp_path, keys, f'[[gate]]\nmetric = "mae"\nmax = 3\n{SIGNOFF}')
+    where = {"tracking_uri": store.uri, "config": policy}
+    assert codes(store.report(source, config=policy, format="html")) == {"trained-too-long"}
+    log_curves(store, run, 100, val_loss=2 * FALLING, loss=FALLING)
+    store.write(run, "feature_importance.json", b'{"age": 1}')
+    store.client.log_inputs(run, [DatasetInput(Dataset("more", "cccc", "code", "{}"))])
+    reporter.sign(source, decision="approve", identity=ANA, role="validator", key=keys[ANA], show=len, **where)
+    reporter.sign(source, decision="approve", identity=BEN, role="owner", key=keys[BEN], show=len, **where)
+    assert reporter.verify(source, **where)
