@@ -68,7 +68,7 @@ def _ranking(formatter: MetricFormatter, sweep: Sweep, tied: set[str]) -> TableB
         )
     columns = [
         label_column(formatter("tracked.sweep.trial")),
-        *(Column(shortened(name, 40), min(22, 56 / len(names))) for name in names),
+        *(Column(shortened(name, 40), min(17, 54 / len(names))) for name in names),
         Column(formatter.name_and_unit(sweep.metric), 11),
         Column(formatter("tracked.sweep.reading"), 16),
     ]

@@ -1,6 +1,7 @@
 """The Python calls. Each takes the command line's options as keywords."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -246,8 +247,13 @@ def _gathered(
         named = [job.predictions(source) for source in listed]
         return named, *experiment_trials(job, str(experiment), run_filter, named)
     if len(champion) == (job.tables["against"] is not None) and is_in_mlflow(last):
+        from reporter.tracking.errors import NoArtifactError
         from reporter.workflows.compare import child_trials
 
+        # Against a champion, a run that has predictions of its own is itself the challenger.
+        with suppress(NoArtifactError):
+            if champion and run_filter is None and top is None:
+                return [job.predictions(source) for source in listed], [], 0
         if (children := child_trials(job, job.resolve(last), run_filter)).sources:
             return [job.predictions(source) for source in champion], *children
     if run_filter is not None or top is not None:

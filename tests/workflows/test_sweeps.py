@@ -65,6 +65,7 @@ def test_a_champion_is_compared_however_it_ranks(store, study, tmp_path):
     assert (record.comparison.reference, len(record.models), len(record.sweep.trials)) == ("old.csv", 3, 8)
     lead = record.comparison.lead["old.csv"]
     assert lead.p_adjusted == pytest.approx(36 * lead.p_value, abs=0)
+    assert list(compared(store, study[0], against=regression(1, 30)).models) == ["model", "study"]
 
 
 @pytest.mark.parametrize("options", [{"top": 1}, {"top": 51}, {"top": 3}])
