@@ -25,6 +25,12 @@ class Source:
     keeps_threshold: bool = False
 
 
+def is_for_spark(source: Any) -> bool:
+    if isinstance(source, str | os.PathLike):
+        return str(source).startswith("spark:")
+    return type(source).__module__.startswith("pyspark.")
+
+
 def is_in_mlflow(source: Any) -> bool:
     """Whether this is a run id, a run's URL, or a runs:/ or models:/ URI."""
     if not isinstance(source, str):

@@ -5,15 +5,10 @@ A call made in such a worker is therefore handed to a new interpreter. Import th
 
 import functools
 import os
-import pickle
-import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import ParamSpec, TypeVar
-
-from reporter.errors import ServiceError
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -47,35 +42,7 @@ def fork_safe(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
 
 def hand_over(work: Callable[[], Result]) -> Result:
     """Does the work in a new interpreter."""
-    import cloudpickle
+    from reporter._process.worker import Worker
 
-    from reporter.metrics.catalogue.registry import CATALOGUE
-
-    added = {key: metric for key, metric in CATALOGUE.items() if metric.layer == "custom"}
-    with TemporaryDirectory(prefix="reporter-") as folder:
-        file = Path(folder, "call")
-        file.write_bytes(cloudpickle.dumps((work, added)))
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        if status := subprocess.run([sys.executable, "-m", __name__, file], env=environment).returncode:
-            raise ServiceError(f"The process that works for this forked one ended with status {status}. Try again.")
-        result, error = pickle.loads(file.read_bytes())
-    if error:
-        raise error
-    return result
-
-
-def _take_over(file: Path) -> None:
-    from reporter.metrics.catalogue.registry import CATALOGUE
-
-    work, added = pickle.loads(file.read_bytes())
-    CATALOGUE.update(added)
-    outcome: tuple[object, Exception | None]
-    try:
-        outcome = work(), None
-    except Exception as error:
-        outcome = None, error
-    file.write_bytes(pickle.dumps(outcome))
-
-
-if __name__ == "__main__":
-    _take_over(Path(sys.argv[1]))
+    with Worker() as worker:
+        return worker(work)

@@ -1,66 +1,126 @@
-"""A process for work that may abort or exhaust memory, so that the process which asked for it lives on."""
+"""A second interpreter, for work that may abort, hang or exhaust memory, or that a forked process cannot do.
+
+Unlike multiprocessing, it does not import the caller's script again.
+"""
 
 import logging
-import multiprocessing
 import os
+import pickle
 import signal
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from logging.handlers import BufferingHandler
-from threading import Thread
-from typing import Any, TypeVar
+from math import inf
+from queue import SimpleQueue
+from threading import Thread, Timer
+from time import monotonic
+from typing import IO, TypeVar
 
-from reporter._jinja_cache import pin_folder
-from reporter.errors import ServiceError
+from reporter.errors import InputError, ServiceError
 
 Result = TypeVar("Result")
 
 
 class Worker(ExitStack):
-    """Starts when first needed, and again after it dies. For the command line, whose main module is safe to import."""
+    """Starts when first needed, and again after it dies. Work that outlasts `time_limit` seconds is killed."""
 
-    _pool: ProcessPoolExecutor | None = None
+    def __init__(self, time_limit: float | None = None) -> None:
+        super().__init__()
+        self.time_limit = time_limit
+        self._process: subprocess.Popen[bytes] | None = None
 
     def __call__(self, work: Callable[[], Result]) -> Result:
-        if self._pool is None:
-            # Its temporary files lie in a folder of ours, since a process that dies removes none.
-            folder = self.enter_context(tempfile.TemporaryDirectory(prefix="reporter-", ignore_cleanup_errors=True))
-            pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start, (folder,))
-            self._pool = self.enter_context(pool)
+        import cloudpickle
+
+        from reporter.metrics.catalogue.registry import CATALOGUE
+
+        call = cloudpickle.dumps((work, {key: each for key, each in CATALOGUE.items() if each.layer == "custom"}))
+        process = self._process = self._process or self._start()
+        assert process.stdin and process.stdout
+        timer, due = Timer(self.time_limit or 0, process.kill), monotonic() + (self.time_limit or inf)
+        if self.time_limit:
+            timer.start()
         try:
-            result, messages = self._pool.submit(_with_messages, work).result()
-        except BrokenProcessPool:
-            self._pool = None
+            _send(call, process.stdin)
+            answer = pickle.load(process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
             self.close()
+            if monotonic() >= due:
+                raise InputError(
+                    f"The report took over {self.time_limit:g} s. If that is as it should be, "
+                    "raise --time-limit and add --rescan."
+                ) from None
             raise ServiceError("The process that made the report died, perhaps for lack of memory.") from None
+        finally:
+            timer.cancel()
+        result, error, messages = pickle.loads(answer)
         for name, level, message in messages:
             logging.getLogger(name).log(level, "%s", message)
+        if error:
+            raise error
         return result
 
+    def _start(self) -> "subprocess.Popen[bytes]":
+        command = [sys.executable, "-P", "-m", __name__]
+        if self.time_limit:
+            # A process that is killed removes no temporary files, so they lie in a folder of ours.
+            folder = tempfile.TemporaryDirectory(prefix="reporter-", ignore_cleanup_errors=True)
+            command.append(self.enter_context(folder))
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        self.enter_context(suppress(BrokenPipeError))
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+        self.enter_context(process)
+        self.callback(process.kill)
+        self.callback(setattr, self, "_process", None)
+        return process
 
-def _start(folder: str) -> None:
-    pin_folder()
-    tempfile.tempdir = folder
-    # The parent decides when to stop, and this process ends with it.
+
+def _send(message: bytes, pipe: IO[bytes]) -> None:
+    pickle.dump(message, pipe)
+    pipe.flush()
+
+
+def _serve(folder: str | None = None) -> None:
+    # The parent decides when to stop.
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, signal.SIG_IGN)
-    Thread(target=_end_with_parent, daemon=True).start()
+    # What a model prints must not pass for an answer.
+    answers, calls = os.fdopen(os.dup(1), "wb"), SimpleQueue[bytes]()
+    os.dup2(2, 1)
+    Thread(target=_receive, args=(os.fdopen(os.dup(0), "rb"), calls), daemon=True).start()
 
+    from reporter._jinja_cache import pin_folder
+    from reporter.metrics.catalogue.registry import CATALOGUE
 
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _with_messages(work: Callable[[], Result]) -> tuple[Result, list[tuple[Any, ...]]]:
+    pin_folder()
+    tempfile.tempdir = folder
     log, held = logging.getLogger("reporter"), BufferingHandler(1_000)
     log.setLevel(logging.INFO)
     log.addHandler(held)
+    while call := calls.get():
+        result, error = None, None
+        try:
+            work, added = pickle.loads(call)
+            CATALOGUE.update(added)
+            result = work()
+        except Exception as raised:
+            error = raised
+        messages = [(each.name, each.levelno, each.getMessage()) for each in held.buffer]
+        held.flush()
+        _send(pickle.dumps((result, error, messages)), answers)
+
+
+def _receive(pipe: IO[bytes], calls: SimpleQueue[bytes]) -> None:
+    """In a thread, so that the process ends with its parent even in the middle of its work."""
     try:
-        return work(), [(each.name, each.levelno, each.getMessage()) for each in held.buffer]
+        while True:
+            calls.put(pickle.load(pipe))
     finally:
-        log.removeHandler(held)
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    _serve(*sys.argv[1:])

@@ -18,6 +18,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--once", action="store_true", help="sweep once and stop, as from cron")
     parser.add_argument("--filter", metavar="TEXT", help="an MLflow search filter for the runs")
     parser.add_argument("--interval", metavar="SECONDS", type=float, default=60, help="between sweeps (default: 60)")
+    parser.add_argument(
+        "--time-limit", metavar="SECONDS", type=float, default=1800, help="for one report (default: 1800)"
+    )
     parser.add_argument("--champion", metavar="ALIAS", default="champion", help="of a model (default: champion)")
     parser.add_argument("--rescan", action="store_true", help="first look again at every run with no report")
     add_options(parser)
@@ -30,7 +33,8 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         from reporter.workflows.watch import watch
 
-        own = {name: getattr(arguments, name) for name in ("once", "filter", "interval", "champion", "rescan")}
+        names = ("once", "filter", "interval", "time_limit", "champion", "rescan")
+        own = {name: getattr(arguments, name) for name in names}
         counts = watch(*arguments.watched, stop=stop, isolate=arguments.owns_process, **own, **given_options(arguments))
     finally:
         signal.signal(signal.SIGTERM, before)

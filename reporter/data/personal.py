@@ -1,7 +1,9 @@
 """Recognises columns that may identify people or hold free text, by their names and their values."""
 
+import hashlib
 import logging
-from collections.abc import Mapping
+import re
+from collections.abc import Collection
 
 import numpy as np
 import polars as pl
@@ -9,7 +11,7 @@ import polars as pl
 from reporter.data import column_names as names
 from reporter.data.parse.dates import holds_dates
 from reporter.data.parse.numbers import numeric_share
-from reporter.data.parse.values import format_flag, format_list, is_text, tidy
+from reporter.data.parse.values import as_key, format_flag, format_list, is_text, tidy
 from reporter.options import OPTIONS, Options
 from reporter.record.data_summary import Skipped
 from reporter.redact import EMAIL, PERSONAL_NUMBER
@@ -37,20 +39,47 @@ _NUMBERED = _set(
 _PEOPLE = _set(
     "customer cust client patient user member employee person student applicant borrower passenger driver agent doctor "
     "physician owner author contact manager subscriber holder cardholder guest visitor buyer recipient sender rep "
-    "citizen resident cliente paciente usuario kunde khachhang"
+    "citizen resident participant respondent cliente paciente usuario kunde khachhang"
 )
 _NAMES = _set("name nombre nome nom nama ten")
 _PROSE = _set("comment comments note notes remark remarks description text message review feedback body transcript")
-_SUFFIXES = _set("id uuid number no nr num code key hash 1 2")
+_SUFFIXES = _set("id uuid number no nr num code key hash str 1 2")
 # A name with one of these is about an amount or a fact.
 _MEASURES = _set("has is n count per days years months at since same valid verified")
-_GIVEN_NAMES = _set(
-    "james john robert michael william david richard joseph thomas daniel peter paul mark mary patricia jennifer linda "
-    "elizabeth susan sarah karen emma olivia laura anna ana alice bob jane maria jose juan carlos luis joao pedro jean "
-    "marie pierre hans mohammed muhammad ahmed ali fatima omar priya raj ivan olga wei li wang zhang chen kim lee park "
-    "nguyen tran le pham hoang vu smith johnson williams brown jones miller davis wilson taylor garcia martinez lopez "
-    "rodriguez hernandez gonzalez silva santos muller schmidt rossi singh kumar patel khan sato tanaka"
+_AMOUNTS = _set(
+    "amount amt price cost value revenue sales income salary balance total sum volume cap budget gdp pop population "
+    "size bytes views area time timestamp ts date at ms ns"
 )
+_GIVEN_NAMES = _set(
+    "aaron abdul adam adrian ahmed aisha alan albert alberto alejandro alex alexander alice ali amanda amit amy ana "
+    "andre andrea andreas andrew andy angela ann anna anne anthony antonio arthur ashley barbara barry ben benjamin "
+    "bernard betty bill billy bob bobby brad brandon brenda brian bruce camille carl carlos carmen carol caroline "
+    "catherine charles charlie chris christian christine christopher claire claudia craig cynthia dan daniel danny "
+    "dave david deborah dennis derek diana diane diego dmitri don donald donna dorothy doug douglas ed eddie eduardo "
+    "edward elena elizabeth ellen emily emma eric eva fatima felix fernando francesco francis francisco francois frank "
+    "fred frederick gabriel gary george gerald giovanni giuseppe greg gregory hannah hans harold harry hassan heather "
+    "helen henry hiroshi howard hugo ian ibrahim igor isabel ivan jack jacob jacques jake james jan jane janet jason "
+    "javier jean jeff jeffrey jennifer jeremy jerry jessica jim jimmy joan joao joe johann john johnny jon jonathan "
+    "jorge jose joseph josh joshua juan judith julia julian julie justin karen karl kate katherine kathleen keith ken "
+    "kenneth kevin kimberly klaus kyle larry laura lauren leo leonard linda lisa louis louise luca lucas lucy luis "
+    "luke manuel marc marco margaret maria marie mario mark marta martha martin mary matt matthew megan melissa "
+    "michael michel michelle miguel mike mohamed mohammed muhammad nancy natalia nathan neil nicholas nick nicolas "
+    "nicole olga oliver olivia omar oscar pablo pamela patricia patrick paul paula pedro pete peter phil philip pierre "
+    "priya rachel rafael rahul raj ralph randy ray raymond rebecca ricardo richard rick rob robert roberto roger ron "
+    "ronald roy ruth ryan sam samantha samuel sandra sara sarah scott sean sergei sergio sharon simon sofia sophie "
+    "stefan stephanie stephen steve steven susan ted teresa terry thomas tim timothy todd tom tony tyler victor "
+    "vincent walter wei william willie wolfgang yuki yusuf"
+)
+_SURNAMES = _set(
+    "li wang zhang liu chen kim lee nguyen tran le pham hoang huynh vu smith johnson williams brown jones miller davis "
+    "wilson taylor garcia martinez lopez rodriguez hernandez gonzalez silva santos muller schmidt rossi singh kumar "
+    "patel khan sato tanaka"
+)
+_STREET = (
+    r"(?i)^\d+\w?,? (.+ (st|street|rd|road|ave|avenue|dr|drive|ln|lane|blvd|way|ct|court|pl|place)\b|(rue|đường|phố) )"
+    r"|^(calle|rua|avenida|jalan|jl\.) .+\d|(straße|strasse|str\.) \d"
+)
+_PSEUDONYM = r"^anon-[0-9a-f]{16}$"
 # More values than a set of categories usually has.
 _MANY = 12
 _SAMPLED = 1_000
@@ -89,9 +118,24 @@ def sensitivity(values: pl.Series) -> Skipped | None:
 
 def is_opaque_key(values: pl.Series) -> bool:
     """Whether this is a key such as customer_id, which names a person only to those who hold the other table."""
-    said = names.words(values.name)
+    if are_pseudonyms(values):
+        return True
+    said, text = names.words(values.name), tidy(values.drop_nulls().head(_SAMPLED))
     is_key = said[-1:] == ("id",) and (len(said) == 1 or not _ends_with(said, _IDENTIFYING))
-    return is_key and not tidy(values.head(_SAMPLED)).str.contains(rf"{EMAIL}|\s|^(?:{PERSONAL_NUMBER})$").any()
+    is_key |= _ends_with(said, _PEOPLE) and text.str.contains(r"\d").all()
+    return is_key and not text.str.contains(rf"{EMAIL}|\s|^(?:{PERSONAL_NUMBER})$").any()
+
+
+def are_pseudonyms(values: pl.Series) -> bool:
+    return values.dtype == pl.String and bool(re.match(_PSEUDONYM, values.drop_nulls().head(1).str.join().item()))
+
+
+def pseudonyms(values: pl.Series) -> pl.Series:
+    """The same in every table and run, so that a history and a champion still match."""
+    keys = as_key(values)
+    known = keys.drop_nulls().unique()
+    made = [f"anon-{hashlib.sha256(key.encode()).hexdigest()[:16]}" for key in known]
+    return keys.replace_strict(known, made, default=None, return_dtype=pl.String).alias(values.name)
 
 
 def declared_columns(options: Options) -> set[str]:
@@ -103,11 +147,11 @@ def declared_columns(options: Options) -> set[str]:
     return set(map(names.squash, named))
 
 
-def warn_of(left_out: Mapping[str, Skipped], fate: str) -> None:
+def warn_of(left_out: Collection[str], fate: str) -> None:
     if left_out:
         first = next(iter(left_out))
         log.warning(
-            "Not %s, as they may identify people or hold free text: %s. To keep one, add %s (in Python, keep=%r).",
+            "%s, as they may identify people or hold free text: %s. To keep one, add %s (in Python, keep=%r).",
             *(fate, format_list(left_out, 20), format_flag("--keep", first), first),
         )
 
@@ -147,16 +191,23 @@ def _named_as_personal(name: str, text: pl.Series) -> bool:
 def _looks_personal(name: str, distinct: pl.Series) -> bool:
     if "version" not in names.words(name) and _share(distinct.str.contains(f"^(?:{PERSONAL_NUMBER})$")) > 0.3:
         return True
-    if _share(distinct.str.contains(r"^\d{8,19}$")) > 0.9:
+    if _share(distinct.str.contains(r"^\d{8,19}$")) > 0.9 and _AMOUNTS.isdisjoint(names.words(name)):
         # Identity numbers have one length. Amounts vary in it or are round, and times since 1970 start alike.
         lengths = distinct.str.len_bytes()
         usual = lengths.mode().max()
         is_time = _share(distinct.str.contains(r"^(1[0-9]\d{8}(\d{3})*|(19|20)\d\d[01]\d[0-3]\d(\d\d)+)$")) == 1
         is_round = _share(distinct.str.ends_with("00")) > 0.5
         return usual != 8 and len(distinct) > 2 and _share(lengths == usual) > 0.85 and not (is_time or is_round)
-    parts = _plain(distinct.filter(distinct.str.contains(r"^\p{L}[\p{L}.'’-]*(,? \p{L}[\p{L}.'’-]*){1,3}$")))
-    known = parts.str.extract_all(r"\p{L}+").list.eval(pl.element().is_in(list(_GIVEN_NAMES))).list.any()
-    return known.sum() > max(2, len(distinct) / 4)
+    return _share(distinct.str.contains(_STREET)) > 0.3 or _are_names(distinct)
+
+
+def _are_names(distinct: pl.Series) -> bool:
+    """Whether many start with a common name, as "Ana Quist" and "Quist, Dr Ana" do, or end with a common surname."""
+    text = _plain(distinct.filter(distinct.str.contains(r"^\p{L}[\p{L}.'’-]*(,?[ _.]\p{L}[\p{L}.'’-]*){0,4}$")))
+    first = text.str.extract(r"^(?:.*, )?(?:(?:mr|mrs|ms|miss|dr)\.? )?(\p{L}+)").is_in(list(_GIVEN_NAMES))
+    # Alone, a surname is as often a county or a make.
+    family = text.str.contains(rf"^({'|'.join(_SURNAMES)}),? | ({'|'.join(_SURNAMES)})$")
+    return int((first | family).sum()) > max(2, len(distinct) / 5)
 
 
 def _kind_of_text(name: str, text: pl.Series) -> Skipped | None:

@@ -1,12 +1,14 @@
 """Reports on runs and model versions as they appear."""
 
 import logging
+import sys
 from threading import Event
 from typing import Unpack
 
 from reporter._process.worker import Worker
 from reporter.errors import InputError, ServiceError
 from reporter.keywords import Keywords
+from reporter.source import is_for_spark
 from reporter.tracking.errors import RefusedError, reason
 from reporter.workflows.session import Job
 from reporter.workflows.watch_pass import Memory, WatchCounts, WatchPass, back_off
@@ -22,7 +24,8 @@ def watch(
     champion: str = "champion",
     rescan: bool = False,
     stop: Event | None = None,
-    isolate: bool = False,
+    time_limit: float = 1800,
+    isolate: bool = True,
     **options: Unpack[Keywords],
 ) -> WatchCounts:
     """Report on each finished run that has predictions and no current report.
@@ -44,9 +47,11 @@ def watch(
         In the first pass, look again at every run that has no current report.
     stop
         Set it from another thread to return after the report in hand.
+    time_limit
+        Seconds for one report, after which its run is marked as bad.
     isolate
-        Make the reports in a second process, as the command does, so that even running out of memory stops no watcher.
-        The calling script then needs `if __name__ == "__main__":`, and its own metrics are not used.
+        Make the reports in a second process, so that none can stop the watcher. Without it there is no time limit.
+        It is off where a table needs this process's Spark session.
     **options
         Those of the command line (docs/options.md), which outrank reporter.toml. With `predict_on`, which counts only
         here and not in that file, each run's model is loaded, which runs its code, and scores that table.
@@ -63,17 +68,19 @@ def watch(
     """
     if not watched:
         raise InputError("There is nothing to watch. Give an experiment's name or id, or models:/NAME.")
-    if not 0 < interval <= 86_400:
-        raise InputError(f"--interval cannot be {interval}. Give a number of seconds, up to a day's.")
+    for name, seconds in (("--interval", interval), ("--time-limit", time_limit)):
+        if not 0 < seconds <= 86_400:
+            raise InputError(f"{name} cannot be {seconds}. Give a number of seconds, up to a day's.")
     stop, memory, failures = stop or Event(), Memory(), 0
     scores_models = options.get("predict_on") is not None
-    with Worker() as worker:
+    with Worker(time_limit) as worker:
         while not stop.is_set():
             try:
                 with Job(options) as job:
                     # A settings file must not make a service run the code of whatever model anyone logs.
                     job.tables["predict_on"] = job.tables["predict_on"] if scores_models else None
-                    sweep = WatchPass(job, memory, stop, rescan, worker if isolate else None)
+                    in_spark = "pyspark" in sys.modules and any(map(is_for_spark, job.tables.values()))
+                    sweep = WatchPass(job, memory, stop, rescan, worker if isolate and not in_spark else None)
                     sweep.over([str(each) for each in watched], filter, champion)
                 rescan, failures = False, 0
             except ServiceError as error:

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import Any, Literal
 import msgspec
 
 from reporter._process.tuning import free_page_layouts
+from reporter._process.worker import Worker
 from reporter.errors import InputError, ReporterError, ServiceError
 from reporter.gates.config import read_gates
 from reporter.narrative import load_rulebook
@@ -42,8 +43,6 @@ log = logging.getLogger(__name__)
 FIRST_WAIT = 30.0
 LONGEST_WAIT = 3600.0
 Outcome = Literal["reported", "skipped", "bad", "failed"]
-# Runs a call in another process.
-Isolate = Callable[[Callable[[], Any]], Any]
 
 
 @dataclass
@@ -71,7 +70,7 @@ def back_off(failures: int, first: float) -> float:
 
 
 class WatchPass:
-    def __init__(self, job: Job, memory: Memory, stop: Event, rescan: bool, isolate: Isolate | None) -> None:
+    def __init__(self, job: Job, memory: Memory, stop: Event, rescan: bool, worker: Worker | None) -> None:
         if job.options.no_log:
             raise InputError("The watcher keeps its state in MLflow, so it cannot run with --no-log. Leave that out.")
         # A mistake in the settings must stop the watcher, not be blamed on each run.
@@ -79,7 +78,7 @@ class WatchPass:
         read_gates(job.config)
         read_document(job.config)
         self.job, self.client, self.memory, self.stop, self.rescan = job, job.client(), memory, stop, rescan
-        self.isolate = isolate
+        self.worker = worker
         shaping = msgspec.structs.replace(job.options, tracking_uri=None, config=None, out=None)
         scoring = [] if job.tables["predict_on"] is None else ["scores models"]
         self.settings = _digest(VERSION, shaping, job.config.sections, *scoring)
@@ -142,15 +141,12 @@ class WatchPass:
         if (source, state) in self.memory.untagged:
             return None
         outcome: Outcome
-        tables = {"against": against, "predict_on": self.job.tables["predict_on"]}
+        tables = self.job.tables | {"against": against}
         try:
-            if self.isolate is None:
+            if self.worker is None:
                 outcome = _report(self.job, source, tables)
             else:
-                answer = self.isolate(partial(_report_afresh, self.job.options, source, tables))
-                if isinstance(answer, ReporterError):
-                    raise answer
-                outcome = answer
+                outcome = self.worker(partial(_report_afresh, self.job.options, source, tables))
         except UnreachableError as error:
             # An artifact store that cannot be reached holds up only the runs that use it.
             if not is_answering(self.client):
@@ -206,15 +202,15 @@ def _report(settings: Job, source: str, tables: Mapping[str, Any]) -> Outcome:
     return "reported"
 
 
-def _report_afresh(options: Options, source: str, tables: Mapping[str, Any]) -> Outcome | ReporterError:
+def _report_afresh(options: Options, source: str, tables: Mapping[str, Any]) -> Outcome:
     """In another process. Only this package's errors are sure to survive the way back."""
     try:
         with Job(options.given()) as job:
             return _report(job, source, tables)
-    except ReporterError as error:
-        return error
+    except ReporterError:
+        raise
     except BaseException as error:
-        return (ServiceError if isinstance(error, MemoryError) else InputError)(reason(error))
+        raise (ServiceError if isinstance(error, MemoryError) else InputError)(reason(error)) from None
 
 
 def _retry(present: Mapping[str, str]) -> tuple[int, int]:

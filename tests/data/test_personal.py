@@ -39,6 +39,13 @@ def pick(*values):
         ("c", each("4111 1111 1111 11{:02}"), "personal"),
         ("c", RANDOM.integers(10**11, 10**12, ROWS), "personal"),
         ("c", pick("Maria Quist", "Obi Smith", "Nguyễn Văn An", "Zed Quist"), "personal"),
+        ("c", pick("Quist, Dr. Helen", "Obi, Frank", "Zed, Nicole", "Zed, Obi"), "personal"),
+        ("c", pick("Tony", "Rachel", "Igor", "Zed"), "personal"),
+        ("c", each("{} Mill Lane"), "personal"),
+        ("user_id_str", WHO + 50_000, "personal"),
+        ("c", pick("Elm Park", "Oak Park", "Ash Park", "Yew Park"), None),
+        ("county", pick("Johnson", "Wilson", "Lee", "Brown"), None),
+        ("revenue", RANDOM.integers(10**8, 10**9, ROWS), None),
         ("LastName", pick("Quist", "Obi", "Zed"), "personal"),
         ("Họ và tên", pick("Quist", "Obi", "Zed"), "personal"),
         ("customer_id", WHO, "personal"),
@@ -101,6 +108,29 @@ def test_only_declared_columns_and_those_with_a_role_are_stored():
     assert prepare_table(TABLE | {"id": keys, "customer_id": keys}, {}).frame.columns == [*TABLE, "id"]
     # The actuals will be joined by it.
     assert not prepare_table({"y_pred": PREDICTED, "customer_id": keys}, {}).left_out
+
+
+def panel(form, days):
+    rows = [(np.datetime64("2024-01-01") + day, form.format(n), n) for n in range(15) for day in days]
+    date, key, level = map(np.array, zip(*rows, strict=True))
+    actual = RANDOM.normal(level + 20)
+    return {"date": date, "customer": key, "y_true": actual, "y_pred": actual + RANDOM.normal(size=len(rows))}
+
+
+def test_series_that_name_people_go_by_pseudonyms(store):
+    table, past = (panel("p{}@example.org", days) for days in (range(30, 50), range(30)))
+    named = reporter.evaluate(table, history=past, keep="customer")
+    run = store.run()
+    logged = reporter.log_report(table, history=past, run_id=run, tracking_uri=store.uri, format="html")
+    local = reporter.evaluate(table, history=past)
+    assert "@example.org" in json.dumps(named.to_dict())
+    assert "@example.org" not in json.dumps(local.to_dict())
+    assert logged.metrics["mase"].value == pytest.approx(named.metrics["mase"].value)
+    assert logged.record.series.worst == local.record.series.worst
+    for name, content in store.files(run).items():
+        text = pl.read_parquet(content).write_csv() if name.endswith(".parquet") else content.decode()
+        assert "@example.org" not in text
+    assert prepare_table(panel("C{}", range(20)), {}).frame["customer"][0] == "C0"
 
 
 def test_nothing_personal_reaches_the_run(store):

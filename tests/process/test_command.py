@@ -4,11 +4,13 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
 import pytest
-from runs import names_in, regression
+from runs import mae, names_in, regression
 
 import reporter.pipeline
 from reporter._process.worker import Worker
@@ -70,6 +72,25 @@ def test_a_worker_that_dies_is_replaced():
         with pytest.raises(ServiceError, match="died"):
             worker(partial(os._exit, 1))
         assert worker(os.getpid) != os.getpid()
+
+
+def test_work_that_hangs_is_killed_and_leaves_nothing_behind():
+    with Worker(60) as worker:
+        folder = worker(tempfile.mkdtemp)
+        assert worker(partial(os.write, 1, b"noise")) == 5
+        worker.time_limit = 0.1
+        with pytest.raises(reporter.InputError, match="--time-limit"):
+            worker(partial(time.sleep, 600))
+        assert not Path(folder).exists()
+
+
+def test_the_watcher_of_a_script_keeps_its_tables_in_a_second_process(store, monkeypatch):
+    table = regression().with_row_index("id")
+    run = store.run(table.drop("y_true"))
+    monkeypatch.setattr(reporter.pipeline, "make_record", None)
+    given = {"actuals": table.drop("y_pred"), "tracking_uri": store.uri, "format": "json"}
+    assert reporter.watch(store.experiment, once=True, **given).reported == 1
+    assert store.client.get_run(run).data.metrics["reporter/mae"] == pytest.approx(mae(table))
 
 
 @pytest.mark.slow

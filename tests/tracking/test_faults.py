@@ -99,7 +99,7 @@ def test_a_moved_artifact_folder_is_named(cli, tmp_path):
     shutil.move("store/artifacts", "elsewhere")
     done = cli("report", run, *store.flags)
     assert (done.status, "does not exist here" in done.err, Path("store/artifacts").exists()) == (2, True, False)
-    assert reporter.watch(store.experiment, once=True, tracking_uri=store.uri).bad == 1
+    assert reporter.watch(store.experiment, once=True, tracking_uri=store.uri, isolate=False).bad == 1
 
 
 def test_served_artifacts_ask_for_the_server(cli, store):

@@ -22,7 +22,7 @@ BAD = {"predictions.csv": b"y_true,y_pred\n"}
 
 
 def once(store, *watched, **options):
-    options = {"tracking_uri": store.uri, "format": "json"} | options
+    options = {"tracking_uri": store.uri, "format": "json", "isolate": False} | options
     return reporter.watch(*watched or [store.experiment], once=True, **options)
 
 

@@ -13,6 +13,7 @@ from reporter.data.engine.table import ACTUAL, CUTOFF, ROW, SERIES, TIME, WEIGHT
 from reporter.data.forecast.scales import ABSOLUTE_SCALE, HORIZON, SQUARED_SCALE
 from reporter.data.forecast.simple import simple_column
 from reporter.data.parse.costs import CostReader
+from reporter.data.parse.values import as_text
 from reporter.data.schema.scores import PredictionReader
 from reporter.data.slicing.binning import Binner, make_group_coder
 from reporter.dataset import Array, Batch, Grouping, ModelOutputs, SimpleForecast, Summary
@@ -35,6 +36,7 @@ class Batcher:
     scaled: bool = False
     has_horizon: bool = False
     forecasts: Sequence[SimpleForecast] = ()
+    naming: Callable[[pl.Series], pl.Series] = as_text
 
     @property
     def columns(self) -> list[str]:
@@ -67,7 +69,7 @@ class Batcher:
             benchmark=None if benchmark is None else np.where(np.isinf(benchmark), np.nan, benchmark),
             simple_forecasts={each: chunk[simple_column(each)].to_numpy() for each in self.forecasts},
             series=series_codes(chunk)[0] if SERIES in keys else None,
-            series_names=chunk[SERIES].unique(maintain_order=True).cast(pl.String).to_list() if SERIES in keys else (),
+            series_names=self.naming(chunk[SERIES].unique(maintain_order=True)).to_list() if SERIES in keys else (),
             time=array(TIME) if TIME in keys else chunk[ROW].to_numpy().astype(float) if self.scaled else None,
             cutoff=array(CUTOFF, CUTOFF in keys),
             horizon=array(HORIZON, self.has_horizon),

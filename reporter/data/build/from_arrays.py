@@ -12,7 +12,7 @@ import polars as pl
 
 from reporter.data import limits
 from reporter.data.build.probe import read_frame
-from reporter.data.build.screening import unfit_to_store
+from reporter.data.build.screening import disguise, screen
 from reporter.data.io.frames import from_columns, to_frame
 from reporter.data.io.indexes import aligned
 from reporter.data.personal import warn_of
@@ -72,15 +72,13 @@ def prepare_table(first: Any, given: Mapping[str, Any], named: Collection[str] =
         # A feature called "score" or "time" is only a feature.
         undetected = _DETECTED if "actual" in from_values else ("score",) if from_values.intersection(_OUTPUTS) else ()
         given = dict.fromkeys(undetected, "") | given
-    frame, options = builder.frame(), Options.of(given)
-    left_out = unfit_to_store(frame, options, named)
-    frame = frame.drop(list(left_out))
+    options = Options.of(given)
+    frame, left_out, disguised = screen(builder.frame(), options, named)
     if history is not None:
-        history = _history(history, options)
-        unfit = unfit_to_store(history, options, frame.columns)
-        history = history.drop(list(unfit))
-        warn_of(unfit, "stored with the history")
-    warn_of(left_out, "stored")
+        history, unfit, _ = screen(disguise(_history(history, options), disguised), options, frame.columns)
+        warn_of(unfit, "Not stored with the history")
+    warn_of(disguised, "Stored under pseudonyms")
+    warn_of(left_out, "Not stored")
     return PreparedTable(frame, options, history, left_out)
 
 
@@ -93,7 +91,7 @@ def separate_inputs(first: Any, given: Mapping[str, Any]) -> dict[str, pl.DataFr
                 frame = to_frame(value, role)
                 if hasattr(value, "iloc") and not (frame.width > 1 and value.index.name):
                     frame = frame.hstack(from_columns([("pandas index", value.index.to_series())], role))
-                inputs[role] = frame.drop(list(unfit_to_store(frame, Options())))
+                inputs[role] = screen(frame, Options()).frame
     return inputs
 
 

@@ -40,7 +40,7 @@ class Plan:
 
     def apply(self, chunk: pl.DataFrame) -> pl.DataFrame:
         for step in self.steps:
-            chunk = chunk.hstack(step.work(chunk))
+            chunk = chunk.with_columns(step.work(chunk))
         return pick(chunk, self.columns)
 
     def chunks(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pl.DataFrame]:

@@ -65,7 +65,7 @@ class Table(ABC):
 
     @abstractmethod
     def derive(self, inputs: Sequence[str], outputs: Sequence[str], work: Work[pl.DataFrame]) -> "Table":
-        """The table with further columns, which `work` makes row by row from the inputs."""
+        """The table with further or changed columns, which `work` makes row by row from the inputs."""
 
     @abstractmethod
     def where(self, column: str, value: int) -> "Table": ...

@@ -5,6 +5,7 @@ import zipfile
 from decimal import Decimal
 from functools import reduce
 from pathlib import Path
+from typing import IO
 
 import fastexcel
 import polars as pl
@@ -20,7 +21,12 @@ from reporter.options import Options
 _NUMBER = "\ue000"
 # The column and row of a cell that has content.
 _CELL = re.compile(rb"""[<:]c\s(?:[^<>]*\s)??r=["']([A-Z]{1,9})(\d{1,12})["'][^<>]*(?<!/)><[^/]""")
+_ODS_TAG = re.compile(rb"<table:(?:covered-)?table(|-row|-cell)([\s/][^<>]*|)>")
+_ODS_REPEATS = re.compile(rb"""-repeated=["'](\d{1,12})""")
+_LONGEST_TAG = 100_000
 _MOST_EMPTY_CELLS = 5_000_000
+# A sheet's count of filled cells, and the last column and row that have one.
+Extent = tuple[int, int, int]
 
 
 def read_workbook(path: Path, options: Options) -> pl.DataFrame:
@@ -47,23 +53,46 @@ def _refuse_stray_cells(path: Path) -> None:
         return
     with zipfile.ZipFile(path) as archive:
         for member in archive.namelist():
-            if "sheets/" not in member or not member.endswith(".xml"):
-                continue
-            filled, column, row, rest = 0, b"", 0, b""
-            with archive.open(member) as sheet:
-                while block := sheet.read(BLOCK_BYTES):
-                    if cells := _CELL.findall(rest + block):
-                        column = max(
-                            {column, *(each for each, _ in cells)}, key=lambda letters: (len(letters), letters)
+            if member == "content.xml" or ("sheets/" in member and member.endswith(".xml")):
+                with archive.open(member) as sheet:
+                    extents = _ods_extents(sheet) if member == "content.xml" else [_xlsx_extent(sheet)]
+                for filled, width, row in extents:
+                    if width * row > max(_MOST_EMPTY_CELLS, 10 * filled):
+                        raise InputError(
+                            f"A sheet of {path.name} is almost empty, yet reaches to column {width:,} and row {row:,}. "
+                            "Delete the stray cells beyond the table (Ctrl+End finds them), and save it again."
                         )
-                        filled, row = filled + len(cells), max(row, *map(int, {each for _, each in cells}))
-                    rest = block[-200:]
-            width = reduce(lambda number, letter: 26 * number + letter - ord("@"), column, 0)
-            if width * row > max(_MOST_EMPTY_CELLS, 10 * filled):
-                raise InputError(
-                    f"A sheet of {path.name} is almost empty, yet reaches to {column.decode()}{row}. "
-                    "Delete the stray cells beyond the table (Ctrl+End finds them), and save it again."
-                )
+
+
+def _xlsx_extent(sheet: IO[bytes]) -> Extent:
+    filled, column, row, rest = 0, b"", 0, b""
+    while block := sheet.read(BLOCK_BYTES):
+        if cells := _CELL.findall(rest + block):
+            column = max({column, *(each for each, _ in cells)}, key=lambda letters: (len(letters), letters))
+            filled, row = filled + len(cells), max(row, *map(int, {each for _, each in cells}))
+        rest = block[-200:]
+    return filled, reduce(lambda number, letter: 26 * number + letter - ord("@"), column, 0), row
+
+
+def _ods_extents(content: IO[bytes]) -> list[Extent]:
+    """Here a cell has no address, and empty rows and cells are given with a count."""
+    extents: list[Extent] = []
+    row = column = 0
+    rest = b""
+    while block := content.read(BLOCK_BYTES):
+        whole, _, rest = (rest[-_LONGEST_TAG:] + block).rpartition(b">")
+        for kind, attributes in _ODS_TAG.findall(whole + b">"):
+            count = int(repeats[1]) if (repeats := _ODS_REPEATS.search(attributes)) else 1
+            if not kind:
+                extents.append((0, 0, 0))
+                row = 0
+            elif kind == b"-row":
+                row, column = row + count, 0
+            else:
+                column += count
+                if extents and b"value-type=" in attributes:
+                    extents[-1] = extents[-1][0] + 1, max(extents[-1][1], column), row
+    return extents
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, name: str, options: Options) -> str:

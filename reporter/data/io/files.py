@@ -24,6 +24,7 @@ from reporter.data.io.json import read_json
 from reporter.data.parse.columns import with_probability_columns
 from reporter.errors import InputError
 from reporter.options import Options
+from reporter.source import is_for_spark
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".txt")
 _JSON = (".json", ".jsonl", ".ndjson")
@@ -57,7 +58,7 @@ def open_table(source: Any, options: Options, name: str | None = None, *, spread
     """The table with a sample of its rows. `spread` turns vectors of probabilities into columns."""
     table: Table
     semicolons = untyped = False
-    if _is_for_spark(source):
+    if is_for_spark(source):
         if find_spec("pyspark") is None:
             raise InputError("Reading through Spark needs PySpark. Install it: pip install 'mlflow-reporter[spark]'")
         from reporter.data.engine.spark import open_spark
@@ -78,12 +79,6 @@ def open_table(source: Any, options: Options, name: str | None = None, *, spread
     sample = table.sample(table.columns)
     wider = with_probability_columns(table, sample) if spread else table
     return OpenedTable(wider, sample if wider is table else wider.sample(wider.columns), digest, semicolons, untyped)
-
-
-def _is_for_spark(source: Any) -> bool:
-    if isinstance(source, str | os.PathLike):
-        return str(source).startswith("spark:")
-    return type(source).__module__.startswith("pyspark.")
 
 
 def _suffix(path: Path) -> str:
@@ -115,7 +110,7 @@ def _files(path: Path) -> list[Path]:
 
 def separate_tables(source: Any) -> list[Path]:
     """The files of a folder, if they are not the parts of one table."""
-    if _is_for_spark(source) or not isinstance(source, str | os.PathLike) or not Path(source).expanduser().is_dir():
+    if is_for_spark(source) or not isinstance(source, str | os.PathLike) or not Path(source).expanduser().is_dir():
         return []
     found = _files(Path(source).expanduser())
     suffixes = {_suffix(file) for file in found}

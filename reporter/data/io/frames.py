@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from decimal import Decimal
+from contextlib import suppress
+from decimal import Context, Decimal, localcontext
 from itertools import islice
 from typing import Any
 
@@ -109,7 +110,9 @@ def _from_pandas(values: Any) -> pl.Series:
             return pl.Series(values)
         except _MIXED:
             pass
-    return _from_list(values.astype(object).where(values.notna(), None).tolist())
+    # pandas compares a decimal with itself, at which a signalling NaN would raise.
+    with localcontext(Context(traps=[])):
+        return _from_list(values.astype(object).where(values.notna(), None).tolist())
 
 
 def _are_strings(values: Any) -> bool:
@@ -148,10 +151,12 @@ def _as_float(value: Any) -> Any:
 
 
 def _as_text(value: Any) -> str | None:
-    if value is None or (value != value) is True or type(value).__name__ == "NAType":
-        return None
-    # A lone surrogate is no text that can be stored.
-    return str(value).encode(errors="replace").decode()
+    # What cannot even be compared or printed is missing.
+    with suppress(Exception):
+        if not (value is None or (value != value) is True or type(value).__name__ == "NAType"):
+            # A lone surrogate is no text that can be stored.
+            return str(value).encode(errors="replace").decode()
+    return None
 
 
 def frame_digest(frame: pl.DataFrame) -> str:

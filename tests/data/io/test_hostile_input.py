@@ -3,6 +3,7 @@
 import datetime as dt
 import gzip
 import uuid
+import zipfile
 from decimal import Decimal
 from fractions import Fraction
 
@@ -73,8 +74,39 @@ def test_a_stray_cell_is_refused_and_a_mere_format_is_not():
     assert reporter.evaluate("p.xlsx").metrics["mae"].value == 1
     book.active["XFD1048576"] = "x"
     book.save("p.xlsx")
-    with pytest.raises(reporter.InputError, match="XFD1048576"):
+    with pytest.raises(reporter.InputError, match="column 16,384 and row 1,048,576"):
         reporter.evaluate("p.xlsx")
+
+
+@pytest.mark.parametrize("stray", [False, True])
+def test_a_stray_cell_in_an_open_document_is_refused(stray):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+    gap = '<table:table-cell table:number-columns-repeated="80"/>'
+    rows = [cell("y_true") + cell("y_pred"), cell(1.5) + cell(2.5) + gap, cell(2.5) + cell(3.5)]
+    sheet = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    sheet += f'<table:table-row table:number-rows-repeated="100000">{gap}</table:table-row>'
+    sheet += f"<table:table-row>{gap}{cell('x') if stray else ''}</table:table-row>"
+    with zipfile.ZipFile("p.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr("content.xml", f'<body><table:table table:name="S">{sheet}</table:table></body>')
+    if stray:
+        with pytest.raises(reporter.InputError, match="column 81 and row 100,004"):
+            reporter.evaluate("p.ods")
+    else:
+        assert reporter.evaluate("p.ods").metrics["mae"].value == 1
+
+
+def test_a_feature_that_cannot_be_compared_or_printed_costs_no_report():
+    class Mute:
+        def __str__(self):
+            raise RuntimeError
+
+    actual = np.linspace(0, 1, 80)
+    odd = {"a": [Decimal("sNaN"), Decimal(1)] * 40, "b": [Decimal("sNaN"), "x"] * 40, "c": [Mute()] * 80}
+    for table in (odd, pd.DataFrame(odd).to_dict("series")):
+        report = reporter.evaluate(table | {"y_true": actual, "y_pred": actual + 1})
+        assert report.metrics["mae"].value == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
