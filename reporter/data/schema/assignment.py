@@ -190,6 +190,7 @@ def _complete_models(draft: Draft, predictions: list[str], wanted: Wanted, by_la
         # As in pred_cat and pred_dog.
         predictions = sorted(set(predictions) - class_columns(draft), key=predictions.index)
     likeliest = _likeliest(draft, predictions)
+    compared = predictions if wanted == "all" else likeliest
     if first.predicted or len(draft.models) > 1:
         alone = len(draft.models) == 1 and (not likeliest or _is_plain(first.predicted))
         first.open = alone and options.score is None and not first.proba
@@ -207,7 +208,7 @@ def _complete_models(draft: Draft, predictions: list[str], wanted: Wanted, by_la
         raise ChoiceError(problem, bound, "That takes them for the classes' probabilities, in order.")
     elif not (predictions or might_have_scores(draft) or len(side_by_side(draft, [])) > 1):
         draft.models = _unmarked_models(draft, wanted)
-    elif options.predicted is None and len(models := side_by_side(draft, _every(draft, predictions, wanted))) > 1:
+    elif options.predicted is None and len(models := side_by_side(draft, compared)) > 1:
         sure = [model for model in models if by_layout or is_sure_model(draft, model)]
         if len(sure) < len(models) and (wanted != "all" or len(likeliest) > 1 or len(sure) < 2):
             raise _models_error(draft, sure, [model for model in models if model not in sure], wanted)
@@ -216,10 +217,6 @@ def _complete_models(draft: Draft, predictions: list[str], wanted: Wanted, by_la
         if options.predicted is None:
             first.predicted = likeliest[0] if likeliest and by_layout else _checked(draft, likeliest, predictions)
         first.open = options.score is None
-
-
-def _every(draft: Draft, predictions: list[str], wanted: Wanted) -> list[str]:
-    return predictions if wanted == "all" else _likeliest(draft, predictions)
 
 
 def _unmarked_models(draft: Draft, wanted: Wanted) -> list[ModelDraft]:

@@ -17,7 +17,7 @@ from reporter.data.schema.classes import infer_classes
 from reporter.data.schema.companions import assign_companion_columns, choose_join_keys, joined_choices
 from reporter.data.schema.draft import Draft
 from reporter.data.schema.schema import Model, Schema, TableSchema
-from reporter.data.schema.series import refuse_unnamed_series
+from reporter.data.schema.series import refuse_repeated_times, refuse_unnamed_series
 from reporter.data.schema.task import decide_task
 from reporter.errors import ChoiceError, InputError
 from reporter.options import Options
@@ -61,6 +61,7 @@ def infer_schema(
         _refuse_stacked_outputs(main)
     if task == "forecast":
         refuse_unnamed_series(main)
+        refuse_repeated_times(main)
 
     tables = tuple(draft.freeze(at) for at, draft in enumerate(drafts))
     models = _name_models([source.origin.name for source, _ in sources], tables)

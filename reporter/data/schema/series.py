@@ -7,9 +7,10 @@ import polars as pl
 
 from reporter.data import column_names as names
 from reporter.data.engine.table import ROW, distinct_names
+from reporter.data.parse.dates import holds_dates
 from reporter.data.parse.numbers import loose_numbers, numeric_share
 from reporter.data.schema.draft import Draft
-from reporter.errors import ChoiceError
+from reporter.errors import Choice, ChoiceError
 
 _MOST_TRIED = 8
 _WIDEST_KEY = 4
@@ -38,6 +39,28 @@ def detect_series(draft: Draft) -> None:
             if count([*known, *columns]) <= most and count([*keys, *columns]) == sample.height:
                 draft.set_series([*known, *columns])
                 return
+
+
+def refuse_repeated_times(draft: Draft) -> None:
+    """Offers the columns that would set a forecast's rows apart. True duplicates are refused later, by their rows."""
+    if "time" not in draft.columns or "split" in draft.columns:
+        return
+    keys = distinct_names([draft.columns["time"], draft.columns.get("series"), draft.columns.get("cutoff")])
+    sample = draft.sample.drop_nulls(keys)
+    if any(sample[name].dtype.is_nested() for name in keys) or sample.n_unique(keys) == sample.height:
+        return
+    dates = [name for name in draft.free()[:200] if "cutoff" not in draft.columns and holds_dates(sample[name])]
+    others = [
+        name for name in _key_columns(draft) if name not in dates and sample[name].n_unique() <= sample.height / 3
+    ]
+    known = draft.series_columns or distinct_names([draft.columns.get("series")])
+    choices: list[Choice] = [
+        {"cutoff": name} if name in dates else {"series": (*known, name) if known else name}
+        for name in (*dates, *others[:_MOST_TRIED])
+        if sample.n_unique([*keys, name]) == sample.height
+    ]
+    if choices:
+        raise ChoiceError(f"Rows of {draft.name} have the same time, and another column tells them apart.", choices)
 
 
 def refuse_unnamed_series(draft: Draft) -> None:

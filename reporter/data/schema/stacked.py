@@ -28,6 +28,7 @@ from reporter.source import Source
 log = logging.getLogger(__name__)
 
 _MODEL = internal_column("model")
+_POOLED = "With an empty model column, all rows are pooled as one model's."
 # Rows that are matched between models to see whether they are the same.
 _MATCHED_ROWS = 50_000
 # Other files than log_table's JSON, which is in memory anyway, are not read once more beyond this.
@@ -58,7 +59,7 @@ class Stack:
 
     def choice_error(self, problem: str) -> ChoiceError:
         choices = [*({"only_model": model} for model in self.models[:7]), {"model_column": ""}]
-        return ChoiceError(problem, choices, "With an empty model column, all rows are pooled as one model's.")
+        return ChoiceError(problem, choices, _POOLED)
 
 
 @dataclass(frozen=True)
@@ -178,6 +179,9 @@ def _names_models(opened: OpenedTable, column: str, identity: Sequence[str]) -> 
     are_same = shared == 1 and sizes.min() == sizes.max()
     # A few classes are the same rows by chance or by design.
     is_telling = len(distinct) >= max(10, sizes.max() / 3)
+    are_nearly_same = not are_same and shared > 0.99 and sizes.max() - sizes.min() <= 0.01 * sizes.max()
+    if are_nearly_same and not is_telling and "model" in names.words(column):
+        raise _same_rows_error(opened, column)
     if is_named or are_algorithms:
         return bool(are_same or (is_telling and shared > 0.9))
     if are_same and is_telling and numeric_share(opened.sample[column]) <= 0.5:
@@ -187,9 +191,9 @@ def _names_models(opened: OpenedTable, column: str, identity: Sequence[str]) -> 
 
 def _same_rows_error(opened: OpenedTable, column: str) -> ChoiceError:
     return ChoiceError(
-        f"Each value of '{column}' in {opened.table.name} has the same rows, so it may name several models.",
+        f"The values of '{column}' in {opened.table.name} seem to have the same rows, and may name several models.",
         [{"model_column": column}, {"model_column": ""}],
-        "With an empty model column, all rows are pooled as one model's.",
+        _POOLED,
     )
 
 

@@ -97,6 +97,7 @@ def unnamed_columns(draft: Draft, besides: Sequence[str]) -> list[str]:
 def likely_actuals(draft: Draft, predictions: Sequence[str]) -> list[str]:
     """For a refusal to offer: the columns that the model follows, else those that are like its predictions."""
     sample, unnamed = draft.sample, unnamed_columns(draft, predictions)
+    # Neither a bound nor a part of the time.
     unnamed = [name for name in unnamed if {"lower", "upper"}.isdisjoint(names.words(name))]
     unnamed = [name for name in unnamed if len(names.words(name)) > 1 or not names.is_within_time(name)]
     found = list(filter(_followed_by(draft, predictions), unnamed))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from reporter.data.column_names import CLASS_WORDS, COUNT_WORDS, words
+from reporter.data.column_names import CLASS_WORDS, CONFIDENCE_WORDS, COUNT_WORDS, PROBABILITY_WORDS, words
 from reporter.data.parse.numbers import loose_numbers, numeric_share
 from reporter.data.parse.values import Place, as_key, tidy, unwrap_values
 from reporter.data.schema.draft import Draft
@@ -110,7 +110,7 @@ def _integers_are_classes(real: Floats, guess: Floats, draft: Draft, holder: Dra
     are_codes = labels[0] in (-1, 0, 1) and labels[-1] - labels[0] < 1.2 * len(labels)
     if len(labels) <= _FEW and not (are_codes or len(real) >= 4 * len(labels)):
         return False
-    if any(map(_is_about_classes, score_candidates(draft))):
+    if any((PROBABILITY_WORDS | CONFIDENCE_WORDS).intersection(words(name)) for name in score_candidates(draft)):
         return True
     if len(labels) <= _FEW:
         said = {word for name in (holder.columns["actual"], draft.models[0].predicted) for word in words(name or "")}
@@ -143,10 +143,6 @@ def _may_be_counts(real: Floats, guess: Floats) -> bool:
     thins_out = len(tail) > 2 and tail[-1] < tail[0] / 3 and (np.diff(tail) <= np.sqrt(tail[:-1])).all()
     hits, nearness = _behaviour(real, guess)
     return bool(thins_out and values[0] == 0 and counts.sum() >= 20 and (nearness < 0.85 or hits < 0.4))
-
-
-def _is_about_classes(column: str) -> bool:
-    return "prob" in column.lower() or "conf" in column.lower()
 
 
 def _behaviour(real: Floats, guess: Floats) -> tuple[float, float]:

@@ -248,3 +248,8 @@ def test_named_probabilities_beside_numbered_classes_are_no_models(refusal, form
     offer = " ".join(f"--proba {at}={name}" for at, name in enumerate(table))
     said = refusal({"target": actual, **table})
     assert offer in said or "--score prob_dog\n" in said
+
+
+def test_stacked_classifiers_are_not_pooled_for_one_lost_row(refusal):
+    parts = [pl.DataFrame({"model": name, "y": Y, "probability": each}) for name, each in (("A", P), ("B", Q))]
+    assert "--model-column model --only-model A\n" in refusal(pl.concat(parts).head(-1))

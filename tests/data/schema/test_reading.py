@@ -209,3 +209,15 @@ def test_a_feature_does_not_divide_an_undated_series(read):
 
 def test_levels_of_a_count_are_classes(read):
     assert read({"demand_level": [0, 1, 2, 0], "demand_level_pred": [0, 1, 1, 0]}).reading.task == "multiclass"
+
+
+def test_repeated_times_are_refused_with_what_tells_them_apart(refusal):
+    days = [f"2024-02-{day:02}" for day in range(1, 21)]
+    table = {"date": days * 6, "made": np.repeat([f"2024-01-0{day}" for day in range(1, 7)], 20)}
+    assert "  --cutoff made\n" in refusal({**table, "y": REAL, "yhat": GUESS}, task="forecast", series="")
+    assert "  --series shop --series sku\n" in refusal(PANEL, task="forecast", series="shop")
+
+
+def test_costs_are_refused_with_a_command_for_each_class(refusal):
+    table = {"y_true": ["cat", "dog"] * 5, "y_pred": ["cat"] * 10}
+    assert "  --positive cat\n  --positive dog" in refusal(table, cost_miss=5, cost_false_alarm=1)

@@ -99,7 +99,7 @@ def test_a_cost_column_is_no_group_and_no_prediction():
         (CHURN, {"currency": "euro"}, "ISO 4217"),
         (CHURN, {"primary": "cost"}, "needs --cost-miss"),
         ({"y_true": ["a", "b", "c"], "y_pred": ["a", "c", "c"]}, PRICES, "multiclass"),
-        ({"y_true": ["a", "b"], "y_pred": ["a", "a"]}, PRICES, "--positive"),
+        ({"y_true": ["a", "b"], "y_pred": ["a", "a"]}, PRICES, "positive=.a."),
     ],
 )
 def test_bad_costs_are_refused(table, options, message):
