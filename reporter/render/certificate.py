@@ -74,6 +74,7 @@ def reservations(formatter: MetricFormatter, state: Verification, *, counts: boo
         "conditions": counts and len({text for each in approvals for text in each.conditions}),
         "skipped": any(part != "metrics" for each in approvals for part in each.unchecked),
         "not-run": approvals and not any(each.is_rescored for each in approvals),
+        "own-cut": any("scores" in each.reproduced for each in approvals),
     }
     return formatter.sentences("review", said, **said)
 

@@ -29,7 +29,11 @@ def authors_choices(record: Record, config: Config) -> dict[str, str]:
     sliced = {*fixed.get("slice", ()), *(column for gate in record.gates for column in gate.columns)}
     if sliced >= set(chosen.get("slice", ())):
         chosen.pop("slice", None)
-    return {flag(name): _shown(chosen[name]) for name in DECISIVE if name in chosen and chosen[name] != fixed.get(name)}
+    names = [name for name in DECISIVE if name in chosen and chosen[name] != fixed.get(name)]
+    # `log_predictions` declares every role that no column has, which would bury the real choices.
+    unused = [name for name in names if chosen[name] in ("", ("",), {})]
+    choices = {flag(name): _shown(chosen[name]) for name in names if name not in unused}
+    return choices | ({", ".join(map(flag, unused)): "none"} if unused else {})
 
 
 def _other_gates(record: Record, config: Config) -> Iterator[str]:

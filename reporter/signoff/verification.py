@@ -218,13 +218,20 @@ def _changes(statement: Statement, report: LoggedReport) -> Iterator[str]:
 
 
 def _model_changes(before: Mapping[str, str] | None, report: LoggedReport) -> str:
-    changes = [] if before is None or report.model_files is None else differences(before, report.model_files)
+    if before is None or (now := report.model_files) is None:
+        return ""
+    # Without its cache, Python runs the source, which is in the manifest too.
+    changes = differences({name: each for name, each in before.items() if name in now or not _is_cache(name)}, now)
     return ", ".join(changes[:_MOST_NAMED]) + (f", and {more:,} more" if (more := len(changes[_MOST_NAMED:])) else "")
+
+
+def _is_cache(name: str) -> bool:
+    return name.endswith(".pyc") and name.split("/")[-2:-1] == ["__pycache__"]
 
 
 def _restore(changes: str) -> str:
     if "__pycache__/" in changes:
-        return "Python writes __pycache__ on loading a model in place, and would run what is there: delete it."
+        return "Python would run what is in __pycache__, and it is not what this Python makes of the source: delete it."
     return "Restore them, or report and sign again."
 
 

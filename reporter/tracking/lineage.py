@@ -25,7 +25,7 @@ def with_lineage(client: MlflowClient, sources: Sequence[Source]) -> list[Source
     """`sources` are any champion, then the model reported on."""
     *champions, subject = sources
     version = subject.target.version if isinstance(subject, TrackedSource) else None
-    sources = [*(_with(each, alias=_alias(each, version)) for each in champions), _described(client, subject)]
+    sources = [*(_with(each, alias=_alias(client, each, version)) for each in champions), _described(client, subject)]
     return [
         _with(each, **tracked_facts(client, each, is_champion=each is not sources[-1]))
         if isinstance(each, TrackedSource)
@@ -47,12 +47,15 @@ def _described(client: MlflowClient, source: Source) -> Source:
     return _with(source, model_files=files, training_sets=training_sets(target.run, source.table) if target.run else [])
 
 
-def _alias(champion: Source, challenger: Any) -> str | None:
+def _alias(client: MlflowClient, champion: Source, challenger: Any) -> str | None:
     """An alias of another registered model is not the one that the challenger would take."""
     version = champion.target.version if isinstance(champion, TrackedSource) else None
     if version is None or (challenger and challenger.name != version.name):
         return None
-    return next((alias for alias in sorted(version.aliases) if alias.lower() in _IN_USE), None)
+    aliases = client.get_registered_model(version.name).aliases
+    holders = {alias: str(number) for alias, number in aliases.items() if alias.lower() in _IN_USE}
+    # With @champion on one version and @production on another, nothing says which is in use.
+    return min(holders) if set(holders.values()) == {str(version.version)} else None
 
 
 def _with(source: Source, **facts: Any) -> Source:

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from mlflow import MlflowClient
 
 from reporter.errors import InputError
-from reporter.record.manifest import NOT_THE_MODELS, hash_file, hash_files
+from reporter.record.manifest import NOT_THE_MODELS, hash_files, source_of
 from reporter.redact import without_credentials
 from reporter.tracking.artifacts import Artifacts
 from reporter.tracking.errors import NoArtifactError, explained
@@ -32,7 +32,7 @@ class _Place(NamedTuple):
 
 
 def read_manifest(client: MlflowClient, target: Target) -> dict[str, str]:
-    """Local files are hashed where they lie; others are downloaded one at a time."""
+    """Local files are hashed where they lie; others are downloaded one at a time, since MLflow cannot stream."""
     log.info("Hashing the files of %s", target.origin.name)
     manifest: dict[str, str] = {}
     for place in _places(client, target):
@@ -144,7 +144,10 @@ def _hash_remote(client: MlflowClient, place: _Place) -> dict[str, str]:
     for name, path in paths.items():
         if not NOT_THE_MODELS.fullmatch(name):
             with TemporaryDirectory(prefix="reporter-") as scratch:
-                manifest[name] = hash_file(artifacts.download(path, Path(scratch)))
+                if source := paths.get(source_of(name)):
+                    artifacts.download(source, Path(scratch))
+                artifacts.download(path, Path(scratch))
+                manifest |= hash_files(Path(scratch, path.removesuffix(name)))
     return manifest
 
 

@@ -66,9 +66,14 @@ def _keep_reported(artifacts: Artifacts, digest: str, into: Path) -> None:
 
 
 def was_superseded(client: MlflowClient, target: Target, path: str | None, digest: str) -> bool:
-    """Whether the predictions now at the path, which have this digest, came with a report of their own."""
+    """Whether the predictions now at the path, which have this digest, leave an earlier report's as they were.
+
+    They do if they came with a report of their own. For a model it is enough that they were logged in the usual way.
+    """
     if path != tags.PREDICTIONS_FILE or target.run is None:
         return False
+    if target.model_uri and target.run.data.tags.get(tags.PREDICTIONS) == digest:
+        return True
     return Artifacts.of(client, target.run).entry(tags.kept_predictions(digest)) is not None
 
 

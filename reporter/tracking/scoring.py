@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,6 +38,7 @@ from reporter.tracking import tags
 from reporter.tracking.categories import with_categories
 from reporter.tracking.errors import reason
 from reporter.tracking.logged_threshold import logged_threshold
+from reporter.tracking.model_code import own_modules
 from reporter.tracking.model_files import download_model
 from reporter.tracking.shuffling import shuffled_importances, suits_shuffling
 from reporter.tracking.source import TrackedSource
@@ -66,15 +68,12 @@ def run_model(
     folder: Path, frame: pl.DataFrame, options: Options, target: Target, table: str | None, *, margin: bool = False
 ) -> Scored:
     """Loads the model in the folder, which runs its code."""
-    import mlflow.pyfunc
-
     log.info("Loading the model of %s", target.origin.name)
     try:
-        model = mlflow.pyfunc.load_model(str(folder))
-        columns, actual = _columns(model, frame.columns, options)
-        inputs, raw = _typed(model, frame.select(columns).to_pandas()), unwrapped(model)
-        outputs, has_margin = predict(model, inputs), margin and hasattr(raw, "decision_function")
-        return Scored(outputs, actual, raw.decision_function(inputs) if has_margin else None, kind_of(model))
+        with _loaded(folder, frame, options) as (model, inputs, actual):
+            raw = unwrapped(model)
+            outputs, has_margin = predict(model, inputs), margin and hasattr(raw, "decision_function")
+            return Scored(outputs, actual, raw.decision_function(inputs) if has_margin else None, kind_of(model))
     except InputError:
         raise
     except Exception as error:  # the model's own code can raise anything
@@ -106,12 +105,20 @@ def score(
 
 def _importances(folder: Path, data: Source, options: Options) -> Importances | None:
     """Loads the model again, so that a comparison need not keep all its models in memory."""
+    frame = read_frame(data.table, options)
+    with _loaded(folder, frame, options) as (model, inputs, actual):
+        return shuffled_importances(model, inputs, frame[actual or ""].to_numpy(), options)
+
+
+@contextmanager
+def _loaded(folder: Path, frame: pl.DataFrame, options: Options) -> Iterator[tuple[Any, Any, str | None]]:
+    """The model, its inputs, and the column of the actuals."""
     import mlflow.pyfunc
 
-    model, frame = mlflow.pyfunc.load_model(str(folder)), read_frame(data.table, options)
-    columns, actual = _columns(model, frame.columns, options)
-    inputs = _typed(model, frame.select(columns).to_pandas())
-    return shuffled_importances(model, inputs, frame[actual or ""].to_numpy(), options)
+    with own_modules(folder):
+        model = mlflow.pyfunc.load_model(str(folder))
+        columns, actual = _columns(model, frame.columns, options)
+        yield model, _typed(model, frame.select(columns).to_pandas()), actual
 
 
 def _columns(model: Any, columns: list[str], options: Options) -> tuple[list[str], str | None]:

@@ -13,7 +13,7 @@ from reporter.signoff.verification import LoggedReport, Verification
 from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
 from reporter.tracking.reports import latest_folder, read_files
-from reporter.tracking.tagging import tag_model, tag_run
+from reporter.tracking.tagging import model_state, tag_model, tag_run
 from reporter.tracking.uris import Target
 
 # Far above any statement that `sign` makes.
@@ -60,6 +60,14 @@ def show_status(client: MlflowClient, target: Target, state: Verification) -> No
         tag_model(client, target, wanted)
     elif target.run:
         tag_run(client, target.run, wanted)
+
+
+def pin_report(client: MlflowClient, target: Target, report: LoggedReport) -> None:
+    """A model without a report of its own has its run's latest, and the watcher would give it another."""
+    own = {tags.VERDICT: report.record.verdict, tags.EXAMINED: model_state(str(target))}
+    if tags.REPORT not in target.model_tags:
+        own[tags.REPORT] = f"{tags.REPORTS_FOLDER}/{report.id}"
+    tag_model(client, target, own)
 
 
 def alias_holder(client: MlflowClient, name: str, alias: str) -> Any:

@@ -15,6 +15,7 @@ from reporter.record import Record
 from reporter.record.evaluation import Evaluation
 from reporter.record.provenance import is_scored
 from reporter.source import Source
+from reporter.tracking.tags import kept_predictions
 from reporter.workflows.session import Job, renamed
 
 # Another version of one of these may draw other resamples, or know other metrics.
@@ -137,11 +138,13 @@ def _champion(job: Job, record: Record, may_score: bool) -> Source:
     origin = record.provenance.origins[-1]
     model = origin.model
     version = f"models:/{model.name}/{model.version}" if model and model.version else None
-    wanted = record.data.digests.get(origin.name)
+    wanted = record.data.digests.get(origin.name, "")
+    # Its run may have been given other predictions since.
+    kept = origin.run_id and f"runs:/{origin.run_id}/{kept_predictions(wanted)}"
     # A `predict_on` in reporter.toml must not run a model's code unasked.
     logged = job.enter_context(job.beside(predict_on=None))
     for finder in (logged, job) if may_score and job.tables["predict_on"] is not None else (logged,):
-        for source in (version, origin.run_id, job.tables["against"]):
+        for source in (version, origin.run_id, kept, job.tables["against"]):
             with suppress(InputError):
                 if source is not None and table_digest(champion := finder.predictions(source), record) == wanted:
                     return champion

@@ -52,7 +52,19 @@ def rescore_predictions(job: Job, target: Target, model: Path, record: Record, p
                 f"{output[first]!s:.40}. Nothing was signed."
             )
         )
-    return found
+    return "scores" if scores is not None and _decides_otherwise(scored, scores, record) else found
+
+
+def _decides_otherwise(scored: Scored, scores: pl.Series, record: Record) -> bool:
+    """Whether the report's threshold gives other decisions than the classes that the model returns."""
+    if (threshold := record.data.threshold) is None or record.data.confidence:
+        return False
+    classes, positive = [label_key(each) for each in record.data.labels], label_key(record.data.positive or "")
+    for own in map(_keys, _outputs(scored, record, "predicted", "")):
+        if own.is_in(classes).all():
+            # Libraries break a tie either way.
+            return bool((((own == positive) != (scores > threshold)) & (scores != threshold)).any())
+    return False
 
 
 def _output_columns(record: Record) -> list[tuple[str, str]]:

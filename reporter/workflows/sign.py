@@ -132,6 +132,9 @@ def sign(
         statement = draft(intent, logged, Chain(logged.run_id, statements), policy, checks)
         show(about_to_sign(statement, state))
         signoffs.store_statement(client, target, seal(statement, key_file, policy, state.entries))
+        if approves:
+            with _optional("model's tags"):
+                signoffs.pin_report(client, target, logged)
         return _announce(job, target, logged, policy)
 
 

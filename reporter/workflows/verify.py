@@ -127,6 +127,7 @@ def examine(job: Job, target: "Target", report: LoggedReport, policy: Policy) ->
         if found != wanted and was_superseded(job.client(), target, path, found):
             kept = job.download(replace(target, path=kept_predictions(wanted)), record.settings)
             predictions, found = replace(kept, file=path), table_digest(kept, record)
+            log.warning("The run has newer predictions than those of report %s, which are kept.", report.id)
         if found == wanted:
             return predictions, faults
         fault = f"The predictions ({record.data.file}) changed after the report was made. Report and sign again."

@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import sys
 import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -19,6 +20,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import reporter
+from reporter.tracking.model_code import own_modules
 
 pytestmark = needs_ssh
 POLICY = f"""
@@ -203,6 +205,8 @@ NO_MATRIX = {"proba": None, "labels": None}
         (NO_MATRIX | {"score": CHANCE.astype("float32")}, "gave the report’s predictions"),
         (NO_MATRIX | {"score": GOOD.decision_function(X[TEST])}, "gave the report’s predictions"),
         ({"predicted": CHANCE > 0.3}, "gave the report’s scores"),
+        ({"threshold": 0.3}, "gave the report’s scores"),
+        ({"threshold": 0.5}, "gave the report’s predictions"),
         ({"predicted": ONE_WRONG}, "'predicted' differs in 1 of 400 rows. Row 8"),
         ({"labels": [1, 0], "predicted": CHANCE < 0.5}, "'proba_1' differs"),
         (NO_MATRIX | {"score": CHANCE * 0.999}, "'score' differs"),
@@ -339,6 +343,8 @@ def test_only_the_aliass_holder_is_called_current(registry):
         summary = reporter.report(version, against=against).record.summary
         said = ("current" in str(summary["en"]), "hiện hành" in str(summary["vi"]))
         assert said == (against == holder,) * 2
+    registry.client.set_registered_model_alias(registry.name, "production", "1")
+    assert "current" not in str(reporter.report(version, against=holder).record.summary["en"])
 
 
 def test_the_first_version_needs_no_champion(registry):
@@ -390,3 +396,63 @@ def test_a_version_whose_run_is_elsewhere_is_scored_and_approved(registry, tmp_p
     registry.client.create_model_version(registry.name, str(tmp_path / "model"), uuid.uuid4().hex)
     version = registry.approve(f"models:/{registry.name}/1", "--rescore", predict_on=X[TEST].assign(left=Y))
     succeeds(registry.promote(version))
+
+
+def test_later_predictions_and_reports_on_the_run_void_no_approval_of_its_version(registry, caplog):
+    version = registry.train()
+    reporter.report(registry.run)
+    succeeds(registry.sign(version))
+    log_outputs(GOOD, slice(800, None), run_id=registry.run)
+    assert reporter.verify(version) and "newer predictions" in caplog.text
+    fails(registry.cli("verify", registry.run), "changed after the report was made")
+    reporter.report(registry.run)
+    reporter.watch(f"models:/{registry.name}", once=True)
+    succeeds(registry.promote(version))
+
+
+def test_a_champion_whose_run_has_later_predictions_is_still_checked(registry):
+    registry.crown(champion := registry.train(WEAK))
+    reporter.report(champion)
+    run = registry.run
+    reporter.report(version := registry.train(), against=champion)
+    log_outputs(WEAK, slice(800, None), run_id=run)
+    assert "All numbers were computed again" in succeeds(registry.sign(version)).out
+
+
+def with_code(registry, sign):
+    """A version that predicts with its own module `churn_features`."""
+    Path("churn_features.py").write_text(f"def predict(table): return {sign} * table.a.to_numpy()")
+    Path("churn_loader.py").write_text(
+        "import churn_features\ndef _load_pyfunc(path):\n"
+        "    return type('Model', (), {'predict': lambda self, table: churn_features.predict(table)})()"
+    )
+    files = ["churn_features.py", "churn_loader.py"]
+    with mlflow.start_run():
+        logged = mlflow.pyfunc.log_model("model", loader_module="churn_loader", code_paths=files, pip_requirements=[])
+    return registry.register(logged)
+
+
+LINE = {"predict_on": X[["a"]].assign(y=X.a + X.b / 10), "actual": "y"}
+
+
+def test_each_model_runs_its_own_code_and_not_a_module_of_the_same_name(registry, monkeypatch):
+    wrong, right = with_code(registry, -1), with_code(registry, 1)
+    monkeypatch.setitem(sys.modules, "churn_features", mine := object())
+    models = reporter.report(right, against=wrong, **LINE).record.models
+    errors = [models[each.removeprefix("models:/")].metrics["mae"].value for each in (right, wrong)]
+    assert errors == pytest.approx([(X.b / 10).abs().mean(), (2 * X.a + X.b / 10).abs().mean()])
+    assert sys.modules["churn_features"] is mine and "churn_loader" not in sys.modules
+
+
+def test_loading_a_model_in_place_voids_nothing_but_other_bytecode_does(registry, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    monkeypatch.setattr(sys, "pycache_prefix", None)
+    version = registry.approve(with_code(registry, 1), "--rescore", **LINE)
+    folder = registry.folder(version)
+    assert not list(folder.rglob("__pycache__"))
+    with own_modules(folder):
+        mlflow.pyfunc.load_model(str(folder))
+    features, loader = sorted(folder.rglob("*.pyc"))
+    succeeds(registry.promote(version))
+    features.write_bytes(features.read_bytes()[:16] + loader.read_bytes()[16:])
+    fails(registry.promote(version), f"{features.name} was added", "delete it")
