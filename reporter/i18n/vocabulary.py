@@ -66,10 +66,11 @@ class Vocabulary:
 
 
 def round_total(record: Record) -> int:
-    """Of how many rows to speak, so that the positive ones are a count and no fraction."""
-    facts = record.diagnostics.classes
-    share = (facts and facts.prevalence) or 1
-    return next((total for total in (100, 1000, 10_000, 100_000) if share * total >= 30), 1_000_000)
+    """Of how many rows to speak: enough to count the positive ones in, but not many more than were tested."""
+    facts, total = record.diagnostics.classes, 100
+    while facts and facts.prevalence and facts.prevalence * total < 30 and 5 * total <= record.data.rows:
+        total *= 10
+    return total
 
 
 def _spelling(label: str) -> str:

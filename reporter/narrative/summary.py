@@ -93,6 +93,7 @@ class _Writer:
         trade_offs = [each for each in self.trade_offs if standing.outcome != "split" or each.code == "worse-slice"]
         self.told += [each.code for each in self.trade_offs if each not in trade_offs]
         advised = [each for each in self.concerns if each in self.leading and each.code != "identical-predictions"]
+        advised += trade_offs if standing.outcome in ("clear", "split") else []
         unsettled = self._say("next.unsettled") if self._readings() else ""
         ending = [self._part(each, "plain") for each in trade_offs]
         result = self._say(f"{table}.result", qualified=bool(trade_offs))
@@ -100,7 +101,7 @@ class _Writer:
             headline=self._conclusion(result, self._of_skill("result")),
             paragraph=_joined([self._scope(), self._say(f"{table}.paragraph"), self._skill_in_numbers(), *ending]),
             plain=_joined([self._say(f"{table}.plain"), self._readings()]),
-            next_step=self._advice([*advised, *trade_offs]) or unsettled or self._say(f"{table}.next_step"),
+            next_step=self._advice(advised) or unsettled or self._say(f"{table}.next_step"),
             told=self.told,
         )
 
@@ -179,14 +180,16 @@ class _Writer:
             return _joined([self._say("next.pass_with_concerns"), advice])
         if advice or threshold:
             lacks_skill = any(each.code in _OF_SKILL for each in concerns)
-            return _joined([self._say("next.hold") if lacks_skill else "", advice, threshold])
+            return _joined([self._say("next.hold") if lacks_skill else "", threshold, advice])
         if unsettled := self._say("next.unsettled"):
             return unsettled
         if self.record.verdict == "pass":
             return self._say("next.pass")
         if versus:
             return self._advice(self.trade_offs) or self._say("champion.better.next_step")
-        return self._advice(self.leading) or self._say("next.decide")
+        # Where there are scores, the decision section has thresholds, and vague advice to move one is of no use.
+        leading = [each for each in self.leading if not self.record.thresholds or each.code not in _OF_DECISIONS]
+        return self._advice(leading) or self._say("next.decide")
 
     def _on_gate(self, gate: GateResult, notes: dict[str, object]) -> str:
         name = requirement_name(gate, PlainFormatter(self.record, self.context.language))

@@ -146,7 +146,9 @@ STORIES = {
     ),
     "logged": with_(SOUND, finds="logged-metric-differs:warning", origin={"logged_metrics": {"test_rmse": 3.2}}),
     "training rows": with_(
-        SOUND, finds="seen-in-training:critical", origin={"logged_metrics": {"training_mae": abs(Y - MEAN).mean()}}
+        SOUND,
+        finds="seen-in-training:critical",
+        origin={"logged_metrics": {"training_mae": float(abs(Y - MEAN).mean())}},
     ),
     "forecast": forecast(0.8 * G, "reading-scaled reading-benchmark"),
     "poor forecast": forecast(4 * G, "worse-than-naive:critical"),
