@@ -13,7 +13,7 @@ from reporter.record.findings import Finding, Summary
 from reporter.record.gates import GateResult
 
 # Findings that qualify a recommendation.
-_TRADE_OFFS = ("lower-average-heavier-tail", "trade-off", "worse-slice")
+_TRADE_OFFS = ("lower-average-heavier-tail", "trade-off", "worse-slice", "lead-from-threshold")
 # These restate where the models stand, how the decisions fall, and that there is no skill.
 _OF_STANDING = ("worse-than-champion", "no-real-difference", "identical-predictions")
 _OF_DECISIONS = ("misses-positives", "false-alarms", "accuracy-paradox")
