@@ -80,9 +80,23 @@ class _Plan:
         others = [self.baseline_request, *(self.description.requests if self.description else ())]
         return self.evaluator.measure([*compared, *others], paired=len(paired) if len(paired) > 1 else 0)
 
+    def _skill(self, model: int, results: dict[MetricRequest, Estimates]) -> Skill:
+        """A few huge counts or amounts can leave a gain in RMSE unproven on any number of rows.
+
+        Where nobody asked for RMSE, the Poisson deviance then decides: it aims at the mean too, and they sway it less.
+        """
+        skill, whole, metric = self.contests.judge(model, results), self.wholes[model], CATALOGUE["poisson_deviance"]
+        by_default = self.primary.source == "default" and self.evaluator.reading.task == "regression"
+        unproven = skill.outcome != "beats" and min((each.margin for each in skill.contests), default=0) > 0
+        if not (by_default and unproven) or results[whole].measures[metric.key].value is None:
+            return skill
+        contests = Contests(self.evaluator, metric, list(self.contests.pairs), [whole])
+        second = contests.judge(0, results | self.evaluator.measure(contests.requests))
+        return second if second.outcome == "beats" and len(second.contests) == len(skill.contests) else skill
+
     def evaluation(self, results: dict[MetricRequest, Estimates]) -> Evaluation:
         evaluator, models = self.evaluator, [results[request] for request in self.wholes]
-        skills = [self.contests.judge(model, results) for model in range(len(models))]
+        skills = [self._skill(model, results) for model in range(len(models))]
         per_class = [each for each in CATALOGUE.values() if each.per_class and evaluator.context.classifies]
         infos = {metric.key: metric.info for metric in (*per_class, *evaluator.metrics)}
         evaluation = Evaluation(

@@ -57,6 +57,7 @@ def gather(record: Record, margins: Mapping[str, float]) -> dict[str, Any]:
         "drift": diagnostics.drift,
         "training_gap": diagnostics.training.gap if diagnostics.training else None,
         "loss": run_metadata.training_loss(record),
+        "leans_to_save": _leans_to_save(record),
         "training_rows": run_metadata.training_rows(record),
         "validation_curve": curve_shape.validation_shape(record),
         "tied_trials": record.sweep.tied(margins["max_p"]) if record.sweep else None,
@@ -69,6 +70,14 @@ def gather(record: Record, margins: Mapping[str, float]) -> dict[str, Any]:
 def _may_share_an_origin(record: Record) -> bool:
     unknown = record.task == "forecast" and record.data.horizon is None and record.data.scale_from == "history"
     return (unknown or bool(record.horizons)) and record.diagnostics.drift is None
+
+
+def _leans_to_save(record: Record) -> bool:
+    """Whether amounts are judged by their cost and err towards the cheaper side. In columns, either side may be."""
+    under, over = record.settings.cost_under, record.settings.cost_over
+    if record.primary != "cost" or under is None or over is None:
+        return False
+    return isinstance(under, str) or isinstance(over, str) or (record.metrics["me"].value or 0) * (under - over) > 0
 
 
 def own_decisions(record: Record) -> bool:

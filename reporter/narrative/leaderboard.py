@@ -3,16 +3,21 @@
 from typing import Literal
 
 import msgspec
+import numpy as np
 
+from reporter.metrics.catalogue.registry import CATALOGUE
 from reporter.record import Record
 from reporter.record.evaluation import Comparison, WorseSlice
 from reporter.record.measure import Difference, Measures, MetricInfo, shortfall
 
 Outcome = Literal["clear", "split", "slight", "tied", "untested", "identical", "undefined"]
 # One metric for each thing a user may care about; the others restate these.
-_ASPECTS = ("recall", "precision", "accuracy", "balanced_accuracy", "roc_auc", "brier", "mae", "rmse", "mase")
+_ASPECTS = ("roc_auc", "recall", "precision", "accuracy", "balanced_accuracy", "brier", "mae", "rmse", "mase")
 # Each default metric of absolute errors with that of squared ones, and the reverse.
 _COUNTERPARTS = {"rmse": "mae", "mase": "rmsse", "rmsse": "mase"}
+# Thresholds differ where their false positive rates do by this factor. Recalls this close are alike.
+_OTHER_THRESHOLD, _SAME_RECALL = 1.5, 0.01
+_BETTER_RANKING = 0.05
 
 
 class Crossing(msgspec.Struct):
@@ -34,6 +39,8 @@ class Setback(msgspec.Struct):
     gain: float
     # Bonferroni's correction for the metrics looked at.
     p_value: float
+    # Whether the leader would match the other's decisions at another threshold.
+    by_threshold: bool = False
 
 
 class SliceLoss(msgspec.Struct):
@@ -58,6 +65,9 @@ class Standing(msgspec.Struct, kw_only=True):
     counterpart: str | None = None
     tied: list[str] = []
     beaten: list[str] = []
+    # A model that is behind on decisions only because of its threshold, and whether it ranks the rows better.
+    held_back: str | None = None
+    outranked: bool = False
     crossings: list[Crossing] = []
     setbacks: list[Setback] = []
     # Of the challenger, or else the best model, against the reference.
@@ -88,6 +98,9 @@ def stand(record: Record, max_p: float, min_gain: float) -> Standing | None:
         outcome = "split"
     else:
         outcome = "clear" if gain >= min_gain else "slight"
+    able = [name for name in rivals if _of_decisions(record.primary) and _can_match(record, name, best)]
+    ranks_better = {name: _gain_between(record, "roc_auc", name, best) for name in able}
+    held_back = max(able, key=ranks_better.__getitem__, default=None)
     return Standing(
         outcome=outcome,
         best=best,
@@ -101,6 +114,8 @@ def stand(record: Record, max_p: float, min_gain: float) -> Standing | None:
         counterpart=_COUNTERPARTS.get(record.primary),
         tied=tied,
         beaten=[name for name in rivals if name not in tied],
+        held_back=held_back,
+        outranked=held_back is not None and ranks_better[held_back] >= _BETTER_RANKING,
         crossings=[crossing for name in rivals if (crossing := _crossing(record, best, name))],
         setbacks=_setbacks(record, comparison, best, comparison.reference if comparison.reference in rivals else rival),
         slice_losses=[
@@ -114,7 +129,21 @@ def stand(record: Record, max_p: float, min_gain: float) -> Standing | None:
 def recommend(record: Record, standing: Standing) -> str | None:
     """The model that is shown to be best, unless a simple alternative is shown to be better still."""
     skill = record.models[standing.best].skill
-    return standing.best if standing.outcome == "clear" and not (skill and skill.outcome == "loses") else None
+    clear = standing.outcome == "clear" and not standing.outranked
+    return standing.best if clear and not (skill and skill.outcome == "loses") else None
+
+
+def _of_decisions(metric: str) -> bool:
+    return metric in CATALOGUE and "no-threshold" in CATALOGUE[metric].needs
+
+
+def _can_match(record: Record, model: str, other: str) -> bool:
+    """Whether a clearly different threshold would let the model find as much as the other, with as few false alarms."""
+    roc, recall = record.models[model].roc, _value(record, other, "recall")
+    own, fpr = (_value(record, each, "fpr") for each in (model, other))
+    if roc is None or recall is None or own is None or fpr is None or max(own, fpr) <= _OTHER_THRESHOLD * min(own, fpr):
+        return False
+    return bool(np.interp(fpr, roc.x, roc.y) >= recall - _SAME_RECALL)
 
 
 def _disagreement(record: Record, best: str, other: str) -> float:
@@ -163,10 +192,15 @@ def _setbacks(record: Record, comparison: Comparison, best: str, other: str) -> 
     """Only differences from the reference are tested on every metric, so one of the two must be the reference."""
     reference = comparison.reference
     tested = record.differences.get(best if other == reference else other, {}) if reference in (best, other) else {}
-    p_values = {key: p for key in _ASPECTS if key != record.primary and (p := _adjusted(tested.get(key))) is not None}
+    # Costs have already weighed one kind of mistake against the other.
+    aspects = [
+        key for key in _ASPECTS if key != record.primary and not (record.primary == "cost" and _of_decisions(key))
+    ]
+    p_values = {key: p for key in aspects if (p := _adjusted(tested.get(key))) is not None}
     found = []
     for key, p in p_values.items():
         value, other_value = _value(record, best, key), _value(record, other, key)
         if value is not None and other_value is not None and (gain := _gain_between(record, key, other, best)) > 0:
-            found.append(Setback(key, other, value, other_value, gain, min(1.0, p * len(p_values))))
-    return found
+            by_threshold = _of_decisions(key) and _can_match(record, best, other)
+            found.append(Setback(key, other, value, other_value, gain, min(1.0, p * len(p_values)), by_threshold))
+    return sorted(found, key=lambda each: each.by_threshold)

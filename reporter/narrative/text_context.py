@@ -45,6 +45,7 @@ class TextContext:
             "both": self._both,
             "both_plainly": partial(self._both, formatter=plain),
             "likely": lambda key: plain.measured(key, record.metrics[key])[1],
+            "why": lambda measure: language.text(f"causes.{measure.cause}", rows=measure.rows),
             "change": self._change,
             "aspect": self._aspect,
             "share": self._share,

@@ -51,6 +51,8 @@ class DataSummary(Part, kw_only=True):
     training_rows: int = 0
     # Rows of --actuals that no prediction matched.
     unused_actuals: int = 0
+    # What they hold, where they were joined by id and are fewer than those used.
+    unmatched_actuals: Unpredicted | None = None
     # Columns that the search for weak groups passed over.
     skipped_columns: dict[str, Skipped] = {}
     aligned_by: Literal["key", "position"] | None = None

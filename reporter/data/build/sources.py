@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from reporter.data.build.joins import align_models, join_actuals
-from reporter.data.engine.table import PART, Table, distinct_names
+from reporter.data.engine.table import CUTOFF, FOLD, ID, MATCHED, PART, ROW, Table, distinct_names
 from reporter.data.forecast.zones import refuse_mixed_zones
 from reporter.data.io.files import OpenedTable, open_table
 from reporter.data.parse.splits import TEST, TRAINING, with_joined_split
@@ -24,6 +24,8 @@ class JoinedSources:
     # Its rows of every part, where some are not test rows.
     unsplit: Table | None = None
     unused_actuals: int = 0
+    # The table of actuals, with MATCHED null where no prediction has the id; only where it seems to be the test set.
+    expected: Table | None = None
     other_split: int = 0
     aligned_by: Literal["key", "position"] | None = None
     agreeing_columns: tuple[str, ...] = ()
@@ -51,6 +53,10 @@ def join_sources(schema: Schema) -> JoinedSources:
             refuse_mixed_zones(schema.main, schema.actuals)
         actuals = cast_table(schema.actuals, schema.task, schema.join_keys, is_main=True)
         table, unused = join_actuals(joined.table, actuals.table, schema.join_keys)
+        # More unused than used actuals, or a split, mark a table of all cases. With folds, ids repeat.
+        by_id = tuple(schema.join_keys) == ("id",) and not {CUTOFF, FOLD} & set(table.columns)
+        if by_id and 0 < 2 * unused < actuals.table.height and "split" not in schema.actuals.keys:
+            joined = replace(joined, expected=actuals.table.join(joined.table, [ID], {ROW: MATCHED}, "left"))
         joined = replace(joined, table=table, unused_actuals=unused)
         if split := schema.actuals.keys.get("split"):
             # The other sources have rows of every part too.

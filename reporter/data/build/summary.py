@@ -4,7 +4,7 @@ from collections import Counter
 
 from reporter.data.build.batches import Batcher
 from reporter.data.build.sources import JoinedSources
-from reporter.data.build.unpredicted import describe_unpredicted
+from reporter.data.build.unpredicted import describe_unmatched, describe_unpredicted
 from reporter.data.build.validation import RowCounts
 from reporter.data.engine.table import BENCHMARK, Table, distinct_names
 from reporter.data.forecast.ordering import Order
@@ -26,15 +26,15 @@ def summarise_data(
     main, reader = schema.main, batcher.readers[schema.main_model]
     left_out = counts.left_out + Counter[LeftOut]({"other-split": joined.other_split})
     is_naive = batcher.benchmark not in (None, BENCHMARK)
+    classes = labelling.classes.names if labelling else None
     return DataSummary(
         task=_reported_task(order, labelling),
         task_detected=schema.task_detected,
         rows=counts.rows,
         rows_left_out=sum(left_out.values()),
         left_out=dict(sorted(left_out.items())),
-        unpredicted=describe_unpredicted(
-            order.table, batcher.requirements, counts, labelling.classes.names if labelling else None
-        ),
+        unpredicted=describe_unpredicted(order.table, batcher.requirements, counts, classes),
+        unmatched_actuals=describe_unmatched(joined.expected, classes),
         columns=_columns_by_option(schema, order.table),
         unused_outputs=[name for name in main.unused_outputs if name not in (main.options.slice or ())],
         layout=main.layout,

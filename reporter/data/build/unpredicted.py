@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from reporter.data.build.validation import Requirements, RowCounts, distinct_series
-from reporter.data.engine.table import ACTUAL, SERIES, WEIGHT, Distinct, Table
+from reporter.data.build.validation import Requirements, RowCounts, count_rows, distinct_series
+from reporter.data.engine.table import ACTUAL, MATCHED, SERIES, WEIGHT, Distinct, Table
 from reporter.dataset import Array
 from reporter.record.unpredicted import Stake, Unpredicted
 
@@ -29,6 +29,14 @@ def describe_unpredicted(
         stakes = _class_stakes(add_up, classes, share) if classes else _amount_stakes(add_up, share)
     lost_series = _count_series(table, requirements) - (counts.count_series() or 0) if counts.series else 0
     return Unpredicted(rows=counts.unpredicted, share=share, lost_series=lost_series, stakes=stakes)
+
+
+def describe_unmatched(expected: Table | None, classes: Sequence[str] | None) -> Unpredicted | None:
+    """The same for the rows of a table of actuals that no prediction was joined to."""
+    if expected is None:
+        return None
+    requirements = Requirements((), (MATCHED,), WEIGHT in expected.columns, joined=False)
+    return describe_unpredicted(expected, requirements, count_rows(expected, requirements, [], []), classes)
 
 
 def _add_up(table: Table, requirements: Requirements, sums: Sums) -> Array:

@@ -185,7 +185,11 @@ class _OfAmounts(Failures):
         facts = {name: mean * (np.abs(mean) > 1e-12 * (abs(self.centre) + gap)) for name, mean in facts.items()}
         if not self.signed:
             level = np.maximum(predicted, facts["actual"])
+            # Where the whole model is far too low, every group is: none can be more than 100% so.
+            theirs = self._predicted(others)
+            shared = np.sign(these.error) * others.error / np.maximum(theirs, theirs - others.error)
             large |= (gap >= _OFF * level) & (beyond >= _OFF_BEYOND_OTHERS * level)
+            large &= (shared < _OFF) | (gap >= (shared + _OFF_BEYOND_OTHERS) * level)
         if not self.yardstick.aims_at_mean:
             large &= these.lean * np.sign(these.error) >= _LEAN
         return Check("total", "me", test, large, facts | {"value": these.error, "others": others.error})
@@ -202,6 +206,7 @@ class _OfClasses(Failures):
         self.labels_only = not (scored if self.binary else self.outputs.probabilities)
         self.common = min(len(reading.labels), _COMMON_CLASSES)
         self.place = np.minimum(np.argsort(np.argsort(-first_pass.class_weights)), self.common)
+        self.shares = first_pass.class_weights / first_pass.class_weights.sum()
         self.curve = None
         if self.binary and scored:
             weights = first_pass.weight.values if first_pass.weight else None
@@ -218,7 +223,7 @@ class _OfClasses(Failures):
             rate = np.interp(rows.score_of(1), *self.curve)
             terms |= {"rate": rate, "squared_rate": np.square(rate), "product": rate * rows.actual}
         if self.labels_only:
-            terms["wrong"] = rows.loss
+            terms["wrong"], terms["balanced_wrong"] = rows.loss, rows.loss / self.shares[rows.actual]
             terms["actuals"] = OneHotTerm(self.place[rows.actual], self.common)
             terms["answers"] = OneHotTerm(self.place[rows.predicted], self.common)
         if self.binary:
@@ -237,10 +242,20 @@ class _OfClasses(Failures):
         if declared and self.rates:
             yield from self._rates(sides)
         if self.labels_only:
-            test, facts = _rate_is_higher(sides, lambda side: side.wrong, lambda _: 1)
-            ours, theirs = (1 - side.actuals.max(axis=1, keepdims=True) for side in (sides.these, sides.others))
-            facts |= {"own_ratio": facts["ratio"] / np.fmax(ours / theirs, 1), "skill": 1 - facts["value"] / ours}
-            yield Check("errors", "error_rate", test, (facts["ratio"] >= 2) & (facts["rate_gap"] >= _RATE_GAP), facts)
+            yield self._errors(sides)
+
+    def _errors(self, sides: Sides) -> Check:
+        test, facts = _rate_is_higher(sides, lambda side: side.wrong, lambda _: 1)
+        ours, theirs = (1 - side.actuals.max(axis=1, keepdims=True) for side in (sides.these, sides.others))
+        facts |= {"own_ratio": facts["ratio"] / np.fmax(ours / theirs, 1), "skill": 1 - facts["value"] / ours}
+        # A model that counts the classes alike makes many cheap mistakes on purpose, where a rare class is likely.
+        shares = np.sort(self.shares)[::-1][: self.common]
+        scaled = (np.nan_to_num(side.actuals / shares) for side in (sides.these, sides.others))
+        ours, theirs = (each.sum(axis=1, keepdims=True) - each.max(axis=1, keepdims=True) for each in scaled)
+        balanced = sides.these.balanced_wrong / sides.others.balanced_wrong / np.fmax(ours / theirs, 1)
+        by_design = sides.these.balanced_wrong < ours
+        facts["own_ratio"] = np.where(by_design, np.fmin(facts["own_ratio"], balanced), facts["own_ratio"])
+        return Check("errors", "error_rate", test, (facts["ratio"] >= 2) & (facts["rate_gap"] >= _RATE_GAP), facts)
 
     def _total(self, sides: Sides) -> Check:
         these, others = sides.these, sides.others
