@@ -193,9 +193,8 @@ def _setbacks(record: Record, comparison: Comparison, best: str, other: str) -> 
     reference = comparison.reference
     tested = record.differences.get(best if other == reference else other, {}) if reference in (best, other) else {}
     # Costs have already weighed one kind of mistake against the other.
-    aspects = [
-        key for key in _ASPECTS if key != record.primary and not (record.primary == "cost" and _of_decisions(key))
-    ]
+    priced = record.primary == "cost"
+    aspects = [key for key in _ASPECTS if key != record.primary and not (priced and _of_decisions(key))]
     p_values = {key: p for key in aspects if (p := _adjusted(tested.get(key))) is not None}
     found = []
     for key, p in p_values.items():

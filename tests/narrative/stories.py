@@ -22,6 +22,7 @@ class Story:
     champion: dict | None = None
     sections: dict = field(default_factory=dict)
     origin: dict = field(default_factory=dict)
+    actuals: dict | None = None
 
     def record(self, config=None):
         options = Options.of(self.options)
@@ -30,7 +31,9 @@ class Story:
             sources.insert(0, Source(self.table | self.champion, Origin(name="old")))
         kind = "comparison" if len(options.predicted or options.score or ()) > 1 else "report"
         history = self.history and Source(self.history, Origin(name="history"))
-        return make_record(kind, sources, options, config or Config(sections=self.sections), history=history)
+        actuals = self.actuals and Source(self.actuals, Origin(name="actuals"))
+        config = config or Config(sections=self.sections)
+        return make_record(kind, sources, options, config, history=history, actuals=actuals)
 
 
 N = 600
@@ -170,6 +173,19 @@ STORIES = {
     "scores of one class": scores(np.ones(N, int), 10 * X, "one-class"),
     "rare event": scores(RARE, RARE_CHANCE, "accuracy-paradox:caution misses-positives"),
     "always no": labels(RARE, 0 * RARE, "accuracy-paradox:critical class-never-predicted misses-positives"),
+    "dear shortfalls": numbers(Y, MEAN, "ignores-costs:warning", cost_under=9, cost_over=1),
+    "certain and wrong": scores(LABEL, CHANCE * (AT != LABEL.argmax()), "primary-undefined:warning", primary="log_loss"),
+    "large ones unpredicted": Story(
+        {"id": AT[Y < 130], "y_pred": MEAN[Y < 130]}, "actuals-unpredicted:warning", actuals={"id": AT, "y_true": Y}
+    ),
+    "lucky threshold": models(
+        RARE,
+        "lead-from-threshold:warning",
+        "score",
+        options={"cost_miss": 30, "cost_false_alarm": 1},
+        sound=RARE_CHANCE,
+        noisy=1 / (1 + np.exp(-X - E)),
+    ),
     "dear misses": Story(
         {"y_true": RARE, "y_prob": RARE_CHANCE}, "cheaper-threshold:warning", {"cost_miss": 30, "cost_false_alarm": 1}
     ),

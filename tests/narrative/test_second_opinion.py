@@ -27,7 +27,7 @@ def advice(made, code):
 
 
 def test_a_gain_that_huge_values_hide_is_shown_by_the_deviance():
-    actual = np.where(np.arange(N) == np.argmin(Z), 40_000, AMOUNT)
+    actual = np.where(np.arange(N) == np.argmin(abs(Z + 0.5)), 150_000, AMOUNT)
     constant = np.full(N, actual.mean())
     assert stats.ttest_rel((actual - AVERAGE) ** 2, (actual - constant) ** 2).pvalue > 0.05
     made = record(numbers(actual, AVERAGE))
@@ -38,7 +38,7 @@ def test_a_gain_that_huge_values_hide_is_shown_by_the_deviance():
 
 
 def test_an_unproven_gain_asks_for_more_rows():
-    made = record(numbers(Y[:40], 100 + 0.3 * (Y[:40] - 100) + 10 * E[40:80]))
+    made = record(numbers(Y[:40], Y[:40].mean() + 0.1 * (Y[:40] - 100) + 7 * E[40:80]))
     assert made.skill.outcome == "ties"
     assert advice(made, "barely-beats-mean").startswith("Test on more")
 
@@ -56,7 +56,7 @@ def test_a_model_that_is_too_low_is_not_offered_for_its_mae():
 
 def test_no_group_is_blamed_for_a_wrong_scale():
     size = np.where(Z > 1, "large", "small")
-    made = record(numbers(MEDIAN * np.exp(0.2 * NOISE), np.log(MEDIAN), columns={"size": size}))
+    made = record(numbers(MEDIAN * np.exp(0.2 * NOISE), np.log(MEDIAN), columns={"size": size}, slice="size"))
     assert "total" not in {group.kind for group in made.diagnostics.groups.weak}
 
 
@@ -93,6 +93,7 @@ def test_class_weighted_labels_are_neither_flattered_nor_failing_their_risky_gro
     assert sk.balanced_accuracy_score(EVENT, flagged) > sk.accuracy_score(EVENT, flagged) - 0.05
     story = labels(EVENT, flagged, columns={"band": np.where(Z > 0.8, "high", "low")})
     assert not concerns(story)
+    assert finding(record(story), "weak-slice").severity == "caution"
     assert not finding(record(story), "accuracy-paradox")
 
 
