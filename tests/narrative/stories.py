@@ -174,7 +174,7 @@ STORIES = {
     "rare event": scores(RARE, RARE_CHANCE, "accuracy-paradox:caution misses-positives"),
     "always no": labels(RARE, 0 * RARE, "accuracy-paradox:critical class-never-predicted misses-positives"),
     "dear shortfalls": numbers(Y, MEAN, "ignores-costs:warning", cost_under=9, cost_over=1),
-    "certain and wrong": scores(LABEL, CHANCE * (AT != LABEL.argmax()), "primary-undefined:warning", primary="log_loss"),
+    "sure and wrong": scores(LABEL, CHANCE * (LABEL.argmax() != AT), "primary-undefined:warning", primary="log_loss"),
     "large ones unpredicted": Story(
         {"id": AT[Y < 130], "y_pred": MEAN[Y < 130]}, "actuals-unpredicted:warning", actuals={"id": AT, "y_true": Y}
     ),

@@ -27,18 +27,18 @@ def advice(made, code):
 
 
 def test_a_gain_that_huge_values_hide_is_shown_by_the_deviance():
-    actual = np.where(np.arange(N) == np.argmin(abs(Z + 0.5)), 150_000, AMOUNT)
+    actual, fitted = np.exp(2.72 + 0.8 * Z + 1.6 * NOISE), np.exp(4 + 0.8 * Z + 0.3 * Z[::-1])
     constant = np.full(N, actual.mean())
-    assert stats.ttest_rel((actual - AVERAGE) ** 2, (actual - constant) ** 2).pvalue > 0.05
-    made = record(numbers(actual, AVERAGE))
+    assert stats.ttest_rel((actual - fitted) ** 2, (actual - constant) ** 2).pvalue > 0.05
+    made = record(numbers(actual, fitted))
     assert (made.primary, made.skill.metric, made.skill.outcome) == ("rmse", "poisson_deviance", "beats")
     assert made.skill.baseline_value == pytest.approx(sk.mean_poisson_deviance(actual, constant))
-    assert record(numbers(actual, AVERAGE, primary="rmse")).skill.outcome == "ties"
-    assert record(numbers(actual, AVERAGE[::-1])).skill.outcome != "beats"
+    assert record(numbers(actual, fitted, primary="rmse")).skill.outcome == "ties"
+    assert record(numbers(actual, np.roll(fitted, 1))).skill.outcome != "beats"
 
 
 def test_an_unproven_gain_asks_for_more_rows():
-    made = record(numbers(Y[:40], Y[:40].mean() + 0.1 * (Y[:40] - 100) + 7 * E[40:80]))
+    made = record(numbers(Y[:40], Y[:40].mean() + 0.5 * (Y[:40] - 100) + 12 * E[40:80]))
     assert made.skill.outcome == "ties"
     assert advice(made, "barely-beats-mean").startswith("Test on more")
 
