@@ -127,6 +127,8 @@ def test_series_that_name_people_go_by_pseudonyms(store):
     assert "@example.org" not in json.dumps(local.to_dict())
     assert logged.metrics["mase"].value == pytest.approx(named.metrics["mase"].value)
     assert logged.record.series.worst == local.record.series.worst
+    later = store.report(run, history=past, against=table, no_log=True)
+    assert later.metrics["mase"].value == pytest.approx(named.metrics["mase"].value)
     for name, content in store.files(run).items():
         text = pl.read_parquet(content).write_csv() if name.endswith(".parquet") else content.decode()
         assert "@example.org" not in text

@@ -12,7 +12,7 @@ from reporter.data.build.batches import Batcher, TableDataset
 from reporter.data.build.choices import with_working_choices
 from reporter.data.build.costs import add_costs
 from reporter.data.build.probe import select_predictions_file
-from reporter.data.build.screening import withhold
+from reporter.data.build.screening import with_pseudonyms_of, withhold
 from reporter.data.build.slices import add_groupings
 from reporter.data.build.sources import JoinedSources, join_sources, open_source
 from reporter.data.build.summary import summarise_data
@@ -66,6 +66,9 @@ def open_dataset(
         digests = [pool.submit(each.digest) for each in opened]
         more = {name: open_source(each, options) for name, each in (("history", history), ("actuals", actuals)) if each}
         more_digests = {name: pool.submit(each.digest) for name, each in more.items()}
+        if len(tables := [*opened, *more.values()]) > 1:
+            opened = [with_pseudonyms_of(tables, each) for each in opened]
+            more = {name: with_pseudonyms_of(tables, each) for name, each in more.items()}
 
         def read(choice: Choice) -> tuple[TableDataset, Schema, list[Part]]:
             chosen = Options.of(choice).over(options)
