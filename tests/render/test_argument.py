@@ -135,7 +135,6 @@ def shops(count):
     return rows, table.filter(step < 30).select("series", "time", "y_true").reverse()
 
 
-@pytest.mark.xfail(reason="the history is not yet handed over")
 def test_a_forecast_keeps_three_series_with_their_history_and_bands():
     rows, history = shops(7)
     record = reporter.evaluate(rows, history=history, season=1, quantile={0.1: "lower", 0.9: "upper"}).record

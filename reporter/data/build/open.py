@@ -11,6 +11,7 @@ from reporter.data import limits
 from reporter.data.build.batches import Batcher, TableDataset
 from reporter.data.build.choices import with_working_choices
 from reporter.data.build.costs import add_costs
+from reporter.data.build.history import DatasetWithHistory
 from reporter.data.build.probe import select_predictions_file
 from reporter.data.build.screening import with_pseudonyms_of, withhold
 from reporter.data.build.slices import add_groupings
@@ -166,6 +167,8 @@ def _build_dataset(schema: Schema, joined: JoinedSources, order: Order, champion
         forecasts=order.forecasts,
     )
     dataset = TableDataset(table, batcher, summarise_data(schema, joined, order, counts, batcher, labelling))
+    if order.history is not None:
+        dataset = DatasetWithHistory(table, batcher, dataset.reading, past=order.history)
     if training and training_counts.rows:
         its_readers = [each for each, model in zip(readers, schema.models, strict=True) if model.source is schema.main]
         its_batcher = Batcher(training_requirements, its_readers, class_index, clean=not training_counts.left_out)
