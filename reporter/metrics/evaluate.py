@@ -112,7 +112,7 @@ class _Plan:
                 blocks=int(models[0].occupied.sum()),
                 resamples=RESAMPLES,
                 exact_ranks=evaluator.exact,
-                period_only=evaluator.context.blocks.period_only or all(each.wandering for each in self.wholes),
+                period_only=evaluator.context.blocks.period_only or all(each.wandering for each in models),
                 change_to_history=evaluator.context.change_to_history,
             ),
             baseline=describe_baseline(self.baseline, results[self.baseline_request]),

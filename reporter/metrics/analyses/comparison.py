@@ -18,6 +18,7 @@ from reporter.metrics.core import intervals
 from reporter.metrics.core.blocks import scramble
 from reporter.metrics.estimation.differences import add_paired_test, keep_in_range, paired_difference
 from reporter.metrics.estimation.evaluator import Evaluator
+from reporter.metrics.estimation.gap import Gap
 from reporter.metrics.estimation.request import scan
 from reporter.metrics.estimation.result import Estimates
 from reporter.record.evaluation import Comparison, Evaluation, ModelResult
@@ -147,7 +148,7 @@ class _Pairs:
             return difference
         sizes, influence = Difference(value=sum(values)), one.influence + two.influence
         if difference.test and intervals.standard_error(influence) > 0:
-            add_paired_test(sizes, influence, self.results[best], CATALOGUE[key])
+            add_paired_test(sizes, influence, self.results[best], CATALOGUE[key], Gap())
         difference.p_value, difference.test = sizes.p_value, sizes.test
         return difference
 

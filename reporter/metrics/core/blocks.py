@@ -73,6 +73,7 @@ class Blocks:
     stretches: Stretches | None = None
     # The period is too short to stand for others.
     period_only: bool = False
+    one_origin: bool = False
 
     @classmethod
     def choose(cls, reading: DataSummary, times: Floats | None, cutoffs: Floats | None) -> "Blocks":
@@ -89,9 +90,9 @@ class Blocks:
         # A few cohorts, such as months, cannot show how results vary over time. Their many cases still show the rest.
         if not series and reading.task != "forecast" and len(times) < min(_FEWEST_TIMES, reading.rows / _COHORT_ROWS):
             return cls("ids" if reading.repeats else "rows", count, reading.rows, period_only=True)
-        if series < MIN_BLOCKS:
-            return cls("time", len(stretches), reading.rows, stretches)
         origins = len(cutoffs) if cutoffs is not None else 1 if reading.horizon == "all" else len(times)
+        if series < MIN_BLOCKS:
+            return cls("time", len(stretches), reading.rows, stretches, origins == 1, origins == 1)
         # From a single origin, later times are further ahead, and no repeats of the earlier ones.
         if origins == 1 or len(times) < _FEWEST_ORIGINS:
             return cls("ids" if reading.repeats else "series", count, reading.rows, period_only=True)
@@ -116,35 +117,30 @@ class Blocks:
         """A block's number, modulo this, is its number among the few."""
         return min(self.count, _grid(FEW_BLOCKS, self.stretches) if self.stretches else FEW_BLOCKS)
 
-    def spread(self, influence: Floats, occupied: Array | None = None) -> tuple[Any, Any]:
+    def spread(self, influence: Floats, occupied: Array | None = None, persistent: bool = True) -> tuple[Any, Any]:
         """The standard error and its degrees of freedom, from the influence of every block along the first axis.
 
         There are `count` or `few` blocks, and an empty one has no influence. `occupied` says which have rows, by
-        default those with any influence. With fewer than 1 degree of freedom nothing can be tested.
+        default those with any influence. With fewer than 1 degree of freedom nothing can be tested. Unless
+        `persistent`, the stretches of time count as independent.
         """
         occupied = influence != 0 if occupied is None else occupied
         occupied = np.broadcast_to(occupied.T, influence.T.shape).T
+        of_times = variance.of_stretches if persistent else variance.of_clusters
         if self.resampled == "panel":
-            squared, freedom = variance.of_panel(self._by_series(influence), self._by_series(occupied))
+            squared, freedom = variance.of_panel(self.by_series(influence), self.by_series(occupied), of_times)
         elif self.resampled == "time":
-            squared, freedom = variance.of_stretches(influence, occupied)
+            squared, freedom = of_times(influence, occupied)
         else:
             squared, freedom = variance.of_clusters(influence, occupied)
         return np.sqrt(squared), freedom * self.testable
 
     def margins(self, values: Array) -> list[Array]:
         """The blocks' values summed in each way that rows depend on each other: for a panel, by series and by time."""
-        return [self._by_series(values).sum(axis=axis) for axis in (1, 0)] if self.resampled == "panel" else [values]
+        return [self.by_series(values).sum(axis=axis) for axis in (1, 0)] if self.resampled == "panel" else [values]
 
-    def _by_series(self, values: Array) -> Array:
+    def by_series(self, values: Array) -> Array:
         return values.reshape(-1, len(self.stretches or ()), *values.shape[1:])
-
-    def wander(self, times: Floats, errors: Floats) -> bool:
-        """Whether the errors of these sampled rows keep their level for much of the period."""
-        if self.stretches is None:
-            return False
-        stretch = self.stretches.find(times)
-        return variance.wanders(np.bincount(stretch, errors) / np.bincount(stretch))
 
     def assign(self, batch: Batch, few: bool = False) -> Array:
         """Each row's block, out of `count` or else `few`."""

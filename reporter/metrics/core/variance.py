@@ -1,17 +1,21 @@
 """The variance of a sum of influences, and its degrees of freedom. Blocks run along the first axis."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from reporter.dataset import Array, Floats
 
+Estimator = Callable[[Floats, Array], tuple[Any, Any]]
+
 # Fewer stretches say nothing about their own autocorrelation.
 _JUDGED_STRETCHES = 8
 _FEWEST_COSINES = 2
-# Over 32 stretches, a random walk's autocorrelation is about 0.85. Above the first limit nothing is tested. Intervals
-# are given up to the second: withholding more would leave just those whose persistence is understated.
-WANDERING, UNBOUNDED = 0.45, 0.75
+# Over 32 stretches, a random walk's autocorrelation is about 0.85. Intervals are given up to this one: withholding more
+# would leave just those whose persistence is understated.
+_UNBOUNDED = 0.75
+_SLOW_COSINES = 3
 
 
 def _centred(influence: Floats, occupied: Array) -> tuple[Floats, Array]:
@@ -23,9 +27,17 @@ def _autocorrelation(centred: Floats) -> Any:
     return (centred[1:] * centred[:-1]).sum(axis=0) / np.maximum(np.square(centred).sum(axis=0), np.finfo(float).tiny)
 
 
-def wanders(levels: Floats, limit: float = WANDERING) -> bool:
-    """Whether these stretches of time keep their level for so long that few of them are independent."""
-    return bool(_autocorrelation(levels - levels.mean()) > limit)
+def persists(influence: Floats) -> bool:
+    """Whether each stretch is so like the last that their variance cannot be told."""
+    return bool(_autocorrelation(influence - influence.mean()) > _UNBOUNDED)
+
+
+def wanders(levels: Floats) -> bool:
+    """Whether most of the variation among these stretches is slow, as a random walk's is and a season's is not."""
+    size, centred = len(levels), levels - levels.mean()
+    waves = np.cos(np.pi * np.outer(np.arange(1, _SLOW_COSINES + 1), np.arange(size) + 0.5) / size)
+    slow = 2 / size * np.square(waves @ centred).sum()
+    return bool(size >= _JUDGED_STRETCHES and slow > np.square(centred).sum() / 2)
 
 
 def of_clusters(influence: Floats, occupied: Array) -> tuple[Any, Any]:
@@ -54,10 +66,10 @@ def of_stretches(influence: Floats, occupied: Array) -> tuple[Any, Any]:
     return total / np.maximum(cosines, 1), cosines
 
 
-def of_panel(influence: Floats, occupied: Array) -> tuple[Any, Any]:
+def of_panel(influence: Floats, occupied: Array, of_times: Estimator = of_stretches) -> tuple[Any, Any]:
     """For series by stretches, along the first two axes: the sum of both variances, less what both of them count."""
     across, series_freedom = of_clusters(influence.sum(axis=1), occupied.sum(axis=1) > 0)
-    over_time, time_freedom = of_stretches(influence.sum(axis=0), occupied.sum(axis=0) > 0)
+    over_time, time_freedom = of_times(influence.sum(axis=0), occupied.sum(axis=0) > 0)
     total = np.maximum(across + over_time - np.square(influence).sum(axis=(0, 1)), np.maximum(across, over_time))
     # Each part keeps its own critical value, as in Cochran and Cox's test: a few periods may be calm by chance.
     share = over_time / np.maximum(total, np.finfo(float).tiny)

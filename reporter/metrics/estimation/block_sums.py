@@ -10,6 +10,7 @@ import numpy as np
 from reporter.dataset import Array, Batch, Dataset
 from reporter.metrics.catalogue.classification_terms import ClassRows, scored_classes
 from reporter.metrics.catalogue.metric import ErrorQuantile, OfRanking, Share
+from reporter.metrics.catalogue.regression_terms import NumericRows
 from reporter.metrics.core.distribution import Collected, collect
 from reporter.metrics.core.terms import EvalContext, OneHotTerm, Term, View
 from reporter.metrics.estimation.first_pass import Moments
@@ -34,7 +35,7 @@ class BlockSums:
 
 def summarise(dataset: Dataset, context: EvalContext, requests: Sequence[MetricRequest]) -> dict[int, BlockSums]:
     """The sums by the request's position. A request with no rows is missing."""
-    plans = [_Plan(request) for request in requests]
+    plans = [_Plan(context, request) for request in requests]
     uncentred = [each for each, plan in zip(requests, plans, strict=True) if each.centre is None and plan.centred]
     _centre(dataset, context, uncentred)
     summarise_batch = partial(_summarise_batch, context, requests, plans)
@@ -61,9 +62,12 @@ def _centre(dataset: Dataset, context: EvalContext, requests: Sequence[MetricReq
 class _Plan:
     """What a request's metrics need from each batch, each thing once."""
 
-    def __init__(self, request: MetricRequest) -> None:
+    def __init__(self, context: EvalContext, request: MetricRequest) -> None:
         metrics = request.computable
         self.terms = {View.weight, *(term for metric in metrics for term in metric.terms)}
+        if context.blocks.over_time and not context.classifies:
+            # How far a period can be trusted depends on how the errors move in it, whatever the metric.
+            self.terms |= {NumericRows.error, NumericRows.squared_error}
         self.shares = {
             View.weight,
             *(term for each in metrics if isinstance(each.compute, Share) for term in each.terms),

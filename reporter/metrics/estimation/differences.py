@@ -5,10 +5,14 @@ import numpy as np
 from reporter.dataset import Floats
 from reporter.metrics.catalogue.metric import Metric
 from reporter.metrics.catalogue.registry import CATALOGUE
-from reporter.metrics.core import intervals, variance
-from reporter.metrics.estimation.estimate import Estimate
+from reporter.metrics.core import intervals
+from reporter.metrics.estimation.estimate import Estimate, perfect_value
+from reporter.metrics.estimation.gap import Gap
 from reporter.metrics.estimation.result import Estimates
 from reporter.record.measure import Difference, Measure
+
+# A period understates how slowly the level of its errors moves. On real series, this made up for it.
+_LEVEL_ALLOWANCE = 1.25
 
 
 def paired_difference(model: Estimates, reference: Estimates, key: str) -> Difference:
@@ -24,11 +28,11 @@ def paired_difference(model: Estimates, reference: Estimates, key: str) -> Diffe
         _add_bounds(difference, one.measure, other.measure)
     else:
         influence, larger = one.influence - other.influence, max(one.measure.value, other.measure.value, key=abs)
-        wandering = reference.request.wandering and model.wanders(influence, variance.WANDERING)
-        difference.cause = "too-few-blocks" if wandering else model.why_no_interval(influence, larger)
+        gap = Gap.of(model, reference)
+        difference.cause = "too-few-blocks" if gap.may_be_luck else model.why_no_interval(influence, larger)
         if difference.cause is None:
-            add_paired_test(difference, influence, model, metric)
-            _add_ratio_test(difference, one, other, model, metric)
+            add_paired_test(difference, influence, model, metric, gap)
+            _add_ratio_test(difference, one, other, model, metric, gap)
     keep_in_range(difference, metric)
     return difference
 
@@ -48,17 +52,20 @@ def _add_bounds(difference: Difference, one: Measure, other: Measure) -> None:
         difference.low, difference.high, difference.method = one.low - other.high, one.high - other.low, "bounds"
 
 
-def add_paired_test(difference: Difference, influence: Floats, model: Estimates, metric: Metric) -> None:
+def add_paired_test(difference: Difference, influence: Floats, model: Estimates, metric: Metric, gap: Gap) -> None:
     """A paired t test on the blocks. Over time it is Diebold and Mariano's, with the cosine estimate."""
     value, over_time = difference.value or 0, model.context.blocks.over_time
-    reach, difference.p_value = _test(value, influence, model, metric)
+    reach, difference.p_value = _test(value, influence, model, metric, gap)
     difference.low, difference.high = value - reach, value + reach
     difference.method, difference.test = ("cosine", "diebold-mariano") if over_time else ("bootstrap", "bootstrap")
 
 
-def _test(value: float, influence: Floats, model: Estimates, metric: Metric) -> tuple[float, float]:
+def _test(
+    value: float, influence: Floats, model: Estimates, metric: Metric, gap: Gap, persistent: bool = True
+) -> tuple[float, float]:
     """The reach of the interval, and the p-value."""
-    error, freedom = model.spread(influence)
+    error, freedom = model.spread(influence, persistent=persistent)
+    error = error * (_LEVEL_ALLOWANCE if gap.in_level else 1)
     critical = intervals.critical_value(freedom)
     if not model.context.blocks.over_time:
         # Widened where the bootstrap finds heavier tails than Student's.
@@ -70,13 +77,15 @@ def _test(value: float, influence: Floats, model: Estimates, metric: Metric) -> 
     return float(critical * error), 2 * float(intervals.upper_tail(abs(value) / error, freedom))
 
 
-def _add_ratio_test(difference: Difference, one: Estimate, other: Estimate, model: Estimates, metric: Metric) -> None:
+def _add_ratio_test(
+    difference: Difference, one: Estimate, other: Estimate, model: Estimates, metric: Metric, gap: Gap
+) -> None:
     """Tests the ratio of two errors as well, and keeps the clearer result.
 
     Where the two are equal it is the same test. But where one error is a multiple of the other, their difference varies
     as much as their size does, between large and small series or calm and wild weeks, while their ratio holds.
     """
-    perfect = {"lower": metric.bounds[0], "higher": metric.bounds[1]}.get(metric.direction)
+    perfect = perfect_value(metric)
     if model.context.classifies or perfect is None or one.influence is None or other.influence is None:
         return
     ours, theirs = ((each.measure.value or 0) - perfect for each in (one, other))
@@ -87,7 +96,8 @@ def _add_ratio_test(difference: Difference, one: Estimate, other: Estimate, mode
     if intervals.standard_error(influence) <= 1e-10:
         reach, p_value = 0.0, float(log_ratio == 0)
     else:
-        reach, p_value = _test(log_ratio, influence, model, metric)
+        readings = (True, False) if gap.confirms(log_ratio) else (True,)
+        reach, p_value = min(_test(log_ratio, influence, model, metric, gap, persistent) for persistent in readings)
     if p_value < (difference.p_value or 0):
         difference.p_value = p_value
         if reach < abs(log_ratio):

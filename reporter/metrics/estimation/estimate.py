@@ -19,6 +19,8 @@ from reporter.record.measure import Cause, Measure
 
 # A bootstrap that reaches this many times as far as Student's t has resamples without the few rows that vary.
 _ERRATIC = 100
+# An interval that reaches this many times the error says only that a few rows or series make it.
+_BOUNDLESS = 10
 
 
 class BlockStats:
@@ -47,10 +49,10 @@ class BlockStats:
         placed[self.occupied] = values
         return placed
 
-    def spread(self, influence: Floats, counted: Array | None = None) -> tuple[Any, Any]:
+    def spread(self, influence: Floats, counted: Array | None = None, persistent: bool = True) -> tuple[Any, Any]:
         """`Blocks.spread`, for the blocks that have rows, or those of them that are `counted`."""
         occupied = self.occupied if counted is None else self._in_place(counted)
-        return self.context.blocks.spread(self._in_place(influence), occupied)
+        return self.context.blocks.spread(self._in_place(influence), occupied, persistent)
 
     def margins(self, influence: Floats) -> list[Floats]:
         """`Blocks.margins`, where there are rows."""
@@ -75,9 +77,21 @@ class BlockStats:
         # Numerical differentiation leaves noise of this order where a metric does not vary.
         return "no-variation" if error <= 1e-10 * abs(value) else None
 
-    def wanders(self, influence: Floats, limit: float = variance.UNBOUNDED) -> bool:
+    def by_series(self, term: Term) -> Floats:
+        """Of dated rows: the sums for each group of series and stretch of time."""
+        return self.context.blocks.by_series(self.summary.sums[term])
+
+    @lazy
+    def wandering(self) -> bool:
+        """Whether the errors keep their level for much of the period."""
+        if self.context.classifies or not self.context.blocks.over_time:
+            return False
+        weight, error = (self.by_series(term).sum(axis=0) for term in (View.weight, NumericRows.error))
+        return variance.wanders(error[weight > 0] / weight[weight > 0])
+
+    def wanders(self, influence: Floats) -> bool:
         """Whether the errors wander and this quantity follows them. A panel's series still show how it varies."""
-        return self.request.wandering and self.context.blocks.resampled == "time" and variance.wanders(influence, limit)
+        return self.context.blocks.resampled == "time" and self.wandering and variance.persists(influence)
 
 
 @dataclass
@@ -100,13 +114,18 @@ def within_bounds(metric: Metric, value: float) -> float:
     return float(min(max(value, -np.inf if low is None else low), np.inf if high is None else high))
 
 
+def perfect_value(metric: Metric) -> float | None:
+    return {"lower": metric.bounds[0], "higher": metric.bounds[1]}.get(metric.direction)
+
+
 def with_interval(
     stats: BlockStats, metric: Metric, value: float, influence: Floats, shifted: Callable[[float], float]
 ) -> Estimate:
     """`shifted(change)` is the metric when moved by about that much, in a way that respects its shape."""
     cause = "too-few-blocks" if stats.wanders(influence) else stats.why_no_interval(influence, value)
     measure = Measure(value=value, cause=cause)
-    if measure.cause is None and (ends := _ends(stats, metric, value, influence, shifted)):
+    ends = None if cause else _ends(stats, metric, value, influence, shifted)
+    if ends and not _is_boundless(stats, metric, value, ends):
         low, high = (within_bounds(metric, end) for end in ends)
         measure.low, measure.high = min(low, value), max(high, value)
         measure.method = "cosine" if stats.context.blocks.over_time else "bootstrap"
@@ -134,6 +153,13 @@ def _ends(
         # Far from the value, a shift can leave the metric's domain.
         ends.append(end if np.isfinite(end) and (end - value) * change > 0 else value + change)
     return ends
+
+
+def _is_boundless(stats: BlockStats, metric: Metric, value: float, ends: list[float]) -> bool:
+    if stats.context.classifies or (perfect := perfect_value(metric)) is None or value == perfect:
+        return False
+    power = 2 if metric.unit == "squared" or metric.layer in ("variance", "amounts") else 1
+    return bool(max((end - perfect) / (value - perfect) for end in ends) > _BOUNDLESS**power)
 
 
 def _as_in_history(stats: BlockStats, metric: Metric) -> float:

@@ -90,12 +90,6 @@ class Evaluator:
     def _sampled_errors(self, model: int) -> Floats:
         return self.first_pass.predicted[model].values - self.first_pass.actual.values
 
-    def _wanders(self, model: int) -> bool:
-        times = self.first_pass.time
-        if times is None or self.context.classifies:
-            return False
-        return self.context.blocks.wander(times.values, self._sampled_errors(model))
-
     def absent(self, model: ModelOutputs) -> frozenset[Cause]:
         lacking: dict[Cause, bool] = {
             "no-order": self.reading.scale_from is None,
@@ -117,7 +111,6 @@ class Evaluator:
             self.metrics,
             self.absent(self.dataset.models[model]),
             self.context.blocks.count,
-            wandering=self._wanders(model),
             centre=moments.centre if moments else None,
             edges={} if self.exact else self._edges(model, None),
         )
@@ -127,13 +120,9 @@ class Evaluator:
     ) -> list[MetricRequest]:
         """Requests with the metrics named, or else those that slices carry."""
         metrics = [metric for metric in self.metrics if metric.key in keys] or self.slice_metrics
-        absent, edges, wandering = (
-            self.absent(self.dataset.models[model]),
-            self._slice_edges(model),
-            self._wanders(model),
-        )
+        absent, edges = self.absent(self.dataset.models[model]), self._slice_edges(model)
         return [
-            MetricRequest(model, metrics, absent, self.context.blocks.few, each, intervals, wandering, edges=edges)
+            MetricRequest(model, metrics, absent, self.context.blocks.few, each, intervals, edges=edges)
             for each in selections
         ]
 

@@ -50,8 +50,6 @@ class MetricRequest:
     blocks: int
     selection: Selection | None = None
     intervals: bool = True
-    # The model's errors keep their level for much of the period.
-    wandering: bool = False
     centre: Centre | None = None
     # Bins for rank statistics, by the name of what is ranked; with none, every value is kept.
     edges: Mapping[Any, Floats] = field(default_factory=dict)
