@@ -96,7 +96,7 @@ def test_the_method_is_stated(case, parsed):
         "season of 7 steps",
         "scale comes from the history",
         "not retraining",
-        "whole series",
+        "variance over time",
     ):
         assert fact in forecast
     assert "The positive class is “yes”" in binary

@@ -16,6 +16,8 @@ _FEWEST_COSINES = 2
 # would leave just those whose persistence is understated.
 _UNBOUNDED = 0.75
 _SLOW_COSINES = 3
+# Errors wander where more of their variation than this is slow.
+WANDERING = 0.5
 
 
 def _centred(influence: Floats, occupied: Array) -> tuple[Floats, Array]:
@@ -32,12 +34,13 @@ def persists(influence: Floats) -> bool:
     return bool(_autocorrelation(influence - influence.mean()) > _UNBOUNDED)
 
 
-def wanders(levels: Floats) -> bool:
-    """Whether most of the variation among these stretches is slow, as a random walk's is and a season's is not."""
+def slow_share(levels: Floats) -> float:
+    """The part of the variation among these stretches that is slow: most of a random walk's, little of a season's."""
     size, centred = len(levels), levels - levels.mean()
+    if size < _JUDGED_STRETCHES or not (total := np.square(centred).sum()):
+        return 0
     waves = np.cos(np.pi * np.outer(np.arange(1, _SLOW_COSINES + 1), np.arange(size) + 0.5) / size)
-    slow = 2 / size * np.square(waves @ centred).sum()
-    return bool(size >= _JUDGED_STRETCHES and slow > np.square(centred).sum() / 2)
+    return float(2 / size * np.square(waves @ centred).sum() / total)
 
 
 def of_clusters(influence: Floats, occupied: Array) -> tuple[Any, Any]:

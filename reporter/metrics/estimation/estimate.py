@@ -82,12 +82,16 @@ class BlockStats:
         return self.context.blocks.by_series(self.summary.sums[term])
 
     @lazy
+    def slow_share(self) -> float:
+        if self.context.classifies or not self.context.blocks.over_time:
+            return 0
+        weight, error = (self.by_series(term).sum(axis=0) for term in (View.weight, NumericRows.error))
+        return variance.slow_share(error[weight > 0] / weight[weight > 0])
+
+    @property
     def wandering(self) -> bool:
         """Whether the errors keep their level for much of the period."""
-        if self.context.classifies or not self.context.blocks.over_time:
-            return False
-        weight, error = (self.by_series(term).sum(axis=0) for term in (View.weight, NumericRows.error))
-        return variance.wanders(error[weight > 0] / weight[weight > 0])
+        return self.slow_share > variance.WANDERING
 
     def wanders(self, influence: Floats) -> bool:
         """Whether the errors wander and this quantity follows them. A panel's series still show how it varies."""

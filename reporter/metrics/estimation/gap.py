@@ -7,6 +7,7 @@ import numpy as np
 from reporter.dataset import Floats
 from reporter.metrics.catalogue.regression_terms import NumericRows
 from reporter.metrics.core.terms import View
+from reporter.metrics.core.variance import WANDERING
 from reporter.metrics.estimation.estimate import BlockStats
 
 # On real series, equally good forecasts seldom differed by the first in their swings, or by the second in all.
@@ -29,12 +30,15 @@ class Gap:
             return cls()
         ours, theirs = _squares(one), _squares(other)
         # Each group of series has one vote, whatever its size. The floor hides rounding where nothing swings.
-        floor = 1e-12 * np.maximum(ours[0], theirs[0])
-        ratios = (np.maximum(ours, floor) / np.maximum(theirs, floor))[:, floor > 0]
-        whole, swings = np.log(ratios).mean(axis=1) / 2 if ratios.size else (0, 0)
-        return cls(
-            whole, swings, blocks.resampled == "time" and (blocks.one_origin or (one.wandering and other.wandering))
+        size = np.maximum(ours[0] + theirs[0], np.finfo(float).tiny)
+        whole, swings = (
+            np.log(np.divide(*(np.maximum((each / size).sum(axis=1), 1e-12) for each in (ours, theirs)))) / 2
         )
+        few_series = blocks.resampled == "time"
+        if few_series and one.slow_share * other.slow_share > WANDERING**2:
+            # Both wander, so even their swings are just a few slow turns.
+            return cls(whole, one_level=True)
+        return cls(whole, swings, few_series and blocks.one_origin)
 
     @property
     def in_swings(self) -> bool:

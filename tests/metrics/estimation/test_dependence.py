@@ -154,3 +154,33 @@ def test_other_ids_are_no_repeated_cases():
     visits = cases().with_columns(pl.col("id") // 4, visit=pl.col("id") % 4)
     assert outcome(visits) == ("ids", False)
     assert outcome(visits, series="id", time="visit") == ("panel", False)
+
+
+def test_offset_forecasts_of_a_random_walk_make_few_winners():
+    walks = np.random.default_rng(0).normal(size=(100, 1, 120)).cumsum(axis=-1)
+    assert told_apart((walk + 3, walk - 3) for walk in walks) <= 0.08
+
+
+def test_a_missed_season_is_not_taken_for_wandering():
+    noise = np.random.default_rng(0).normal(size=(30, 2, 1, 36))
+    season = 4 * np.sin(np.arange(36) * np.pi / 6) + 3
+    assert told_apart((one + season, other) for one, other in noise) == 1
+    assert told_apart((other, one + season) for one, other in noise) == 1
+
+
+@pytest.mark.parametrize(("horizon", "offset", "winner"), [("all", 3, None), ("all", 30, "near"), (1, 3, "near")])
+def test_a_better_level_from_one_origin_may_be_luck(horizon, offset, winner):
+    actual = np.random.default_rng(0).normal(size=96)
+    table = pl.DataFrame({"ds": np.arange(96), "y": actual})
+    models = (table[48:].with_columns(yhat=pl.lit(float(level))) for level in (0, offset))
+    report = reporter.compare(*models, names=["near", "far"], history=table[:48], horizon=horizon, format="json")
+    assert report.to_dict().get("recommended") == winner
+    assert report.record.uncertainty.period_only == (horizon == "all")
+
+
+def test_an_interval_that_one_series_makes_boundless_is_withheld():
+    table = panel(40)
+    size = np.where(table["unique_id"] == 0, 100, 1)
+    metrics = reporter.evaluate(table | {name: table[name] * size for name in ("y", "yhat")}, format="json").metrics
+    assert (metrics["mae"].high, metrics["mae"].cause) == (None, "few-rows-dominate")
+    assert metrics["mase"].high < 1.3 * metrics["mase"].value
