@@ -152,9 +152,9 @@ def test_the_first_page_tells_a_gate_without_jargon(case, parsed, terms, said):
 
 
 def test_what_is_textof_intervals_depends_on_how_they_were_made(case, parsed):
-    by_series, none = (parsed(html(case(name))).text for name in ("forecast", "five-rows"))
-    assert "for the choice of series, not for other periods" in by_series
-    assert "sampling of the test rows" not in by_series + none
+    over_time, none = (parsed(html(case(name))).text for name in ("forecast", "five-rows"))
+    assert "while things stay as in this period" in over_time
+    assert "sampling of the test rows" not in over_time + none
     assert "No likely range can be given" in none
 
 
