@@ -9,6 +9,7 @@ from mlflow import MlflowClient
 
 from reporter.errors import InputError, ServiceError
 from reporter.redact import mask_cells
+from reporter.tracking.client import check_store
 from reporter.tracking.curves import read_curves
 from reporter.tracking.errors import UnreachableError, explained, reason
 from reporter.tracking.fetch import mlflow_2_models
@@ -37,9 +38,11 @@ def tracked_facts(client: MlflowClient, source: TrackedSource, *, is_champion: b
         # Of several models, the file could be any one's.
         if facts["importances"] is None and models <= 1:
             readers["importances"] = partial(logged_importances, client, run)
-    for name, read in readers.items():
+    for at, (name, read) in enumerate(readers.items()):
         try:
             with explained(client.tracking_uri):
+                if at == 0:  # MLflow would wait for as long as a server in maintenance asks
+                    check_store(client.tracking_uri)
                 facts[name] = read()
         except (InputError, ServiceError) as error:
             log.warning("The report goes without the %s of %s. %s", name, source.origin.name, reason(error))
