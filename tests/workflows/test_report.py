@@ -8,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
 from runs import mae, names_in, regression
 
@@ -38,6 +40,26 @@ def test_a_record_needs_neither_mlflow_nor_the_document_libraries(table):
     assert done.stdout.endswith("imported set()\n")
     (record,) = Path("reports").glob("*/report.json")
     assert str(record) in done.stdout
+
+
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_the_default_job_on_independent_rows_imports_nothing_slow(classes):
+    rng = np.random.default_rng(0)
+    columns = {"region": rng.choice(["north", "south"], 3_000), "age": rng.uniform(18, 90, 3_000)}
+    if classes:
+        proba = rng.dirichlet(np.ones(classes), 3_000)
+        columns |= {f"proba_{at}": each for at, each in enumerate(proba.T)}
+        columns["y_true"] = rng.multinomial(1, proba).argmax(axis=1)
+    else:
+        columns["y_pred"] = rng.normal(100, 20, 3_000)
+        columns["y_true"] = rng.normal(columns["y_pred"], 5)
+    pl.DataFrame(columns).write_parquet("predictions.parquet")
+    script = (
+        "import sys, reporter.cli; reporter.cli.main(['report', 'predictions.parquet', '--format', 'html']);"
+        "print('imported', {'scipy', 'pandas', 'mlflow'} & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert "report.html" in done.stdout and done.stdout.endswith("imported set()\n")
 
 
 def test_documents_are_made_once_and_a_notebook_gets_a_frame(monkeypatch):

@@ -115,5 +115,5 @@ class Sides:
             freedom = np.minimum(freedom, self.blocks.spread(influence * occupied, occupied)[1])
         variance = np.fmax(np.square(error)[:, None], least_variance) + np.square(1e-9 * value)
         statistic = np.nan_to_num(value / np.sqrt(variance))
-        p_value = intervals.upper_tail(statistic, np.maximum(freedom, 1)[:, None])
-        return Test(statistic, np.where((known & (freedom >= MIN_FREEDOM))[:, None], p_value, np.nan))
+        tested = np.where(known & (freedom >= MIN_FREEDOM), freedom, np.nan)
+        return Test(statistic, intervals.upper_tail(statistic, tested[:, None]))

@@ -15,20 +15,44 @@ RESAMPLES = 1000
 # by this much for each unit of skewness beyond a mild one. benchmarks/intervals.py measures the result.
 _TAIL_STRETCH, _MILD_SKEW = 3.5, 0.08
 _MOST_LOG_SHIFT = 50
+# From here on a normal transformation gives Student's t to six digits, for chances down to 1e-8. That spares
+# independent rows the import of SciPy, which takes longer than evaluating them.
+_MANY_DEGREES = 20
+_ENDLESS = 1e30
 
 
 def upper_tail(statistic: Any, freedom: Any = math.inf) -> Floats:
     """The chance of a larger Student's t."""
-    from scipy.special import stdtr
+    statistic, freedom = np.asarray(statistic, float), np.asarray(freedom, float)
+    if np.any(freedom < _MANY_DEGREES):
+        from scipy.special import stdtr
 
-    return stdtr(np.asarray(freedom, float), -np.asarray(statistic, float))
+        return stdtr(freedom, -statistic)
+    statistic, freedom = np.clip(statistic, -_ENDLESS, _ENDLESS), np.minimum(freedom, _ENDLESS)
+    square = (freedom - 0.5) * np.log1p(statistic**2 / freedom)
+    normal = np.sign(statistic) * np.sqrt(square) * _to_normal(square, freedom)
+    return np.vectorize(math.erfc, otypes=[float])(normal / math.sqrt(2)) / 2
 
 
 def critical_value(freedom: Any) -> Floats:
     """The t that `upper_tail` gives 2.5%."""
-    from scipy.special import stdtrit
+    freedom = np.asarray(freedom, float)
+    if np.any(freedom < _MANY_DEGREES):
+        from scipy.special import stdtrit
 
-    return stdtrit(np.asarray(freedom, float), 0.975)
+        return stdtrit(freedom, 0.975)
+    square, freedom = Z**2, np.minimum(freedom, _ENDLESS)
+    # Each round gains three digits or more.
+    for _ in range(3):
+        square = (Z / _to_normal(square, freedom)) ** 2
+    return np.sqrt(freedom * np.expm1(square / (freedom - 0.5)))
+
+
+def _to_normal(square: Any, freedom: Floats) -> Any:
+    """The factor that makes the root of (freedom - 1/2) log(1 + t²/freedom) normal, in Hill's expansion (1970)."""
+    scale = 48 * (freedom - 0.5) ** 2
+    cubic = ((0.4 * square + 3.3) * square + 24) * square + 85.5
+    return 1 + (square + 3 - cubic / (0.8 * square**2 + 100 + scale)) / scale
 
 
 def wilson(share: Any, trials: Any) -> tuple[Floats, Floats]:

@@ -19,10 +19,23 @@ def measure(dataset, key):
         return result.measures[key]
 
 
-@pytest.mark.parametrize("freedom", [1, 2, 7, 999, np.inf])
+@pytest.mark.parametrize("freedom", [1, 2, 7, 19.9, 20, 20.5, 31, 99, 999, 1e7, np.inf])
 def test_students_t(freedom):
-    assert intervals.upper_tail(9, freedom) == pytest.approx(stats.t.sf(9, freedom), rel=1e-9, abs=0)
-    assert intervals.critical_value(freedom) == pytest.approx(stats.t.ppf(0.975, freedom))
+    far = np.geomspace(1e-6, 1e9, 500)
+    statistics = np.r_[-np.inf, -far[::-1], 0, far, np.inf]
+    ours, exact = intervals.upper_tail(statistics, freedom), stats.t.sf(statistics, freedom)
+    for least, error in ((1e-3, 1e-8), (1e-8, 1e-6), (1e-20, 1e-3)):
+        assert ours[exact > least] == pytest.approx(exact[exact > least], rel=error, abs=0)
+    assert np.log(ours[exact > 1e-300]) == pytest.approx(np.log(exact[exact > 1e-300]), rel=0.03, abs=1e-8)
+    assert (np.diff(ours) <= 0).all() and ours[0] == 1 and ours[-1] < 1e-300
+    assert intervals.critical_value(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-9)
+
+
+@pytest.mark.parametrize("fewest", [3, 40])
+def test_students_t_for_groups_of_which_one_has_no_test(fewest):
+    freedom, statistics = np.array([[fewest], [99], [np.nan]]), np.array([2.5, np.nan])
+    assert intervals.upper_tail(statistics, freedom) == pytest.approx(stats.t.sf(statistics, freedom), nan_ok=True)
+    assert intervals.critical_value(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), nan_ok=True)
 
 
 def test_heavy_tails_stretch_the_long_side():
