@@ -140,7 +140,7 @@ def _hash_remote(client: MlflowClient, place: _Place) -> dict[str, str]:
         parent, name = posixpath.split(posixpath.join(place.location, place.path).rstrip("/"))
         artifacts = Artifacts(client, parent)
         paths = {name: name} if (entry := artifacts.entry(name)) and not entry.is_dir else {}
-    manifest = {}
+    manifest: dict[str, str] = {}
     for name, path in paths.items():
         if not NOT_THE_MODELS.fullmatch(name):
             with TemporaryDirectory(prefix="reporter-") as scratch:

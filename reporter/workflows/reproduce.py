@@ -16,7 +16,7 @@ from reporter.record.evaluation import Evaluation
 from reporter.record.provenance import is_scored
 from reporter.source import Source
 from reporter.tracking.tags import kept_predictions
-from reporter.workflows.session import Job, renamed
+from reporter.workflows.session import Job
 
 # Another version of one of these may draw other resamples, or know other metrics.
 _SHAPE_NUMBERS = ("mlflow-reporter", "rules", "numpy", "polars")
@@ -44,15 +44,9 @@ def reproduce_numbers(job: Job, record: Record, predictions: Source, *, may_scor
     """What was found equal: all "numbers", or the metrics' "values" alone. `may_score` lets a champion's code run."""
     if needed := unknown_metrics(record) & {record.primary, *(gate.metric for gate in record.gates)}:
         raise OutOfReachError(f"the metric {min(needed)} is your own; sign from Python, after reporter.add_metric")
-    # Parameters choose defaults, and may have been added since, or deleted with a logged model.
-    then = record.provenance.origins[0]
-    origin = msgspec.structs.replace(
-        predictions.origin, parameters=then.parameters, training_sets=then.training_sets, curves=then.curves
-    )
-    sources = [replace(predictions, origin=origin)]
-    if record.comparison is not None:
-        champion = renamed(_champion(job, record, may_score), record.comparison.reference)
-        sources = [champion, renamed(sources[0], record.comparison.challenger or "")]
+    # As they were: parameters choose defaults, and may have been added since, or deleted with a logged model.
+    tables = [predictions, _champion(job, record, may_score)] if record.comparison else [predictions]
+    sources = [replace(each, origin=then) for each, then in zip(tables, record.provenance.origins, strict=False)][::-1]
     failures: list[ReporterError] = []
     for options in _possible_options(record, predictions):
         try:
