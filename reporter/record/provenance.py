@@ -1,7 +1,12 @@
 """Where the predictions came from. Secrets are masked before anything is stored here."""
 
+from collections.abc import Mapping
+
 from reporter.record.measure import Part
 from reporter.record.tracked import Importances, LoggedDataset, ModelDescription, TrainingCurve
+
+PREDICTIONS_OF = "predictions of "
+_TABLES = ("predictions", "history", "actuals")
 
 
 class ModelVersion(Part, kw_only=True):
@@ -57,3 +62,11 @@ class Provenance(Part, kw_only=True):
 def is_scored(file: str | None) -> bool:
     """Whether this artifact is one that --predict-on made."""
     return (file or "").startswith("reporter/scored-")
+
+
+def labelled(digests: Mapping[str, str]) -> dict[str, str]:
+    """Under a model's bare name, as the first release stored it, a digest of predictions could pass for the model's."""
+    return {
+        name if name in _TABLES else PREDICTIONS_OF + name.removeprefix(PREDICTIONS_OF): digest
+        for name, digest in digests.items()
+    }

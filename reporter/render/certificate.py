@@ -76,7 +76,7 @@ def reservations(formatter: MetricFormatter, state: Verification, *, counts: boo
         "not-run": approvals and not any(each.is_rescored for each in approvals),
         "own-cut": any("scores" in each.reproduced for each in approvals),
     }
-    return formatter.sentences("review", said, **said)
+    return formatter.sentences("review", said, **said, threshold=state.record.data.threshold)
 
 
 def _about(formatter: MetricFormatter, statement: Statement) -> str:

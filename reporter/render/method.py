@@ -8,7 +8,7 @@ from reporter.i18n.text import shortened
 from reporter.metrics.tasks import TASKS
 from reporter.record.manifest import manifest_digest
 from reporter.record.measure import Measure
-from reporter.record.provenance import ModelVersion, Origin
+from reporter.record.provenance import PREDICTIONS_OF, ModelVersion, Origin
 from reporter.render.lineage import lineage_facts
 from reporter.render.metric_tables import NOT_GIVEN
 from reporter.render.model import Facts, Heading, Node
@@ -275,4 +275,4 @@ def _version(formatter: MetricFormatter, model: ModelVersion) -> str | None:
 
 def _part(formatter: MetricFormatter, part: str) -> str:
     name = part if part in ("predictions", "history", "actuals") else "model"
-    return formatter(f"method.parts.{name}", name=shortened(part, LABEL))
+    return formatter(f"method.parts.{name}", name=shortened(part.removeprefix(PREDICTIONS_OF), LABEL))

@@ -56,15 +56,22 @@ def _decision(formatter: MetricFormatter, state: Verification) -> Iterator[Node]
         reservations(formatter, state, counts=False) if status == "approved" else "",
         formatter("review.page.run-only") if status == "approved" and not state.subject.model else "",
     )
-    lines = _terms(formatter, entries)
+    lines = [(formatter("review.faults"), fault) for fault in state.faults[:1]] + _terms(formatter, entries)
     for label, text in lines[:_LINES]:
         yield paragraph(Span(f"{label}:", "b"), shortened(" ".join(text.split()), _LINE))
     more = formatter("review.page.more", count=len(lines) - _LINES) if len(lines) > _LINES else ""
     checked = formatter("review.page.as-of", day=now().date().isoformat(), time=f"{now():%H:%M}")
-    # The alias may have moved since, to this very model.
-    champion = next((origin for origin in state.record.provenance.origins if origin.alias), None)
-    then = formatter("review.page.then", name=champion.name, alias=champion.alias) if champion else ""
-    yield paragraph(more, then, checked, style="note")
+    yield paragraph(more, _on_the_champion(formatter), checked, style="note")
+
+
+def _on_the_champion(formatter: MetricFormatter) -> str:
+    """The alias may have moved since, to this very model. And the first release called any champion current."""
+    provenance = formatter.record.provenance
+    champion = provenance.origins[-1]
+    if champion.alias:
+        return formatter("review.page.then", name=champion.name, alias=champion.alias)
+    is_unchecked = formatter.record.comparison and "rules" not in provenance.versions
+    return formatter("review.page.unchecked", name=champion.name) if is_unchecked else ""
 
 
 def _signed(formatter: MetricFormatter, entry: CheckedStatement) -> str:

@@ -2,14 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
 from datetime import date
 from typing import Annotated, Literal
 
 import msgspec
 
 FORMAT = 2
-_TABLES = ("predictions", "history", "actuals")
 Decision = Literal["approve", "reject"]
 Digest = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")]
 
@@ -89,11 +87,6 @@ class Statement(msgspec.Struct, frozen=True, kw_only=True):
 
 class _Header(msgspec.Struct):
     format: int
-
-
-def labelled(inputs: Mapping[str, str]) -> dict[str, str]:
-    """A record keeps a champion's predictions under the model's name, which could pass for a digest of the model."""
-    return {name if name in _TABLES else f"predictions of {name}": each for name, each in inputs.items()}
 
 
 def digest(content: bytes) -> str:

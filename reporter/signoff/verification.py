@@ -13,13 +13,13 @@ from reporter.errors import InputError, NotPassedError
 from reporter.i18n.terminal_text import one_line
 from reporter.record import RECORD_FILE, Record, decode
 from reporter.record.manifest import MANIFEST_FILE, checksums, differences
-from reporter.record.provenance import ModelVersion, Origin
+from reporter.record.provenance import ModelVersion, Origin, labelled
 from reporter.signoff import expiry
 from reporter.signoff.approvals import CheckedStatement, approved_until, missing_roles, standing, weigh
 from reporter.signoff.chain import Chain, Stored
 from reporter.signoff.policy import Policy, gates_digest
 from reporter.signoff.policy_check import authors_choices, policy_violations
-from reporter.signoff.statement import ModelRef, Statement, Subject, digest, labelled
+from reporter.signoff.statement import ModelRef, Statement, Subject, digest
 
 Status = Literal["approved", "pending", "expired", "rejected", "invalid"]
 _MOST_NAMED = 50
@@ -205,8 +205,7 @@ def unwaived(record: Record, waivers: Mapping[str, str]) -> list[str]:
 
 def _changes(statement: Statement, report: LoggedReport) -> Iterator[str]:
     signed, now = statement.subject, report.subject
-    inputs = labelled(signed.inputs) if statement.format == 1 else signed.inputs
-    for before, after in ((signed.files, now.files), (inputs, now.inputs)):
+    for before, after in ((signed.files, now.files), (labelled(signed.inputs), now.inputs)):
         yield from (f"{change} after signing" for change in differences(before, after, "deleted"))
     # Where the report has the same manifest, it has named these already.
     if signed.model_files != report.origin.model_files and (changes := _model_changes(signed.model_files, report)):

@@ -13,7 +13,7 @@ from reporter.i18n.terminal_text import one_line
 from reporter.options import Options
 from reporter.record import Record
 from reporter.record.evaluation import Evaluation
-from reporter.record.provenance import is_scored
+from reporter.record.provenance import PREDICTIONS_OF, Origin, is_scored, labelled
 from reporter.source import Source
 from reporter.tracking.tags import kept_predictions
 from reporter.workflows.session import Job
@@ -44,9 +44,8 @@ def reproduce_numbers(job: Job, record: Record, predictions: Source, *, may_scor
     """What was found equal: all "numbers", or the metrics' "values" alone. `may_score` lets a champion's code run."""
     if needed := unknown_metrics(record) & {record.primary, *(gate.metric for gate in record.gates)}:
         raise OutOfReachError(f"the metric {min(needed)} is your own; sign from Python, after reporter.add_metric")
-    # As they were: parameters choose defaults, and may have been added since, or deleted with a logged model.
     tables = [predictions, _champion(job, record, may_score)] if record.comparison else [predictions]
-    sources = [replace(each, origin=then) for each, then in zip(tables, record.provenance.origins, strict=False)][::-1]
+    sources = [_as_then(each, then) for each, then in zip(tables, record.provenance.origins, strict=False)][::-1]
     failures: list[ReporterError] = []
     for options in _possible_options(record, predictions):
         try:
@@ -57,6 +56,11 @@ def reproduce_numbers(job: Job, record: Record, predictions: Source, *, may_scor
         except (InputError, NotPassedError) as error:
             failures.append(error)
     raise failures[0]
+
+
+def _as_then(source: Source, then: Origin) -> Source:
+    """Parameters choose defaults, and may have changed since. A later metric can still give the training rows away."""
+    return replace(source, origin=msgspec.structs.replace(then, logged_metrics=source.origin.logged_metrics))
 
 
 def _possible_options(record: Record, predictions: Source) -> Iterator[Options]:
@@ -132,7 +136,7 @@ def _champion(job: Job, record: Record, may_score: bool) -> Source:
     origin = record.provenance.origins[-1]
     model = origin.model
     version = f"models:/{model.name}/{model.version}" if model and model.version else None
-    wanted = record.data.digests.get(origin.name, "")
+    wanted = labelled(record.data.digests).get(PREDICTIONS_OF + origin.name, "")
     # Its run may have been given other predictions since.
     kept = origin.run_id and f"runs:/{origin.run_id}/{kept_predictions(wanted)}"
     # A `predict_on` in reporter.toml must not run a model's code unasked.

@@ -414,7 +414,8 @@ def test_a_champion_whose_run_has_later_predictions_is_still_checked(registry):
     registry.crown(champion := registry.train(WEAK))
     reporter.report(champion)
     run = registry.run
-    reporter.report(version := registry.train(), against=champion)
+    report = reporter.report(version := registry.train(), against=champion)
+    assert set(report.record.data.digests) == {"predictions", f"predictions of {registry.name}/1"}
     log_outputs(WEAK, slice(800, None), run_id=run)
     assert "All numbers were computed again" in succeeds(registry.sign(version)).out
 
@@ -456,3 +457,23 @@ def test_loading_a_model_in_place_voids_nothing_but_other_bytecode_does(registry
     succeeds(registry.promote(version))
     features.write_bytes(features.read_bytes()[:16] + loader.read_bytes()[16:])
     fails(registry.promote(version), f"{features.name} was added", "delete it")
+
+
+def decision_page(registry, version):
+    succeeds(registry.cli("render", version, "--format", "html", "--audience", "executive", "--out", "copy"))
+    return Path("copy/report.html").read_text()
+
+
+def test_the_decision_says_that_the_approved_threshold_is_not_the_models(registry):
+    version = registry.approve(registry.train(), "--rescore", threshold=0.3)
+    assert "must apply the report’s threshold, 0.3, to its scores" in decision_page(registry, version)
+
+
+def test_the_decision_does_not_vouch_for_a_champion_that_the_first_release_called_current(registry, monkeypatch):
+    old, version = registry.train(WEAK), registry.train()
+    with monkeypatch.context() as first_release:
+        first_release.setattr("reporter.pipeline._versions", lambda: {"mlflow-reporter": "0.1.0"})
+        first_release.setattr("reporter.pipeline.labelled", dict)
+        reporter.report(version, against=old)
+    succeeds(registry.sign(version))
+    assert "nothing checked that it was in use" in decision_page(registry, version)

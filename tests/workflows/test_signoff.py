@@ -491,6 +491,7 @@ def test_the_rendered_copy_shows_the_decision_in_place_of_the_advice(release, tm
 
     append(release.artifacts / "model/MLmodel")
     assert "Failed verification" in (page := first_page()) and "approved as" not in page
+    assert "MLmodel was changed" in page
     release.adopt(GATE)
     assert advice in first_page() and "cannot be verified" in capsys.readouterr().err
 
