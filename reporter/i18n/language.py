@@ -41,6 +41,8 @@ FILTERS = (
 # A half rounds away from zero, on whichever side of it floating point has put the value.
 _HALF_UP = 1 + 2e-15
 _SPACES = re.compile(r"[ \t\r\n]{2,}|[\t\r\n]")
+# Where formal writing differs from CLDR's long form.
+_FORMAL_DATES = {"vi": "'ngày' d 'tháng' M 'năm' y"}
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -240,7 +242,7 @@ class Translator:
 
     def date(self, iso: str) -> str:
         """The day of an ISO 8601 date or time."""
-        return format_date(date.fromisoformat(iso[:10]), "long", self.locale)
+        return format_date(date.fromisoformat(iso[:10]), _FORMAL_DATES.get(self.locale.language, "long"), self.locale)
 
     def join(self, items: Iterable[Any]) -> str:
         """Such as "a, b, and c"."""

@@ -174,7 +174,7 @@ def test_sigterm_finishes_the_report_in_hand(server, proxy):
 
 
 @pytest.mark.parametrize(
-    ("lang", "words"), [("en", ["Approved", "✗ Fail", "not a verification"]), ("vi", ["Đã duyệt"])]
+    ("lang", "words"), [("en", ["Approved", "✗ Fail", "not a verification"]), ("vi", ["Đã phê duyệt"])]
 )
 def test_the_index_shows_each_reported_run(cli, store, lang, words):
     Path("reporter.toml").write_text('primary = "mae"\n[[gate]]\nmetric = "mae"\nmax = 2')
