@@ -22,7 +22,7 @@ from reporter.narrative.rules import built_in_digest
 from reporter.options import NOT_RECORDED, Options
 from reporter.record import SCHEMA, Record, content_id, decode, encode
 from reporter.record.document import Document
-from reporter.record.provenance import Provenance, labelled
+from reporter.record.provenance import Provenance
 from reporter.record.sweep import Sweep
 from reporter.render.settings import read_document
 from reporter.source import Source
@@ -77,7 +77,7 @@ def make_record(
         kind=kind,
         task=dataset.reading.task,
         settings=msgspec.structs.replace(options, **dict.fromkeys(NOT_RECORDED)),
-        data=msgspec.structs.replace(dataset.reading, digests=labelled(dataset.reading.digests)),
+        data=dataset.reading,
         provenance=Provenance(origins=origins[::-1] if kind == "report" else origins, versions=_versions()),
         document=document,
         findings=[],

@@ -46,7 +46,7 @@ class DataSummary(Part, kw_only=True):
     unused_outputs: list[str] = []
     # The framework whose layout was recognised, such as "PyCaret".
     layout: str | None = None
-    # SHA-256 of each input by its part: "predictions", "history", "actuals", or a compared model's name.
+    # SHA-256 of each input by its part: "predictions", "history", "actuals", or "predictions of" a compared model.
     digests: dict[str, str] = {}
     training_rows: int = 0
     # Rows of --actuals that no prediction matched.

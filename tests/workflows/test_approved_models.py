@@ -410,13 +410,14 @@ def test_later_predictions_and_reports_on_the_run_void_no_approval_of_its_versio
     succeeds(registry.promote(version))
 
 
-def test_a_champion_whose_run_has_later_predictions_is_still_checked(registry):
+def test_a_champion_whose_run_has_later_predictions_and_parameters_is_still_checked(registry):
     registry.crown(champion := registry.train(WEAK))
     reporter.report(champion)
     run = registry.run
     report = reporter.report(version := registry.train(), against=champion)
     assert set(report.record.data.digests) == {"predictions", f"predictions of {registry.name}/1"}
     log_outputs(WEAK, slice(800, None), run_id=run)
+    registry.client.log_param(run, "loss", "brier")
     assert "All numbers were computed again" in succeeds(registry.sign(version)).out
 
 
@@ -473,7 +474,7 @@ def test_the_decision_does_not_vouch_for_a_champion_that_the_first_release_calle
     old, version = registry.train(WEAK), registry.train()
     with monkeypatch.context() as first_release:
         first_release.setattr("reporter.pipeline._versions", lambda: {"mlflow-reporter": "0.1.0"})
-        first_release.setattr("reporter.pipeline.labelled", dict)
+        first_release.setattr("reporter.data.build.open.PREDICTIONS_OF", "")
         reporter.report(version, against=old)
     succeeds(registry.sign(version))
     assert "nothing checked that it was in use" in decision_page(registry, version)

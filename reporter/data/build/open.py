@@ -31,7 +31,7 @@ from reporter.data.schema.scores import Labelling, PredictionReader, ScoreInterp
 from reporter.data.schema.stacked import Part, unstack
 from reporter.errors import Choice, ChoiceError, InputError
 from reporter.options import Options
-from reporter.record.provenance import Origin
+from reporter.record.provenance import PREDICTIONS_OF, Origin
 from reporter.source import Source
 
 log = logging.getLogger(__name__)
@@ -89,7 +89,7 @@ def open_dataset(
         if unused := dataset.reading.unused_outputs:
             log.warning("Not evaluated, though they look like a model's output: %s", format_list(unused))
 
-        names = {parts[model.source.number].number: model.name for model in reversed(schema.models)}
+        names = {parts[model.source.number].number: PREDICTIONS_OF + model.name for model in reversed(schema.models)}
         if not comparing or len(sources) == 1:
             names[main_at] = "predictions"
         every = {**{name: digests[at] for at, name in sorted(names.items())}, **more_digests}
