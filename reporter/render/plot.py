@@ -1,19 +1,19 @@
-"""A Matplotlib figure whose every property is given, so that rcParams neither change it nor are changed."""
+"""Matplotlib patches and texts whose every property is given, so that rcParams neither change them nor are changed.
+
+They need no Figure, whose import brings every kind of Axes and takes longer than drawing a report's figures.
+"""
 
 from collections.abc import Sequence
 from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Bbox, BboxTransform, IdentityTransform, Transform
 from numpy.typing import ArrayLike
 
-from reporter.i18n.language import TEMPLATES
 from reporter.render.colour import GRID, GUIDE, INK, SOFT, Pen
 from reporter.render.model import Drawing
 from reporter.render.svg import LETTER_WIDTH, CompactSVG
@@ -32,20 +32,19 @@ class Plot:
     ) -> None:
         """A plot given its own `box` has no grid or ticks. One of several panels has a `title`."""
         self.x, self.y, self.width, self.height, self.framed, self.title = x, y, width, height, box is None, title
-        self.figure = Figure((width / 72, height / 72), 72, frameon=False, layout="none")  # type: ignore[arg-type]
-        self._font = FontProperties(fname=TEMPLATES / "fonts" / "text.ttf", size=FONT_SIZE)
+        self._artists: list[PathPatch | Text] = []
         left = 6 + max(map(_width, y.ticks.values()), default=0)
         self.box = box or Bbox.from_extents(left, 17, width - 3, height - (22 if title else 7))
         self.data = BboxTransform(Bbox.from_extents(x.low, y.low, x.high, y.high), self.box)
         if box is None:
             self.x = x._replace(ticks=self._apart(x.ticks))
             self._frame()
-        self._frame_artists = len(self.figure.artists)
+        self._frame_artists = len(self._artists)
 
     @property
     def marks(self) -> list[Any]:
         """The patches and texts that are not the frame's."""
-        return self.figure.artists[self._frame_artists :]
+        return self._artists[self._frame_artists :]
 
     def line(self, x: ArrayLike, y: ArrayLike, pen: Pen) -> None:
         self._add(Path(np.column_stack([x, y])), self.data, pen=pen)
@@ -73,12 +72,16 @@ class Plot:
         """Centred on its height, and kept inside the figure."""
         left, bottom = self.data.transform((x, y))
         position = self._inside(left + dx, text if align == "center" else ""), bottom + dy - 0.35 * FONT_SIZE
-        style: dict[str, Any] = {"fontproperties": self._font, "color": colour, "usetex": False, "parse_math": False}
-        self._place(Text(*position, text, horizontalalignment=align, transform=IdentityTransform(), **style))
+        if text and np.isfinite(position).all():
+            self._artists.append(Text(*position, text, horizontalalignment=align, color=colour, usetex=False))
 
     def drawing(self) -> Drawing:
-        renderer = CompactSVG(self.width, self.height)
-        self.figure.draw(renderer)
+        renderer = CompactSVG(self.height)
+        for artist in sorted(self._artists, key=lambda each: each.zorder):
+            if isinstance(artist, Text):
+                renderer.write(artist)
+            else:
+                artist.draw(renderer)
         return Drawing(self.width, self.height, "".join(renderer.elements), self.x.scale, self.y.scale, [self])
 
     def _inside(self, centre: float, text: str) -> float:
@@ -114,11 +117,7 @@ class Plot:
             "linewidth": pen.width if pen else 0,
             "linestyle": (0, pen.dashes) if pen and pen.dashes else "solid",
         }
-        self._place(PathPatch(path, transform=transform, facecolor=fill, **stroke, **more))
-
-    def _place(self, artist: PathPatch | Text) -> None:
-        artist.set_path_effects([])
-        self.figure.add_artist(artist)
+        self._artists.append(PathPatch(path, transform=transform, facecolor=fill, path_effects=[], **stroke, **more))
 
 
 def side_by_side(plots: Sequence[Plot], gap: int) -> Drawing:

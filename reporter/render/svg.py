@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.backend_bases import GraphicsContextBase, RendererBase
 from matplotlib.colors import to_hex
 from matplotlib.path import Path
+from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Transform
 
 from reporter.render.colour import SOFT
@@ -24,9 +25,8 @@ LETTER_WIDTH = 0.6
 class CompactSVG(RendererBase):
     """Straight segments and level text, in tenths of a pixel."""
 
-    def __init__(self, width: int, height: int) -> None:
+    def __init__(self, height: int) -> None:
         super().__init__()
-        self.width, self.height = width, height
         self.elements: list[str] = []
         self._flip = Affine2D().scale(1, -1).translate(0, height)
 
@@ -40,29 +40,12 @@ class CompactSVG(RendererBase):
         fill = "none" if rgbFace is None else to_hex(rgbFace)
         self.elements.append(f'<path d="{outline}" fill="{fill}"{_stroke(gc)}/>')
 
-    def draw_text(
-        self,
-        gc: GraphicsContextBase,
-        x: float,
-        y: float,
-        s: str,
-        prop: Any,
-        angle: float,
-        ismath: Any = False,
-        mtext: Any = None,
-    ) -> None:
-        # From the anchor, so that the text stays aligned whichever font draws it.
-        x, y = (mtext.get_transform() + self._flip).transform(mtext.get_position())
-        anchor = _ANCHORS[mtext.get_horizontalalignment()]
-        fill = "" if (colour := mtext.get_color()) == SOFT else f' fill="{colour}"'
-        self.elements.append(f'<text x="{x:.1f}" y="{y:.1f}"{anchor}{fill}>{escape(s)}</text>')
-
-    def get_text_width_height_descent(self, s: str, prop: Any, ismath: Any) -> tuple[float, float, float]:
-        size = prop.get_size_in_points()
-        return len(s) * size * LETTER_WIDTH, size, size / 5
-
-    def get_canvas_width_height(self) -> tuple[float, float]:
-        return self.width, self.height
+    def write(self, text: Text) -> None:
+        """From the anchor, so that the text stays aligned whichever font draws it, and needs no layout here."""
+        x, y = self._flip.transform(text.get_position())
+        anchor = _ANCHORS[text.get_horizontalalignment()]
+        fill = "" if (colour := text.get_color()) == SOFT else f' fill="{colour}"'
+        self.elements.append(f'<text x="{x:.1f}" y="{y:.1f}"{anchor}{fill}>{escape(text.get_text())}</text>')
 
 
 def _stroke(gc: GraphicsContextBase) -> str:
