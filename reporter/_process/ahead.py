@@ -25,6 +25,10 @@ def rendering_ahead(formats: Collection[str]) -> Iterator[None]:
     """For the command line, which owns its process and enters this before any thread has started."""
     import multiprocessing
 
+    if multiprocessing.get_start_method() == "fork":
+        # Both processes need these, so they are loaded once.
+        for module in ("reporter.metrics.tasks", "reporter.i18n.phrases"):
+            import_module(module)
     ours, theirs = multiprocessing.Pipe()
     with tempfile.TemporaryDirectory(prefix="reporter-", ignore_cleanup_errors=True) as folder:
         process = multiprocessing.Process(target=_serve, args=(theirs, ours, formats, folder), daemon=True)
