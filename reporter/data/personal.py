@@ -157,7 +157,9 @@ def warn_of(left_out: Collection[str], fate: str) -> None:
 
 
 def _has_address(text: pl.Series) -> bool:
-    return text.filter(text.str.contains("@", literal=True)).str.contains(EMAIL).any()
+    marked = text.filter(text.str.contains("@", literal=True))
+    # The pattern is slow to compile, even for no values.
+    return not marked.is_empty() and marked.str.contains(EMAIL).any()
 
 
 def _plain(text: pl.Series) -> pl.Series:
