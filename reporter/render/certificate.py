@@ -67,6 +67,7 @@ def proofs(state: Verification) -> dict[str, bytes]:
 def reservations(formatter: MetricFormatter, state: Verification, *, counts: bool = True) -> str:
     """Without `counts` where the waivers and conditions themselves follow."""
     approvals = [entry.statement for entry in standing(state.entries, "approve")]
+    is_cut, threshold = any("scores" in each.reproduced for each in approvals), state.record.data.threshold
     said = {
         "until": state.expires and state.expires.isoformat(),
         "open-ended": state.passed and not state.expires,
@@ -74,9 +75,10 @@ def reservations(formatter: MetricFormatter, state: Verification, *, counts: boo
         "conditions": counts and len({text for each in approvals for text in each.conditions}),
         "skipped": any(part != "metrics" for each in approvals for part in each.unchecked),
         "not-run": approvals and not any(each.is_rescored for each in approvals),
-        "own-cut": any("scores" in each.reproduced for each in approvals),
+        "own-cut": is_cut,
+        "threshold": is_cut and threshold is not None,
     }
-    return formatter.sentences("review", said, **said, threshold=state.record.data.threshold)
+    return formatter.sentences("review", said, **said | {"threshold": threshold})
 
 
 def _about(formatter: MetricFormatter, statement: Statement) -> str:

@@ -467,7 +467,7 @@ def decision_page(registry, version):
 
 def test_the_decision_says_that_the_approved_threshold_is_not_the_models(registry):
     version = registry.approve(registry.train(), "--rescore", threshold=0.3)
-    assert "must apply the report’s threshold, 0.3, to its scores" in decision_page(registry, version)
+    assert "must apply the report’s threshold to its scores. That threshold is 0.3." in decision_page(registry, version)
 
 
 def test_the_decision_does_not_vouch_for_a_champion_that_the_first_release_called_current(registry, monkeypatch):
