@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from reporter.errors import InputError
+from reporter.i18n.language import Translator
 from reporter.result import Report
 from reporter.tracking.demo_store import demo_run
-from reporter.workflows.demo_data import EXAMPLES
+from reporter.workflows.demo_data import EXAMPLES, cost_section
 from reporter.workflows.log_predictions import log_predictions
 from reporter.workflows.report import report
 
@@ -22,6 +23,7 @@ def demo_reports(folder: Path, **options: Any) -> Iterator[Report]:
     """`folder` is an absolute path. It gets the store, and a folder of settings and documents for each run."""
     if folder.exists() and not (folder / "demo.db").exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is in use for something else. Give --out a new or empty folder.")
+    language = Translator(options.get("lang") or "en")
     folder.mkdir(parents=True, exist_ok=True)
     uri = store_uri(folder)
     for seed, example in enumerate(EXAMPLES):
@@ -30,7 +32,7 @@ def demo_reports(folder: Path, **options: Any) -> Iterator[Report]:
         config = folder / example.name / "reporter.toml"
         if not config.exists():
             config.parent.mkdir(exist_ok=True)
-            if example.method:
-                config.with_name("method.md").write_text(example.method, encoding="utf-8")
-            config.write_text(example.settings, encoding="utf-8")
+            if example.costs:
+                config.with_name("method.md").write_text(cost_section(language), encoding="utf-8")
+            config.write_text(example.settings(language), encoding="utf-8")
         yield report(run_id, tracking_uri=uri, config=config, out=config.parent, **options)

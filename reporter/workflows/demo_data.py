@@ -6,17 +6,30 @@ from typing import Any
 
 import numpy as np
 
+from reporter.i18n.language import Translator
+
 
 @dataclass(frozen=True)
 class Example:
     name: str
     parameters: dict[str, Any]
-    # The text of its reporter.toml.
-    settings: str
     # From a random generator to the keywords of `log_predictions`.
     simulate: Callable[[np.random.Generator], dict[str, Any]]
-    # The text of its method.md.
-    method: str = ""
+    # The lines of its reporter.toml that are the same in every language.
+    costs: str = ""
+    gates: str = ""
+
+    def settings(self, language: Translator) -> str:
+        """The text of its reporter.toml."""
+        title, use, one, many = (language.text(f"demo.{self.name}.{key}") for key in ("title", "use", "one", "many"))
+        unit = f'unit = "{language.text(key)}"\n\n' if language.has(key := f"demo.{self.name}.unit") else ""
+        document = f"""[document]
+title = "{title}"
+intended_use = "{use}"
+case = ["{one}", "{many}"]
+limitations = "{language.text("demo.limitations")}"
+"""
+        return unit + self.costs + document + ('sections = ["method.md"]\n' if self.costs else "") + self.gates
 
 
 def _house_prices(random: np.random.Generator, rows: int = 4000) -> dict[str, Any]:
@@ -86,52 +99,23 @@ def _ticket_routing(random: np.random.Generator, rows: int = 3000) -> dict[str, 
     }
 
 
-def _document(title: str, use: str, noun: str) -> str:
-    return f"""[document]
-title = "{title}"
-intended_use = "{use}"
-case = ["{noun}", "{noun}s"]
-limitations = "The data are simulated."
-"""
+def cost_section(language: Translator) -> str:
+    """The author's own section, in Markdown, of the example that has costs."""
+    title, text, head, miss, alarm = (
+        language.text(f"demo.costs.{key}") for key in ("title", "text", "head", "miss", "false-alarm")
+    )
+    return f"# {title}\n\n{text}\n\n{head}\n|---|---|---:|\n{miss}\n{alarm}\n"
 
-
-_CHURN_METHOD = """# How the costs were set
-
-The customers are simulated, and so are these prices. They are what `reporter.toml` gives as the cost of each mistake.
-
-| Mistake | What is lost | Cost |
-|---|---|---:|
-| A customer leaves without a call | The margin that a call would have kept, on average | €90 |
-| A customer who would stay is called | The agent's time | €10 |
-"""
 
 EXAMPLES = (
-    Example(
-        "house-prices",
-        {"model": "gradient boosting", "loss": "squared_error", "max_depth": 4},
-        _document("House price model", "A first estimate of a home's sale price.", "home"),
-        _house_prices,
-    ),
-    Example(
-        "store-demand",
-        {"model": "exponential smoothing", "horizon": 28},
-        _document("Store demand forecast", "Ordering stock four weeks ahead.", "store-day"),
-        _store_demand,
-    ),
+    Example("house-prices", {"model": "gradient boosting", "loss": "squared_error", "max_depth": 4}, _house_prices),
+    Example("store-demand", {"model": "exponential smoothing", "horizon": 28}, _store_demand),
     Example(
         "customer-churn",
         {"model": "logistic regression", "C": 1.0},
-        'cost_miss = 90\ncost_false_alarm = 10\ncurrency = "EUR"\n\n'
-        + _document("Customer churn model", "Choosing whom to call before they leave.", "customer")
-        + 'sections = ["method.md"]\n'
-        + '\n[[gate]]\nmetric = "roc_auc"\nmin = 0.75\n\n[[gate]]\nmetric = "recall"\nmin = 0.5\n',
         _churn,
-        _CHURN_METHOD,
+        costs='cost_miss = 90\ncost_false_alarm = 10\ncurrency = "EUR"\n\n',
+        gates='\n[[gate]]\nmetric = "roc_auc"\nmin = 0.75\n\n[[gate]]\nmetric = "recall"\nmin = 0.5\n',
     ),
-    Example(
-        "ticket-routing",
-        {"model": "linear classifier on TF-IDF", "ngrams": 2},
-        _document("Support ticket routing", "Sending each new ticket to a team.", "ticket"),
-        _ticket_routing,
-    ),
+    Example("ticket-routing", {"model": "linear classifier on TF-IDF", "ngrams": 2}, _ticket_routing),
 )
