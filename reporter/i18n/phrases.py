@@ -20,6 +20,7 @@ SIGNS = {"pass": "✓", "fail": "✗", "inconclusive": "?", "critical": "■", "
 LABEL = 80
 # A manager reads these more easily as percentages.
 _SHARES = ("r2", "vaf", "roc_auc", "average_precision")
+_PEOPLE = ("Brier", "Huber", "Pearson", "Poisson", "Tweedie")
 
 
 class MetricFormatter:
@@ -67,6 +68,12 @@ class MetricFormatter:
     def name(self, key: str) -> str:
         self.named.add(key)
         return self.about(key, "name")
+
+    def term(self, key: str) -> str:
+        """The name within a sentence, where an ordinary word has no capital."""
+        name = self.name(key)
+        is_word = self.info(key).layer != "custom" and name[1:2].islower() and not name.startswith(_PEOPLE)
+        return name[0].lower() + name[1:] if is_word and name.split()[0].istitle() else name
 
     def role(self, option: str) -> str:
         """What a column stands for."""

@@ -22,6 +22,16 @@ def threshold_meets(gate: GateResult, record: Record) -> bool:
     return bool(gates and gates.ranges and gate.name in gates.by_gate)
 
 
+def undecided_at(gate: GateResult, record: Record) -> float | None:
+    """A threshold at which the gates are within their bounds, though the test is too small to show it."""
+    gates = record.best_threshold.gates if record.best_threshold else None
+    if not gates or not gates.undecided or gate.name not in gates.by_gate:
+        return None
+    low, high = max(gates.undecided, key=lambda ends: ends[1] - ends[0])
+    middle = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(2, 18))
+    return next((each for each in middle if low <= each <= high), low)
+
+
 def rows_to_settle(gate: GateResult, rows: int) -> int | None:
     """About how many rows would put the whole interval inside the bound, if the value stayed as it is."""
     measure = gate.measure

@@ -19,6 +19,11 @@ from reporter.options import Task
 from reporter.record.findings import Severity
 from reporter.record.measure import Layer
 
+_OTHER_EXHIBITS = (
+    "decision", "cost-by-threshold", "decision-curve", "training-curve", "second-training-curve", "trials",
+    "weak-slices", "worse-slices", "series-table", "class-table", "threshold-table", "training-table",
+)  # fmt: skip
+
 # When a text is told: its condition, or else its variants, each with a condition, of which the first true one is told.
 Tell = str | dict[str, str]
 
@@ -164,10 +169,23 @@ def _add_own(rules: dict[str, LoadedRule], folder: Path, config: Config) -> None
                 compiled(source)
             for key in rule.definition.metrics:
                 _known(key, [*declared(), "primary"], "there is no metric")
+            for key in rule.definition.shows:
+                if not key.startswith(("sweep-", "author-")):  # these are named after parameters, or numbered
+                    _known(key, _exhibits(), "there is no figure, table or section")
             for code in rule.definition.merges_into:
                 _known(code, rules, "there is no rule")
             if rule.code in _leaders(rule.code, rules, set()):
                 raise ValueError("its merges_into leads back to itself")
+
+
+def _exhibits() -> list[str]:
+    """What `shows` can name. Most figures and sections are known by the keys of their texts."""
+    figures, document = (read_toml(TEMPLATES / "text" / "en" / f"{name}.toml") for name in ("figures", "document"))
+    return [
+        *(key for key, texts in figures.items() if isinstance(texts, dict)),
+        *document["sections"],
+        *_OTHER_EXHIBITS,
+    ]
 
 
 def _leaders(code: str, rules: dict[str, LoadedRule], found: set[str]) -> set[str]:

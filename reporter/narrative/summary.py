@@ -6,7 +6,7 @@ from reporter.i18n.gate_phrases import requirement_name
 from reporter.i18n.phrases import PlainFormatter
 from reporter.narrative.gain import gain_notes, kind_of_result
 from reporter.narrative.leaderboard import Standing
-from reporter.narrative.next_step import first_unmet, rows_to_settle, threshold_meets
+from reporter.narrative.next_step import first_unmet, rows_to_settle, threshold_meets, undecided_at
 from reporter.narrative.text_context import TextContext
 from reporter.record import Record
 from reporter.record.findings import Finding, Summary
@@ -169,9 +169,14 @@ class _Writer:
     def _next_step(self, versus: str | None, notes: dict[str, object]) -> str:
         if gate := first_unmet(self.record):
             return self._on_gate(gate, notes)
+        codes = [each.code for each in self.shown]
+        if versus == "worse" and (rematch := self._say("next.rematch", codes=codes, **notes)):
+            return rematch
         if versus and versus != "better":
             others = [each for each in self.concerns if each.code not in _OF_STANDING]
             return _joined([self._say(f"champion.{versus}.next_step"), self._advice(others)])
+        if conflict := self._say("next.over-capacity", codes=codes):
+            return conflict
         # Another threshold settles what the present one gets wrong.
         threshold = self._say("next.threshold", **notes)
         concerns = [each for each in self.concerns if not threshold or each.code not in _OF_THRESHOLD]
@@ -195,8 +200,11 @@ class _Writer:
         name = requirement_name(gate, PlainFormatter(self.record, self.context.language))
         name = name.translate(_INNER_QUOTES)
         needed, movable = rows_to_settle(gate, self.record.data.rows), threshold_meets(gate, self.record)
-        step = self._say("next.gate", gate=gate, requirement=name, needed=needed, movable=movable, **notes)
-        if gate.outcome != "fail" or movable:
+        hopeful = undecided_at(gate, self.record)
+        step = self._say(
+            "next.gate", gate=gate, requirement=name, needed=needed, movable=movable, hopeful=hopeful, **notes
+        )
+        if gate.outcome != "fail" or movable or hopeful is not None:
             return step
         # Advice to move the threshold is void where every threshold was tried.
         useful = [each for each in self.shown if not self.record.best_threshold or each.code not in _OF_DECISIONS]

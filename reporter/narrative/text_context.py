@@ -53,6 +53,7 @@ class TextContext:
             "shown": ByMetric(record, lambda key: self._show(facts["value"][key], key)),
             "ranged": ByMetric(record, self._ranged),
             "name": ByMetric(record, self._name),
+            "term": ByMetric(record, self._term),
         }
 
     def knows(self, key: str) -> bool:
@@ -114,9 +115,12 @@ class TextContext:
             return self.phrase(f"measure.{key}")
         return "R²" if key == "r2" else self._formatter.name(key)
 
+    def _term(self, key: str) -> str:
+        return self._name(key) if key in (ERROR_RATE, "r2") else self._formatter.term(key)
+
     def _aspect(self, key: str) -> str:
         """What the metric stands for, without jargon where the language has such words."""
-        return self.phrase(f"aspect.{key}") if self.language.has(f"findings.aspect.{key}") else self._name(key)
+        return self.phrase(f"aspect.{key}") if self.language.has(f"findings.aspect.{key}") else self._term(key)
 
     def _ranged(self, key: str) -> str:
         """The value with its interval, where it has one."""

@@ -58,6 +58,8 @@ class GateRanges(Part, kw_only=True):
     by_gate: dict[str, list[ThresholdRange]]
     # Gates that a threshold may change too, but that were not tried at each, such as those against the champion.
     untried: list[str] = []
+    # Where no threshold passes: those at which every value is within its bounds, though not every interval.
+    undecided: list[ThresholdRange] = []
 
 
 class BestThreshold(Part, kw_only=True):

@@ -80,5 +80,7 @@ def _read(config: Config, path: Path, most: int) -> bytes | None:
         if (size := path.stat().st_size) > most:
             raise InputError(f"{path} has {size:,} bytes, over {most:,}. Make it smaller.")
         return path.read_bytes()
+    except InputError:
+        raise
     except (OSError, RuntimeError, ValueError) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}. Check the path.") from None

@@ -45,7 +45,7 @@ def classes_table(formatter: MetricFormatter) -> TableBlock | None:
         order = "f1" if "f1" in keys else keys[0]
         labels = weakest_first(formatter.record, order)[:_LISTED_CLASSES]
         notes.append(
-            formatter("tables.classes.cut", shown=len(labels), total=len(classes), metric=formatter.name(order))
+            formatter("tables.classes.cut", shown=len(labels), total=len(classes), metric=formatter.term(order))
         )
     columns = [label_column(formatter("tables.class")), Column(formatter("tables.rows"), 9)]
     rows = [

@@ -74,7 +74,7 @@ def _ranking(formatter: MetricFormatter, comparison: Comparison) -> TableBlock:
         columns,
         rows,
         [differing_thresholds(formatter), formatter.units_note(keys)],
-        formatter("tables.ranking.title", metric=formatter.name(formatter.record.primary)),
+        formatter("tables.ranking.title", metric=formatter.term(formatter.record.primary)),
     )
 
 

@@ -123,8 +123,12 @@ def _gates(formatter: MetricFormatter, best: BestThreshold) -> Iterator[str]:
         return
     names = formatter.listed(f"“{name}”" for name in gates.by_gate)
     if gates.ranges:
+        limited = (formatter.record.settings.capacity or 1) < 1
         yield formatter(
-            "decision.gates.met", names=names, count=len(gates.by_gate), at=_ranges(formatter, gates.ranges)
+            f"decision.gates.met{'-in-capacity' if limited else ''}",
+            names=names,
+            count=len(gates.by_gate),
+            at=_ranges(formatter, gates.ranges),
         )
     else:
         yield from _unmet(formatter, gates, names)

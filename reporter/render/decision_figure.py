@@ -39,10 +39,10 @@ def _costs(
 
     # The ends of the stretches that may not be chosen.
     ends = []
-    gated = bool(best.gates and best.gates.ranges)
+    gated, limited = bool(best.gates and best.gates.ranges), (formatter.record.settings.capacity or 1) < 1
     if best.gates and gated:
         ends = [-math.inf, *(end for each in best.gates.ranges for end in each), math.inf]
-    elif (formatter.record.settings.capacity or 1) < 1:
+    elif limited:
         ends = [-math.inf, math.inf if thresholds.fills_capacity is None else thresholds.fills_capacity]
     drawing = decision_drawings.cost_by_threshold(
         formatter.language,
@@ -55,7 +55,8 @@ def _costs(
         list(pairwise(ends))[::2],
     )
     limit = "gates" if gated else "capacity" if ends else "free"
-    title = formatter(f"decision.cost-figure.{best.instead or f'lowest.{limit}'}", threshold=best.threshold)
+    lowest = f"lowest.{'both' if gated and limited else limit}"
+    title = formatter(f"decision.cost-figure.{best.instead or lowest}", threshold=best.threshold)
     said = {"caption": True, "cut": highest > 1.12 * top, f"band-{limit}": ends}
     currency = formatter.record.settings.currency
     return Figure(

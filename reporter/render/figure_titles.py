@@ -88,13 +88,13 @@ def reliability(bins: Sequence[ReliabilityBin]) -> Title:
     return Title("both" if high and low else "high" if high else "low", counts)
 
 
-def extremes(values: Mapping[str, float | None], *ends: Literal["lowest", "highest"]) -> Title:
+def extremes(values: Mapping[str, float | None], *ends: Literal["lowest", "highest"], tie: float = 1e-9) -> Title:
     """Names what has the lowest or the highest value, unless that is a tie or a value is missing."""
     known = sorted((value, name) for name, value in values.items() if value is not None)
     if len(known) < max(len(values), 2):
         return Title()
     leaders = {end: known[:2] if end == "lowest" else known[:-3:-1] for end in ends}
-    if any(abs(first[0] - second[0]) < 1e-9 for first, second in leaders.values()):
+    if any(abs(first[0] - second[0]) < tie for first, second in leaders.values()):
         return Title()
     return Title("extremes", {end: pair[0][1] for end, pair in leaders.items()})
 

@@ -22,6 +22,8 @@ from reporter.render.worst_rows import worst_rows
 
 # The first that a record has goes on the first page, so their words are free of jargon.
 _OPENING = ("timeline", "actual-predicted", "gains", "class-recall", "small-confusion")
+# A difference in area that two curves do not show.
+_UNSEEN = 0.005
 # The axes that are in the unit of the actuals.
 _IN_UNITS = {
     "timeline": ("y",),
@@ -285,7 +287,9 @@ class _Plan:
                     labels,
                     *self.words("guessing"),
                     legend=legend,
-                    title=titles.extremes({each: _value(models[each].metrics, key) for each in curves}, "highest"),
+                    title=titles.extremes(
+                        {each: _value(models[each].metrics, key) for each in curves}, "highest", tie=_UNSEEN
+                    ),
                     said={"others": others},
                     others=others,
                 )

@@ -1,6 +1,5 @@
 """The brief: the whole of the executive document, and the first page of the review."""
 
-import re
 from collections.abc import Iterator
 
 from reporter.i18n.gate_phrases import requirement
@@ -9,7 +8,7 @@ from reporter.i18n.text import shortened
 from reporter.record.findings import Finding
 from reporter.render.comparison_tables import opening_ranking
 from reporter.render.exhibits import in_rows
-from reporter.render.model import Box, Figure, Heading, Node, Paragraph, Span, paragraph
+from reporter.render.model import Box, Figure, Heading, Node, Span, paragraph
 
 # What the page has room for.
 _RISKS = 3
@@ -21,7 +20,7 @@ _SENTENCE = 320
 def first_page(formatter: PlainFormatter, figures: list[Figure]) -> Iterator[Node]:
     record, summary = formatter.record, formatter.summary
     yield paragraph(Span(formatter("document.purpose.label"), "b"), _purpose(formatter), style="purpose")
-    yield paragraph(summary.headline, style=f"headline {'judged ' + record.verdict if record.verdict else ''}")
+    yield paragraph(summary.headline, style=_headline_style(formatter))
     yield paragraph(summary.plain, style="gain")
     if record.comparison and not record.metrics:
         yield opening_ranking(formatter, record.comparison)
@@ -30,8 +29,16 @@ def first_page(formatter: PlainFormatter, figures: list[Figure]) -> Iterator[Nod
         yield Box(list(_requirements(formatter)), "risks")
     yield Box(list(_risks(formatter)), "risks")
     if summary.next_step:
-        yield Box([Heading(formatter("document.next-step"), 2, "label"), _with_flags(summary.next_step)], "next")
+        yield Box([Heading(formatter("document.next-step"), 2, "label"), paragraph(summary.next_step)], "next")
     yield paragraph(_likely_note(formatter), style="note closing")
+
+
+def _headline_style(formatter: PlainFormatter) -> str:
+    """Green would say "go", which passed gates alone do not where there is a concern."""
+    verdict = formatter.record.verdict
+    if verdict == "pass" and formatter.findings("critical", "warning"):
+        return "headline judged qualified"
+    return f"headline judged {verdict}" if verdict else "headline"
 
 
 def finding_box(formatter: MetricFormatter, finding: Finding, *children: Node) -> Box:
@@ -42,12 +49,6 @@ def finding_box(formatter: MetricFormatter, finding: Finding, *children: Node) -
 
 def _marked(label: str, style: str, *children: Node) -> Box:
     return Box([Span(label, style=f"severity {style}"), *children], "finding")
-
-
-def _with_flags(text: str) -> Paragraph:
-    """A line must not break within a flag such as --cost-miss."""
-    parts = re.split(r" (\S*--[a-z]\S*)", text)
-    return paragraph(*(Span(part.strip(), style="flag" if at % 2 else "") for at, part in enumerate(parts)))
 
 
 def _likely_note(formatter: PlainFormatter) -> str:

@@ -55,7 +55,7 @@ def series_table(formatter: MetricFormatter) -> TableBlock | None:
     rows = [*(row(each, "worst") for each in ranking.worst), *(row(each, "best") for each in ranking.best[::-1])]
     titles = [formatter("tables.rows"), *map(formatter.name, keys)]
     columns = [label_column(formatter("tables.series.name")), *(Column(title, 18) for title in titles)]
-    title = formatter("tables.series.title", metric=formatter.name(ranking.by))
+    title = formatter("tables.series.title", metric=formatter.term(ranking.by))
     return TableBlock(columns, rows, [formatter.units_note(keys)], title, "compact", "series-table")
 
 
@@ -106,7 +106,7 @@ def _slice_table(
         names = sorted(names, key=lambda name: (name not in weak, -_badness(formatter, key, groups[name])))[
             :_MOST_GROUPS
         ]
-        notes.append(formatter("tables.slices.cut", shown=len(names), total=len(groups), metric=formatter.name(key)))
+        notes.append(formatter("tables.slices.cut", shown=len(names), total=len(groups), metric=formatter.term(key)))
     if sum(group.rows for group in groups.values()) < record.data.rows and any(not g.declared for g in weak.values()):
         notes.append(formatter("tables.slices.searched"))
     measures = [groups[name].metrics.get(key) for name in names]
@@ -142,7 +142,7 @@ def _slice_table(
     if (folds := record.diagnostics.folds) and folds.column == column and key in folds.spread:
         spread = folds.spread[key]
         ends = {part: formatter.value(key, value) for part, value in msgspec.structs.asdict(spread).items()}
-        notes.append(formatter("tables.slices.folds", count=folds.count, metric=formatter.name(key), **ends))
+        notes.append(formatter("tables.slices.folds", count=folds.count, metric=formatter.term(key), **ends))
     title = formatter("tables.slices.title", column=shortened(column, LABEL))
     return TableBlock(columns, rows, notes, title, key="weak-slices" if weak else "")
 

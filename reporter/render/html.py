@@ -12,7 +12,7 @@ from typing import Any, get_args
 import msgspec
 from jinja2 import ChoiceLoader, FileSystemLoader, PrefixLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from reporter._jinja_cache import compiled_cache
 from reporter.errors import InputError
@@ -27,6 +27,7 @@ _SCRIPT = Markup(
     'addEventListener("click",e=>{const a=e.target.closest(\'a[href^="#"]\'),'
     't=a&&document.getElementById(a.getAttribute("href").slice(1));if(t){e.preventDefault();t.scrollIntoView()}})'
 )
+_FLAG = re.compile(r"(?<![^ (])--[a-z][a-z-]{1,24}\b")
 _FONT = re.compile(r'url\("font:([\w-]+\.ttf)"\)')
 
 
@@ -113,9 +114,14 @@ def _environment(language: Translator) -> ImmutableSandboxedEnvironment:
         lstrip_blocks=True,
         optimized=False,
     )
-    environment.filters.update({name: getattr(language, name) for name in FILTERS}, shortened=shortened)
+    environment.filters.update({name: getattr(language, name) for name in FILTERS}, shortened=shortened, flags=_flags)
     environment.tests.update({kind.__name__: partial(_is_a, kind) for kind in get_args(Node)})
     return environment
+
+
+def _flags(text: str) -> Markup:
+    """A line must not break within a flag such as --cost-miss."""
+    return Markup(_FLAG.sub(r'<span class="flag">\g<0></span>', str(escape(text))))
 
 
 def _is_a(kind: type, node: object) -> bool:

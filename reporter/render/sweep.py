@@ -39,7 +39,7 @@ def sweep_section(formatter: MetricFormatter, accent: str) -> Iterator[Node]:
         "optimistic": True,
     }
     counts = {"trials": len(sweep.trials), "in_full": in_full, "left_out": sweep.left_out, "tied": len(tied)}
-    yield paragraph(formatter.sentences("tracked.sweep", said, metric=formatter.name(sweep.metric), **counts))
+    yield paragraph(formatter.sentences("tracked.sweep", said, metric=formatter.term(sweep.metric), **counts))
     yield _ranking(formatter, sweep, {trial.name for trial in tied})
     close = {trial.name for trial in (sweep.trials[0], *tied)}
     figures = [figure for name in sweep.parameters if (figure := _figure(formatter, accent, sweep, name, close))]

@@ -48,6 +48,8 @@ def test_sound_models_raise_no_concern(name):
 def test_each_layer_with_a_value_has_a_reading(name):
     record = told(name)
     layers = {record.glossary[key].layer for key, measure in record.metrics.items() if measure.value is not None}
+    if record.data.positive is not None:  # the review shows no averages over two classes
+        layers.discard("averages")
     assert layers <= {each.layer for each in record.findings}
 
 

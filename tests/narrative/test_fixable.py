@@ -108,7 +108,8 @@ def test_the_risk_of_a_rare_class_is_understated(flip):
     made = record(scores(actual, stated))
     found = finding(made, "miscalibrated")
     assert made.metrics["ece"].value < 0.025 and found.severity == "warning"
-    assert f"add up to {RATE.sum() / 5:.0f} cases of “{int(not flip)}”, and there are {DEATHS.sum()}," in found.text
+    rare = "negative" if flip else "positive"
+    assert f"add up to {RATE.sum() / 5:.0f} cases of “{rare}”, and there are {DEATHS.sum()}," in found.text
     assert not concerns(scores(DEATHS, RATE / 3))
 
 

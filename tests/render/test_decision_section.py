@@ -42,7 +42,7 @@ def section(record, lang):
         (TABLE, PRICES, [PRECISION], ["The cheapest threshold that passes the gates", "does not pass the gates"]),
         (TABLE, {}, [RECALL, {"metric": "roc_auc", "min": 0.99}], ["has the highest F1", "outcome of “roc_auc”"]),
         (TABLE, {}, [RECALL, PRECISION], ["passes “recall” and “precision” together", "On its own, “recall” passes"]),
-        (TABLE | {"y_prob": 1 - CHANCE}, PRICES | {"cost_miss": 30}, [], ["so none is recommended", "more than for"]),
+        (TABLE | {"y_prob": 1 - CHANCE}, PRICES | {"cost_miss": 30}, [], ["so none is recommended", "it costs €"]),
         (TABLE | {"y_prob": 0 * CHANCE + 0.3}, {"capacity": 0.1}, [], ["share the highest score"]),
         ({"y_true": TABLE["y_true"], "score": 9 * CHANCE - 2}, PRICES, [], ["The cheapest threshold is −"]),
         (TABLE | {"y_pred": CHANCE > 0.6}, PRICES, [], ["Against the model’s own decisions"]),
@@ -59,7 +59,7 @@ def test_each_situation_is_told(table, options, gates, said):
     assert re.findall(r"\b(?:the|of|ca|None)\b", vietnamese) == []
     if record.best_threshold and (threshold := record.best_threshold.threshold):
         for text in (english, vietnamese):
-            assert float(re.search(r"--threshold ([-\d.]+)\)", text)[1]) == threshold
+            assert float(re.search(r"--threshold +([-\d.]+)\)", text)[1]) == threshold
 
 
 def test_amounts_without_costs_have_no_section():

@@ -5,6 +5,7 @@ from dataclasses import replace
 from math import hypot
 from typing import Literal, Self, cast, get_args
 
+import msgspec
 import numpy as np
 
 from reporter.dataset import Array, Floats
@@ -76,12 +77,8 @@ class Search:
         whole = replace(model.request, metrics=metrics, extras=None, edges={})
         sweeps = Sweeps(evaluator, [whole, *(each for gate in gates for each in gate.slices or ())], thresholds)
         (self.sweep,) = sweeps.of([whole])
-        self.shortfalls = {
-            gate.terms.name: gate.shortfall(
-                [self.sweep] if gate.slices is None else sweeps.of(gate.slices), self.subsets, len(thresholds)
-            )
-            for gate in gates
-        }
+        self.gates, self.sweeps = gates, sweeps
+        self.shortfalls = {gate.terms.name: self._shortfall(gate, self.subsets) for gate in gates}
         # The share flagged does not depend on the actuals, so all rows may decide it.
         self.flagged = self.sweep.values(_FLAGGED, self.subsets[:1])[0]
         self.divides = (self.flagged > ROUNDING) & (self.flagged < 1 - ROUNDING)
@@ -120,6 +117,8 @@ class Search:
         if self.shortfalls:
             by_gate = {name: self._ranges(each[0] == 0) for name, each in self.shortfalls.items()}
             best.gates = GateRanges(ranges=self._ranges(meets), by_gate=by_gate, untried=self.untried)
+            if not meets.any():
+                best.gates.undecided = self._ranges(self._values_meet() & self.within_capacity)
         if goal == "gates" and not meets.any():
             best.instead = "gates-unmet"
             return best
@@ -149,6 +148,15 @@ class Search:
                 # Whatever it gains on these rows is not expected on others.
                 best.threshold, best.instead = None, cast("Instead", policies.simple[0][0].kind)
         return best
+
+    def _shortfall(self, gate: MovableGate, subsets: Array) -> Floats:
+        sweeps = [self.sweep] if gate.slices is None else self.sweeps.of(gate.slices)
+        return gate.shortfall(sweeps, subsets, len(self.thresholds))
+
+    def _values_meet(self) -> Array:
+        """By threshold: whether the gates would pass if their intervals did not count."""
+        lenient = (replace(gate, terms=msgspec.structs.replace(gate.terms, judge="value")) for gate in self.gates)
+        return ~np.any([self._shortfall(gate, self.subsets[:1])[0] for gate in lenient], axis=0)
 
     def _badness(self, goal: str) -> Floats:
         """By subset and threshold."""
