@@ -125,7 +125,7 @@ def test_the_comparison_table_uses_the_summarys_bar(case, parsed, p, reading):
     ("terms", "said"),
     [
         ({"metric": "roc_auc"}, "Pairs ranked correctly: 70.0%, where at least 80.0% is required."),
-        ({"metric": "recall", "label": "no"}, "“negative” cases found: 70.0%"),
+        ({"metric": "recall", "label": "no"}, "Share of “negative” cases found: 70.0%"),
         ({"metric": "fnr", "label": "no"}, "Real cases missed of class “negative”: 70.0%"),
         (
             {"metric": "recall", "kind": "slices", "where": ["plan", "trial"]},

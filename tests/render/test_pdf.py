@@ -36,13 +36,14 @@ def test_a_review_can_be_navigated_and_carries_its_record(case, read_pdf):
     assert reader.attachments["report.json"] == [encode(record)]
     assert "/StructTreeRoot" in reader.root_object
     assert (reader.metadata.title, reader.root_object["/Lang"]) == ("Delivery time model", "en")
-    assert "Failed 1 of 2 requirements" in pages[0]
+    assert "Not every requirement is met." in pages[0]
     for number, text in enumerate(pages, 1):
         assert f"Page {number} of {len(pages)}" in text
         assert "Example Ltd · Internal" in text
         assert (f"Report {record.id}" in text) == (number > 1)
-    sections = [mark for mark in reader.outline[1] if not isinstance(mark, list) and mark.title[0].isdigit()]
-    assert len(sections) == 12
+    marks = [mark for mark in reader.outline[1] if not isinstance(mark, list)]
+    sections = [mark for mark in marks if re.match(r"\d|Appendix", mark.title)]
+    assert len(sections) == 13
     listed = {link.get_object()["/Dest"] for page in reader.pages[:2] for link in page.get("/Annots", [])}
     assert {reader.get_destination_page_number(reader.named_destinations[name]) for name in listed} == {
         reader.get_destination_page_number(mark) for mark in sections
@@ -54,7 +55,7 @@ def test_the_contents_give_the_right_pages(case):
     layout = subprocess.run(["pdftotext", "-layout", "-", "-"], input=pdf(case("forecast")), capture_output=True)
     pages = layout.stdout.decode().split("\f")
     entries = re.findall(r"(\d+) +([A-Z][a-z ]+?) {2,}(\d+)", pages[0].partition("Contents")[2])
-    assert len(entries) == 9
+    assert sorted(int(index) for index, _, _ in entries) == list(range(1, 9))
     for index, title, page in entries:
         assert re.search(rf"^ *{index} +{title}$", pages[int(page) - 1], re.MULTILINE)
 
