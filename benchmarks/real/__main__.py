@@ -11,7 +11,7 @@ import reporter
 
 from . import cache, conclusions, coverage, faults, windows
 from .case import Case
-from .catalogue import KINDS, halves
+from .catalogue import HALVES
 from .results import Goal
 
 MEASURES = {"conclusions": conclusions, "faults": faults, "coverage": coverage, "windows": windows}
@@ -34,7 +34,7 @@ QUICK = [
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.real", description=__doc__)
     parser.add_argument("measures", nargs="*", metavar="MEASURE", help=f"any of {', '.join(MEASURES)} (default: all)")
-    parser.add_argument("--half", choices=["tune", "report"], default="tune", help="default: tune")
+    parser.add_argument("--half", choices=HALVES, default="tune", help="default: tune")
     parser.add_argument(
         "--only", action="append", metavar="TEXT", help="models with this in their name or kind; repeats"
     )
@@ -54,13 +54,11 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def chosen_cases(arguments: argparse.Namespace) -> list[Case]:
-    half = halves()
     return [
         cache.fitted(model, kind, arguments.cache)
-        for kind, models in KINDS.items()
+        for kind, models in HALVES[arguments.half].items()
         for model in models
-        if half[model.data] == arguments.half
-        and (model.name in QUICK or not arguments.quick)
+        if (model.name in QUICK or not arguments.quick)
         and any(text in model.name or text in kind for text in arguments.only or [""])
     ]
 

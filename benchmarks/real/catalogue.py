@@ -1,6 +1,5 @@
-"""The models, by kind, and the half that each belongs to. README.md credits the data."""
+"""The models, by kind: those that rules may be tuned on, and those held out. README.md credits the data."""
 
-from collections import Counter
 from collections.abc import Callable
 
 import pandas as pd
@@ -8,17 +7,6 @@ import pandas as pd
 from .fitting import Series, Table
 
 Prepare = Callable[[pd.DataFrame], pd.DataFrame]
-
-# The rules had been tried on these before the benchmark existed, so they cannot be held out.
-ALREADY_SEEN = {
-    "ggplot2/diamonds",
-    "nycflights13/flights",
-    "sampleSelection/RandHIE",
-    "DAAG/nassCDS",
-    "mosaicData/Birthdays",
-    "stevedata/DJIA",
-    "AER/CPS1988",
-}
 
 
 def spaced(columns: str, first: str, step: str) -> Prepare:
@@ -98,9 +86,8 @@ def common_storms(storms: pd.DataFrame) -> pd.DataFrame:
     return common.assign(storm=common["name"] + common["year"].astype(str))
 
 
-# Add to the end of a kind: the order decides the halves.
 # fmt: off
-KINDS: dict[str, list[Table | Series]] = {
+TUNE: dict[str, list[Table | Series]] = {
     "symmetric": [
         Table("concrete", "modeldata/concrete", "regression", "compressive_strength",
               "age cement water blast_furnace_slag superplasticizer fly_ash coarse_aggregate fine_aggregate"),
@@ -228,14 +215,70 @@ KINDS: dict[str, list[Table | Series]] = {
                day(data), data["species_id"], "MS", slice(6, 20)), 48, 24),
     ],
 }
+
+# Once a rule has been changed for the sake of these, move them above and choose others.
+REPORT: dict[str, list[Table | Series]] = {
+    "symmetric": [
+        Table("test-scores", "AER/CollegeDistance", "regression", "score",
+              "education ethnicity fcollege gender wage tuition region", "region"),
+        Table("working-hours", "Ecdat/Workinghours", "regression", "hours",
+              "child5 age income education child13 mortgage occupation", "occupation"),
+    ],
+    "skewed": [
+        Table("loan-amounts", "openintro/loans_full_schema", "regression", "loan_amount",
+              "annual_income term loan_purpose verified_income homeownership total_credit_limit", "homeownership"),
+        Table("sacramento-prices", "modeldata/Sacramento", "regression", "price",
+              "sqft longitude latitude beds baths type", loss="gamma"),
+    ],
+    "counts": [
+        Table("medicaid-visits", "AER/Medicaid1986", "regression", "visits",
+              "health1 access children age school gender program", "gender", loss="poisson", states_loss=True),
+    ],
+    "mostly zeros": [
+        Table("arrests", "wooldridge/crime1", "regression", "narr86",
+              "pcnv inc86 ptime86 qemp86 tottime durat born60", "born60", loss="poisson"),
+    ],
+    "heavy tails": [
+        Table("gifts", "wooldridge/charity", "regression", "gift",
+              "propresp avggift giftlast weekslast resplast mailsyear", "resplast", loss="poisson"),
+    ],
+    "balanced": [
+        Table("well-switching", "carData/Wells", "binary", "switch == 'yes'",
+              "arsenic distance education association", "association"),
+        Table("third-child", "AER/Fertility", "binary", "morekids == 'yes'",
+              "age work hispanic gender1 gender2", "gender1"),
+    ],
+    "rare": [
+        Table("tumour-relapse", "survival/nwtco", "binary", "rel", "histol stage age study", "study", linear=True),
+        Table("mortality", "survival/flchain", "binary", "death", "age kappa creatinine sex", "sex", linear=True),
+    ],
+    "labels only": [
+        Table("card-approvals", "AER/CreditCard", "binary", "card == 'yes'",
+              "reports active income owner dependents majorcards", "owner", labels_only=True),
+    ],
+    "multiclass": [
+        Table("plebiscite", "carData/Chile", "multiclass", "vote", "statusquo education age sex income region", "sex"),
+        Table("cracker-brand", "Ecdat/Cracker", "multiclass", "choice",
+              "previous price_nabisco price_private price_sunshine price_kleebler", "previous",
+              lambda data: previous_choice(data.rename(columns={"id": "hid"})), unit="hid"),
+    ],
+    "seasonal": [
+        Series("canadian-gas", "fpp3/canadian_gas", spaced("Volume", "1960", "MS"), 120, 36, 12),
+        Series("british-spending", "AER/UKNonDurables", spaced("value", "1955", "QS"), 40, 24, 4),
+        Series("sea-temperature", "Stat2Data/KeyWestWater", spaced("WaterTemp", "2016-10-03", "h"), 1008, 336, 24),
+    ],
+    "random walk": [
+        Series("nyse", "AER/NYSESW", daily("dat", "rownames", "1990", "2005", "B"), 500, 250),
+        Series("interest-rates", "Ecdat/Irates", spaced("^r(3|12|60|120)$", "1946-12", "MS"), 96, 48),
+    ],
+    "panel": [
+        Series("road-deaths", "AER/USSeatBelts", lambda data: wide(
+               data, pd.to_datetime(data["year"], format="%Y"), "state", "fatalities"), 7, 4),
+    ],
+    "intermittent": [
+        Series("london-murders", "openintro/london_murders", lambda data: events(
+               pd.to_datetime(data["date"]), data["borough"], "MS", slice(0, 25)), 24, 12),
+    ],
+}
 # fmt: on
-
-
-def halves() -> dict[str, str]:
-    """Each data set's half. Within a kind, one not yet placed joins the half that has fewer; `report` if level."""
-    half = dict.fromkeys(ALREADY_SEEN, "tune")
-    for models in KINDS.values():
-        count: Counter[str] = Counter()
-        for model in models:
-            count[half.setdefault(model.data, "tune" if count["tune"] < count["report"] else "report")] += 1
-    return half
+HALVES = {"tune": TUNE, "report": REPORT}

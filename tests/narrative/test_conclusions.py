@@ -95,3 +95,22 @@ def test_a_model_of_a_high_quantile_is_judged_as_one():
 
 def test_one_huge_value_that_the_model_foresaw_does_not_hide_its_skill():
     assert told("one giant").skill.outcome == "beats"
+
+
+@pytest.mark.parametrize(("errors", "outcome"), [(2.2, "ties"), (3, "beats")])
+def test_a_slight_gain_needs_stronger_evidence(errors, outcome):
+    # Evenly spread scores, of which the positives' are shifted to put the AUC so many standard errors above 0.5.
+    ranks, shift = np.linspace(0, 1, 1000), errors * np.sqrt(2 / 12 / 1000)
+    record = scores(np.repeat([0, 1], 1000), 5 * np.concatenate([ranks, ranks + shift])).record()
+    assert record.metrics["roc_auc"].low > 0.5
+    assert record.skill.outcome == outcome
+
+
+def test_zero_does_not_beat_a_simple_forecast_when_demand_dies_out():
+    series, time = np.repeat(np.arange(40), 60), np.tile(np.arange(60), 40)
+    actual = np.random.default_rng(1).poisson(np.where(time < 40, 1, 0.02))
+    table, late = {"unique_id": series, "ds": time, "y_true": actual}, time >= 40
+    tested = {key: values[late] for key, values in table.items()} | {"y_pred": np.zeros(late.sum())}
+    history = {key: values[~late] for key, values in table.items()}
+    record = Story(tested, "", {"task": "forecast", "horizon": "all"}, history).record()
+    assert (record.skill.outcome, record.skill.constant) == ("ties", 0)

@@ -57,7 +57,7 @@ def for_forecast(evaluator: Evaluator, metric: Metric) -> Alternatives:
         # One that few rows have could win by luck alone.
         if rows and 2 * rows >= max(first_pass.forecastable.values()):
             found.append(_of_column(key.kind, _simple(key), rows == evaluator.reading.rows, key.assumes))
-    if metric.best_constant is not BestConstant.MEAN and 2 * first_pass.zero_actuals >= evaluator.reading.rows:
+    if 2 * first_pass.zero_actuals >= evaluator.reading.rows:
         found.append(_constant("constant", 0))
     return Alternatives(benchmarks[0] if benchmarks else _best_constant(evaluator, BestConstant.MEAN), found)
 

@@ -20,6 +20,10 @@ from reporter.record.measure import badness, shortfall
 from reporter.record.skill import Contest, Doubt, Outcome, Skill
 
 SIGNIFICANCE = 0.05
+# A useless model's luck is a slight gain, so such a gain needs p < 0.01, or an interval this many times as wide.
+_STRICT, _STRICT_REACH = 0.01, 1.31
+# An error this many times the alternative's is a loss on these rows, even where they allow no test.
+_HOPELESS, _HOPELESS_ROWS = 3, 12
 # A gain under the first is a tie however many rows prove it. One over the second is no tie, however few rows there are.
 _NEGLIGIBLE, _LARGE = 0.001, 0.1
 # A few huge values, which only the model foresaw, blunt a test of squared errors. From this gain on, a proven gain in
@@ -124,11 +128,13 @@ class Contests:
 
     def _by_interval(self, contest: Contest, ours: Estimates) -> bool | None:
         """For a classifier with no paired test: whether its own result is clear of the alternative's."""
-        measure, level = ours.measures[self.metric.key], contest.baseline_value
+        measure, value, level = ours.measures[self.metric.key], contest.value or 0, contest.baseline_value
         if level is None or not any(True for _ in by_chance(self.metric, ours)):
             return None
         if measure.low is not None and measure.high is not None:
-            return not measure.low <= level <= measure.high
+            gain = 1 - shortfall(value, self.metric.info) / (shortfall(level, self.metric.info) or 1)
+            reach = _STRICT_REACH if 0 < gain < _LARGE else 1
+            return not reach * (measure.low - value) <= level - value <= reach * (measure.high - value)
         if ours.dependent and measure.cause == "too-few-blocks":
             return None
         contest.p_value = p_value_of_chance(self.metric, ours)
@@ -139,6 +145,10 @@ class Contests:
         ours, theirs = (shortfall(each or 0, self.metric.info) for each in (contest.value, contest.baseline_value))
         contest.gain = (theirs - ours) / abs(theirs) if theirs else None if ours else 0
         size = 1 if contest.gain is None else abs(contest.gain)
+        if ours < theirs and size < _LARGE and (contest.p_value or 0) >= _STRICT:
+            significant = False
+        elif significant is None and ours >= _HOPELESS * theirs > 0 and contest.rows >= _HOPELESS_ROWS:
+            significant = True
         if significant and size >= _NEGLIGIBLE:
             contest.outcome = "beats" if ours < theirs else "loses"
         elif size < (_NEGLIGIBLE if significant is None else _LARGE):
