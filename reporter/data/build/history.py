@@ -21,9 +21,9 @@ class DatasetWithHistory(TableDataset):
         name, ends = pl.col(SERIES).cast(pl.String), dict(before)
 
         def latest(*chunks: pl.DataFrame) -> pl.DataFrame:
-            rows = pl.concat(chunks).filter(name.is_in(list(ends))).select(name, pl.col(TIME, ACTUAL).cast(pl.Float64))
+            rows = pl.concat(chunks).select(name, pl.col(TIME, ACTUAL).cast(pl.Float64))
             earlier = pl.col(TIME) < name.replace_strict(ends, return_dtype=pl.Float64)
             return rows.filter(earlier, pl.col(ACTUAL).is_finite()).sort(TIME).group_by(SERIES).tail(most)
 
-        rows = self.past.map_reduce([SERIES, TIME, ACTUAL], latest, latest)
+        rows = self.past.map_reduce_series(list(ends), [SERIES, TIME, ACTUAL], latest, latest)
         return {part[SERIES][0]: part.select(TIME, ACTUAL).to_numpy().T for part in rows.partition_by(SERIES)}

@@ -119,6 +119,7 @@ def _read(
     if history:
         past_schema = infer_history_schema(history[1], history[0].stored, schema.main)
         past = cast_history(past_schema, schema.main, has_dates=joined.has_dates)
+        past = past.cache([SERIES] if SERIES in past.columns else [])
     order = put_in_order(joined.table, schema, has_dates=joined.has_dates, history=past, unsplit=joined.unsplit)
     champions = {
         at: part.source.stored

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -26,6 +26,7 @@ from reporter.data.engine.table import (
     Work,
     chunk_rows,
     internal_column,
+    of_series,
     pick,
     sample_size,
 )
@@ -84,6 +85,17 @@ class LocalTable(Table):
 
     def map_reduce(self, columns: Sequence[str], work: Work[Result], merge: Merge[Result]) -> Result:
         return reduce(merge, self._chunks(columns, work))
+
+    def map_reduce_series(
+        self, names: Sequence[str], columns: Sequence[str], work: Work[Result], merge: Merge[Result]
+    ) -> Result:
+        def worked(span: tuple[int, int]) -> list[Result]:
+            # Where the series lie one after another, the other columns of most rows are never read.
+            at = of_series(self.read([SERIES], *span), names).arg_true()
+            return [work(self.read(columns, span[0] + at[0], span[0] + at[-1] + 1)[at - at[0]])] if len(at) else []
+
+        results = chain.from_iterable(map_in_order(worked, self._spans(len(columns))))
+        return reduce(merge, results, work(self.read(columns, 0, 1).clear()))
 
     def derive(self, inputs: Sequence[str], outputs: Sequence[str], work: Work[pl.DataFrame]) -> "LocalTable":
         made, parent = set(outputs), self.read

@@ -98,6 +98,16 @@ class Table(ABC):
         """The same table, with these columns quicker to read again where that costs little."""
         return self
 
+    def map_reduce_series(
+        self, names: Sequence[str], columns: Sequence[str], work: Work[Result], merge: Merge[Result]
+    ) -> Result:
+        """`map_reduce` over the rows of a few series."""
+        return self.map_reduce(columns, lambda chunk: work(chunk.filter(of_series(chunk, names))), merge)
+
+
+def of_series(chunk: pl.DataFrame, names: Sequence[str]) -> pl.Series:
+    return chunk[SERIES].is_in(pl.Series(names, dtype=pl.Categorical).implode())
+
 
 class Distinct:
     """Distinct values, gathered from chunks in time linear in their number."""

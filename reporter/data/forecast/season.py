@@ -54,15 +54,15 @@ def _latest(table: Table, names: pl.Series | None) -> list[tuple[Floats, Array, 
     """The times, steps and actuals of each of these series."""
     time = TIME if TIME in table.columns else ROW
     keys = [SERIES, time] if names is not None and SERIES in table.columns else [time]
-    keep = partial(_keep_latest, keys=keys)
+
+    def keep(rows: pl.DataFrame) -> pl.DataFrame:
+        return _keep_latest(rows, keys) if rows.height > 2 * _SERIES * _STEPS else rows
 
     def work(chunk: pl.DataFrame) -> pl.DataFrame:
-        if SERIES in keys and names is not None:
-            wanted = chunk[SERIES].is_in(names.cast(pl.Categorical).implode())
-            chunk = chunk.filter(wanted).cast({SERIES: pl.String})
-        return keep(chunk.drop_nulls(keys))
+        return keep((chunk.cast({SERIES: pl.String}) if SERIES in keys else chunk).drop_nulls(keys))
 
-    rows = table.map_reduce([*keys, ACTUAL], work, lambda *both: keep(pl.concat(both)))
+    read = table.map_reduce if names is None or SERIES not in keys else partial(table.map_reduce_series, list(names))
+    rows = _keep_latest(read([*keys, ACTUAL], work, lambda *both: keep(pl.concat(both))), keys)
     if rows.is_empty():
         return []
     rows = rows.sort(*keys, ACTUAL, nulls_last=True).unique(keys, keep="first", maintain_order=True)

@@ -37,22 +37,32 @@ class SimpleForecaster:
         if kind == "naive" and self.season > 1:
             seasons_back = -((origins - self.steps) // self.season)
             return self.line.value(self.line.points.values, self.codes, self.steps - seasons_back * self.season)
-        return self.line.value(self._means if kind == "past-mean" else self._latest, self.codes, origins)
+        return self._means(origins) if kind == "past-mean" else self.line.value(self._latest, self.codes, origins)
 
     @cached_property
     def _latest(self) -> Floats:
         """A step that is listed without an actual was unknown to the model too."""
         points = self.line.points
-        missing = np.isnan(points.values)
-        if not missing.any():
+        if not self._missing.size:
             return points.values
-        at = np.maximum.accumulate(np.where(missing, self.line.starts[points.codes], np.arange(len(missing))))
-        return points.values[at]
+        at = np.arange(len(points.values))
+        at[self._missing] = self.line.starts[points.codes[self._missing]]
+        return points.values[np.maximum.accumulate(at)]
 
     @cached_property
-    def _means(self) -> Floats:
-        """Summed within each series, since a large series would swamp the digits of a small one."""
-        points, value = self.line.points, pl.col("value")
-        columns = [pl.Series("code", points.codes).set_sorted(), pl.Series("value", points.values, nan_to_null=True)]
-        means = (value.fill_null(0).cum_sum() / value.cum_count()).over("code")
-        return pl.DataFrame(columns).select(means).to_series().to_numpy()
+    def _missing(self) -> Array:
+        return np.flatnonzero(np.isnan(self.line.points.values))
+
+    @np.errstate(all="ignore")
+    def _means(self, origins: Array) -> Floats:
+        """The stretches between origins are added up first, as a history is far longer than what was forecast."""
+        points, at = self.line.points, self.line.find(self.codes, origins)
+        cuts = np.zeros(len(points.values) + 1, bool)
+        cuts[self.line.starts] = cuts[at + 1] = True
+        edges = np.flatnonzero(cuts)
+        starts, counts = edges[:-1], np.diff(edges - np.searchsorted(self._missing, edges))
+        totals = np.add.reduceat(np.nan_to_num(points.values) if self._missing.size else points.values, starts)
+        stretches = pl.DataFrame({"code": pl.Series(points.codes[starts]).set_sorted(), "total": totals, "n": counts})
+        # Summed within each series, since a large series would swamp the digits of a small one.
+        means = stretches.select((pl.col("total").cum_sum() / pl.col("n").cum_sum()).over("code")).to_series()
+        return np.where(at >= 0, means.to_numpy()[np.searchsorted(starts, at, "right") - 1], np.nan)

@@ -114,3 +114,15 @@ def test_times_with_a_zone_are_not_matched_with_times_without(read, refusal, typ
     assert "with a zone" in refusal(table, local, comparing=True)
     assert "with a zone" in refusal(table.assign(cutoff=earlier))
     assert read(table[["ds", "yhat"]], actuals=table.assign(ds=times("-05:00", 3))[["ds", "y"]]).actual == [1, 2, 4]
+
+
+@pytest.mark.parametrize("order", [["unique_id", "ds"], ["ds", "unique_id"]])
+def test_a_traced_series_has_its_own_history_however_it_falls_into_chunks(little_memory, order):
+    series, time = np.divmod(np.arange(9 * 50), 50)
+    table = pd.DataFrame({"unique_id": series, "ds": time, "y": 100.0 * series + time}).sort_values(order)
+    test = table[table.ds >= 45].assign(yhat=lambda rows: rows.y + 1 + rows.unique_id)
+    little_memory()
+    traces = reporter.evaluate(test, history=table[table.ds < 45]).record.charts.series
+    assert len(traces) == 3
+    for trace in traces.values():
+        assert trace.history.y == [100 * int(trace.name) + each for each in range(21, 45)]
