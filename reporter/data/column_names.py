@@ -29,6 +29,11 @@ def _words(role: str) -> frozenset[str]:
     return frozenset(entry.replace(" ", "") for entry in _entries("words", role))
 
 
+def _loose(kind: str, *roles: str) -> frozenset[str]:
+    every = (entry.replace(" ", "") for role in roles for entry in _entries(kind, role))
+    return frozenset(every) - {entry.replace(" ", "") for role in roles for entry in _VOCABULARY[kind][role]["en"]}
+
+
 def _set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
@@ -55,6 +60,9 @@ CONFIDENCE = CONFIDENCE_WORDS | _set("predconfidence predictionconfidence confid
 CONFIDENCE |= _set("confidencepercent maxprob maxproba maxprobability")
 ID, SERIES, TIME, STEP, CUTOFF = map(_names, ("id", "series", "time", "step", "cutoff"))
 SPLIT, FOLD, MODEL, QUERY = map(_names, ("split", "fold", "model", "query"))
+_LOOSE_WORDS = _loose("words", "actual", "predicted", "probability", "confidence")
+_LOOSE_NAMES = _loose("names", "actual", "predicted", "score")
+_USUAL_WORDS = (ACTUAL_WORDS | PREDICTED_WORDS | PROBABILITY_WORDS) - _LOOSE_WORDS
 # From the longest to the shortest.
 CALENDAR = ("year", "yearmonth", "yyyymm", "yearweek", "quarter", "month", "week", "day", "hour")
 
@@ -125,6 +133,17 @@ def is_output(name: str) -> bool:
     return is_bound(name) or bool(said & (PREDICTED_WORDS | PROBABILITY_WORDS)) or squash(name) in SCORE | CONFIDENCE
 
 
+def is_loose(name: str) -> bool:
+    """Whether only a word that features have too gives this column a role, as in `oof`, `ist` and `model_score`."""
+    said = words(name)
+    return _USUAL_WORDS.isdisjoint(said) and (squash(name) in _LOOSE_NAMES or not _LOOSE_WORDS.isdisjoint(said))
+
+
+def is_error(name: str) -> bool:
+    said = set(words(name))
+    return bool(said & _ERROR_WORDS) and said <= _ERROR_WORDS | _ERROR_FILLER | _MODEL_WORDS
+
+
 def is_bound(name: str) -> bool:
     said = {word for word in words(name) if not word.isdigit()}
     return said <= _SPREAD_WORDS | _FILLER | _MODEL_WORDS and not said.isdisjoint({"lower", "upper", "ci", "bound"})
@@ -145,9 +164,8 @@ def is_identifier(name: str) -> bool:
 
 def is_about_results(name: str) -> bool:
     """Whether the name is that of an outcome, a prediction or an error."""
-    said = set(words(name))
-    is_error = bool(said & _ERROR_WORDS) and said <= _ERROR_WORDS | _ERROR_FILLER | _MODEL_WORDS
-    return is_error or bool(said & (PREDICTED_WORDS | PROBABILITY_WORDS)) or subject(name, ACTUAL_WORDS) == ()
+    is_predicted = not (PREDICTED_WORDS | PROBABILITY_WORDS).isdisjoint(words(name))
+    return is_error(name) or is_predicted or subject(name, ACTUAL_WORDS) == ()
 
 
 def header_likeness(cells: Iterable[str], options: Options) -> int:

@@ -13,6 +13,7 @@ from reporter.data.schema import frameworks
 from reporter.data.schema.draft import Draft, ModelDraft, start_draft
 from reporter.data.schema.heuristics import distance, follows, tracks
 from reporter.data.schema.keys import detect_keys
+from reporter.data.schema.loose_names import pass_over_loose_names
 from reporter.data.schema.models import (
     algorithm_columns,
     choice_of,
@@ -21,7 +22,7 @@ from reporter.data.schema.models import (
     likely_scores,
     side_by_side,
 )
-from reporter.data.schema.prediction import alternative_predictions, is_about_actuals, is_feature, unmarked_decision
+from reporter.data.schema.prediction import alternative_predictions, is_about_actuals, is_feature, marked_predictions, unmarked_decision
 from reporter.data.schema.probabilities import (
     bound_in_order,
     class_and_score,
@@ -55,6 +56,7 @@ def assign_columns(opened: OpenedTable, options: Options, wanted: Wanted, *, own
     _refuse_ranking(draft)
     set_recodings_aside(draft)
     detect_keys(draft)
+    pass_over_loose_names(draft)
     found = frameworks.recognise(draft) or _pairs(draft)
     actuals = [draft.columns["actual"]] if "actual" in draft.columns else []
     predictions = found.predictions or marked_predictions(draft)
@@ -155,14 +157,6 @@ def _pairs(draft: Draft) -> frameworks.Layout:
     others = [name for name in columns if name not in predictions.values() and not is_internal(name)]
     pairs = {name: predictions.get(names.without(name, names.ACTUAL_WORDS)) for name in others}
     return frameworks.Layout(None, [name for name in pairs if pairs[name]], [name for name in pairs.values() if name])
-
-
-def marked_predictions(draft: Draft) -> list[str]:
-    """The columns whose names say that they are predictions."""
-    free = draft.free()
-    marked = [name for name in free if names.subject(name, names.PREDICTED_WORDS) is not None]
-    marked = point_columns([name for name in marked if not name.startswith(".pred_") or name == ".pred_class"])
-    return marked or [name for name in free if names.squash(name) in names.PLAIN_PREDICTED] or median_column(draft)
 
 
 def _chosen_models(draft: Draft) -> list[ModelDraft]:

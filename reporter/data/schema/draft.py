@@ -62,6 +62,8 @@ class Draft:
     output_columns: set[str] = field(default_factory=set)
     # What says nothing new, and is no feature: labels in a second coding, and the terms that add up to a forecast.
     aside: set[str] = field(default_factory=set)
+    # Loosely named columns that gave way to plainly named ones.
+    passed_over: set[str] = field(default_factory=set)
     series_columns: tuple[str, ...] = ()
     label_readers: dict[str, CodeReader] = field(default_factory=dict)
     stored: Options = field(default_factory=Options)
@@ -84,7 +86,7 @@ class Draft:
         return {*self.columns.values(), *self.series_columns, *self.aside, *parts, *filter(None, priced)}
 
     def free(self) -> list[str]:
-        taken = self.taken()
+        taken = self.taken() | self.passed_over
         return [name for name in self.sample.columns if name not in taken and not is_internal(name)]
 
     def find(self, name: str, role: Role | ModelPart) -> str:
@@ -120,8 +122,8 @@ class Draft:
     def freeze(self, number: int = 0) -> TableSchema:
         keys = dict(self.columns)
         actual, benchmark, weight = keys.pop("actual", None), keys.pop("benchmark", None), keys.pop("weight", None)
-        free = self.free()
-        outputs = self.output_columns.union(filter(names.is_output, free))
+        free = replace(self, passed_over=set()).free()
+        outputs = self.output_columns.union(filter(names.is_output, free), self.passed_over)
         used = [name for model in self.models for name in (model.predicted, *model.numbers()) if name]
         unused_outputs = self.drop_copies([*used, *(name for name in free if name in outputs)])
         return TableSchema(

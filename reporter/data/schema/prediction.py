@@ -22,16 +22,25 @@ from reporter.data.schema.probabilities import (
     score_candidates,
     two_models_error,
 )
+from reporter.data.schema.quantiles import median_column, point_columns
 from reporter.data.schema.target import unnamed_columns
 from reporter.errors import ChoiceError
 
 _LABELS = ("label", "labels", "class")
 
 
-def _is_sure(draft: Draft, predicted: str) -> bool:
+def is_surely_named(draft: Draft, predicted: str) -> bool:
     """Whether the name says 'prediction', and names no other quantity than the actuals'."""
     actual = names.topic(names.without(draft.columns.get("actual", ""), names.ACTUAL_WORDS))
     return names.subject(predicted, names.PREDICTED_WORDS) in ((), actual)
+
+
+def marked_predictions(draft: Draft) -> list[str]:
+    """The columns whose names say that they are predictions."""
+    free = draft.free()
+    marked = [name for name in free if names.subject(name, names.PREDICTED_WORDS) is not None]
+    marked = point_columns([name for name in marked if not name.startswith(".pred_") or name == ".pred_class"])
+    return marked or [name for name in free if names.squash(name) in names.PLAIN_PREDICTED] or median_column(draft)
 
 
 def is_about_actuals(draft: Draft, predicted: str) -> bool:
@@ -46,7 +55,7 @@ def is_about_actuals(draft: Draft, predicted: str) -> bool:
 
 def alternative_predictions(draft: Draft, predicted: str, marked: Sequence[str]) -> list[str]:
     """Columns that are as likely the model's. `marked` are all those named as predictions."""
-    is_sure, sample = _is_sure(draft, predicted), draft.sample
+    is_sure, sample = is_surely_named(draft, predicted), draft.sample
     others = [name for name in marked if name != predicted and names.YARDSTICK_WORDS.isdisjoint(names.words(name))]
     unnamed = [] if is_sure else unnamed_columns(draft, [predicted])
     named = [name for name in unnamed if names.squash(name) in names.PLAIN_PREDICTED]
@@ -67,7 +76,7 @@ def alternative_predictions(draft: Draft, predicted: str, marked: Sequence[str])
 
 def is_feature(draft: Draft, predicted: str) -> bool:
     """Whether this is, say, a `weather_forecast` that follows neither a classifier's scores nor the actuals."""
-    if _is_sure(draft, predicted) or "actual" not in draft.columns:
+    if is_surely_named(draft, predicted) or "actual" not in draft.columns:
         return False
     actual, values = draft.sample[draft.columns["actual"]], draft.sample[predicted]
     by_class = class_columns(draft) - {predicted}

@@ -36,7 +36,7 @@ def actual_candidates(draft: Draft, predictions: Sequence[str]) -> list[str]:
 
 
 def possible_actuals(draft: Draft, predictions: Sequence[str]) -> list[str]:
-    return list(filter(_followed_by(draft, predictions), draft.named_like(names.POSSIBLE_ACTUAL)))
+    return list(filter(followed_by(draft, predictions), draft.named_like(names.POSSIBLE_ACTUAL)))
 
 
 def with_alternatives(draft: Draft, actuals: list[str], predictions: Sequence[str]) -> list[str]:
@@ -45,9 +45,9 @@ def with_alternatives(draft: Draft, actuals: list[str], predictions: Sequence[st
         return possible_actuals(draft, predictions)
     if len(actuals) > 1:
         return actuals
-    actual, is_followed = actuals[0], _followed_by(draft, predictions)
+    actual, is_followed = actuals[0], followed_by(draft, predictions)
     named = [name for name in draft.free() if name != actual and name not in predictions and _is_named(name)]
-    is_doubtful = _is_doubtful(draft, actual, predictions)
+    is_doubtful = is_doubtful_name(draft, actual, predictions)
     if not (named or is_doubtful):
         return actuals
     if is_followed(actual):
@@ -64,7 +64,7 @@ def _is_named(name: str) -> bool:
     return names.subject(name, names.ACTUAL_WORDS) == () or names.squash(name) in names.PLAIN_ACTUAL
 
 
-def _is_doubtful(draft: Draft, actual: str, predictions: Sequence[str]) -> bool:
+def is_doubtful_name(draft: Draft, actual: str, predictions: Sequence[str]) -> bool:
     """Whether features are often called so."""
     if about := names.subject(actual, names.ACTUAL_WORDS):
         return all(names.subject(name, names.PREDICTED_WORDS) != about for name in predictions)
@@ -73,7 +73,7 @@ def _is_doubtful(draft: Draft, actual: str, predictions: Sequence[str]) -> bool:
     return names.squash(actual) in names.DOUBTFUL_ACTUAL
 
 
-def _followed_by(draft: Draft, predictions: Sequence[str]) -> Callable[[str], bool]:
+def followed_by(draft: Draft, predictions: Sequence[str]) -> Callable[[str], bool]:
     sample = draft.sample
 
     def is_followed(name: str) -> bool:
@@ -100,7 +100,7 @@ def likely_actuals(draft: Draft, predictions: Sequence[str]) -> list[str]:
     # Neither a bound nor a part of the time.
     unnamed = [name for name in unnamed if {"lower", "upper"}.isdisjoint(names.words(name))]
     unnamed = [name for name in unnamed if len(names.words(name)) > 1 or not names.is_within_time(name)]
-    found = list(filter(_followed_by(draft, predictions), unnamed))
+    found = list(filter(followed_by(draft, predictions), unnamed))
     if not predictions:
         return found[::-1]
     guess = sample[predictions[0]]
