@@ -57,12 +57,17 @@ def _command_line(command: str, arguments: argparse.Namespace, choice: Choice) -
     return f"{start} {as_flags({**given, **choice})}"
 
 
+def _described(choice: Choice) -> str:
+    dropped = (f"without {flag(name)}" for name, value in choice.items() if value is None)
+    return " ".join(filter(None, [as_flags(choice), *dropped]))
+
+
 def _ask(error: ChoiceError) -> Choice | None:
     """None where nobody is there to ask, or no choice is made."""
     if not error.choices or os.environ.get("CI") or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         return None
     numbered = {str(number): choice for number, choice in enumerate(error.choices, 1)}
-    lines = [error.problem, *(f"  {number}. {as_flags(choice)}" for number, choice in numbered.items())]
+    lines = [error.problem, *(f"  {number}. {_described(choice)}" for number, choice in numbered.items())]
     print(*map(one_line, lines), sep="\n", file=sys.stderr)
     while True:
         print("Type a number to go on, or press Enter to stop: ", end="", file=sys.stderr, flush=True)

@@ -44,6 +44,8 @@ class DataSummary(Part, kw_only=True):
     columns: dict[str, list[str]] = {}
     # Columns that look like a model's output, and are not evaluated.
     unused_outputs: list[str] = []
+    # The column of actuals or predictions that was found by its values alone.
+    deduced: str | None = None
     # The framework whose layout was recognised, such as "PyCaret".
     layout: str | None = None
     # SHA-256 of each input by its part: "predictions", "history", "actuals", or "predictions of" a compared model.

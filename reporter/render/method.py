@@ -98,6 +98,8 @@ def _data(formatter: MetricFormatter) -> Iterator[Fact]:
         yield "score", formatter("method.confidence")
     if model := formatter.record.settings.only_model:
         yield "only-model", formatter("method.only-model", model=shortened(model, LABEL))
+    if data.deduced:
+        yield "deduced", formatter("method.deduced", column=shortened(data.deduced, LABEL))
     if data.unused_outputs:
         yield "unused", formatter("method.unused", columns=formatter.listed(data.unused_outputs, 8))
     if data.interval_assumed:

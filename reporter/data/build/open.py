@@ -57,7 +57,8 @@ def open_dataset(
     sources = [select_predictions_file(source, options) for source in sources]
     main_at = 0 if comparing else len(sources) - 1
     main, one_model = sources[main_at], not comparing and (one_model or len(sources) > 1)
-    if history is None and "history" in main.companions and options.actual in (None, main.stored.actual):
+    is_stored = history is None and "history" in main.companions and options.actual in (None, main.stored.actual)
+    if is_stored:
         history = Source(main.companions["history"], Origin(name="history"), file="the stored history")
     if history:
         options = msgspec.structs.replace(options, history=options.history or history.origin.name)
@@ -72,20 +73,25 @@ def open_dataset(
             more = {name: with_pseudonyms_of(tables, each) for name, each in more.items()}
 
         def read(choice: Choice) -> tuple[TableDataset, Schema, list[Part]]:
-            chosen = Options.of(choice).over(options)
+            dropped = {name: None for name, value in choice.items() if value is None}
+            chosen = msgspec.structs.replace(Options.of(choice).over(options), **dropped)
             parts = unstack(list(zip(sources, opened, strict=True)), chosen, main_at, one_model=one_model)
             truth = (actuals, more["actuals"]) if actuals else None
-            past = (history, more["history"]) if history else None
+            past = (history, more["history"]) if history and "history" not in dropped else None
             is_comparison = comparing or len(parts) > len(sources)
             return *_read(parts, chosen, truth, past, comparing=is_comparison, one_model=one_model), parts
 
         try:
             dataset, schema, parts = read({})
         except ChoiceError as error:
+            if is_stored and {"history": None} in error.choices:
+                raise InputError(f"{error.problem} Log the history again, or give another with --history.") from None
             if sum(each.table.height for each in (*opened, *more.values())) > _MOST_ROWS_TRIED:
                 raise
             raise with_working_choices(error, read) from None
         withhold(dataset, schema, main)
+        if deduced := dataset.reading.deduced:
+            log.warning("The role of '%s' was worked out from its values. Check that it is right.", deduced)
         if unused := dataset.reading.unused_outputs:
             log.warning("Not evaluated, though they look like a model's output: %s", format_list(unused))
 

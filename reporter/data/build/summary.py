@@ -37,6 +37,7 @@ def summarise_data(
         unmatched_actuals=describe_unmatched(joined.expected, classes),
         columns=_columns_by_option(schema, order.table),
         unused_outputs=[name for name in main.unused_outputs if name not in (main.options.slice or ())],
+        deduced=main.deduced,
         layout=main.layout,
         unused_actuals=joined.unused_actuals,
         aligned_by=joined.aligned_by,

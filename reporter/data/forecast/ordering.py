@@ -24,14 +24,14 @@ from reporter.data.forecast.scales import HAS_PAST, ForecastAnnotator
 from reporter.data.forecast.season import detect_season
 from reporter.data.forecast.simple import choose_simple_forecasts
 from reporter.data.forecast.zones import refuse_mixed_zones
-from reporter.data.parse.dates import DAY
+from reporter.data.parse.dates import DAY, holds_dates
 from reporter.data.parse.labels import normalise_label
 from reporter.data.parse.splits import TRAINING, VALIDATION
-from reporter.data.parse.values import format_list, quote_value
+from reporter.data.parse.values import as_key, format_list, quote_value
 from reporter.data.schema.casting import KEYS, cast_table
 from reporter.data.schema.schema import Role, Schema, TableSchema, TaskKind
 from reporter.dataset import SimpleForecast
-from reporter.errors import InputError, RepeatedTimeError
+from reporter.errors import ChoiceError, InputError, RepeatedTimeError
 
 # Scales need a series in memory at once. A regression with more rows in one series goes without them.
 LONGEST_REGRESSION = 10_000_000
@@ -58,20 +58,37 @@ def cast_history(history: TableSchema, main: TableSchema, *, has_dates: bool) ->
     keys: list[Role] = ["series", "time"]
     if "series" in main.keys and "series" not in history.keys:
         if main.sample[main.keys["series"]].drop_nulls().n_unique() > 1:
-            raise InputError(
-                f"{history.name} (--history) lacks the series column {format_list(main.series_columns)}. Add it."
+            raise _history_error(
+                f"{history.name} (--history) lacks the series column {format_list(main.series_columns)}.", "add it"
             )
     elif "series" in history.keys and "series" not in main.keys:
         if history.sample[history.keys["series"]].n_unique() > 1:
-            raise InputError(f"{history.name} (--history) has several series. Name the predictions' with --series.")
+            raise _unnamed_series_error(history, main)
         keys.remove("series")
     typed = cast_table(history, "forecast", keys)
     if "time" in history.keys and "time" in main.keys and typed.has_dates != has_dates:
-        raise InputError(f"The times of {history.name} and {main.name} must both be dates, or both numbers.")
+        raise _history_error(
+            f"The times of {history.name} and {main.name} must both be dates, or both numbers.", "write them alike"
+        )
     refuse_mixed_zones(main, history)
     if "time" not in history.keys and "cutoff" in main.keys:
-        raise InputError(f"{history.name} (--history) needs the time column, to tell what was known at each cutoff.")
+        problem = f"{history.name} (--history) needs the time column, to tell what was known at each cutoff."
+        raise _history_error(problem, "add it")
     return _actuals_and_keys(typed.table)
+
+
+def _history_error(problem: str, cure: str) -> ChoiceError:
+    return ChoiceError(problem, [{"history": None}], f"That goes without the history. To use it, {cure}.")
+
+
+def _unnamed_series_error(history: TableSchema, main: TableSchema) -> ChoiceError:
+    known = as_key(history.sample[history.keys["series"]]).unique().implode()
+    flat = (main.sample[name] for name in main.unused[:200] if not main.sample[name].dtype.is_nested())
+    return ChoiceError(
+        f"{history.name} (--history) has several series, and {main.name} does not say which it predicts.",
+        [*({"series": each.name} for each in flat if as_key(each).is_in(known).any()), {"history": None}],
+        "To use the history, both tables need a column that names the series.",
+    )
 
 
 def put_in_order(
@@ -84,9 +101,10 @@ def put_in_order(
     main, task = schema.main, schema.task
     expected = task == "forecast"
     if CUTOFF in table.columns and TIME not in table.columns:
-        raise InputError("--cutoff needs the time of each row. Add --time COLUMN.")
+        times = ({"time": name} for name in main.unused[:200] if holds_dates(main.sample[name]))
+        raise ChoiceError("--cutoff needs the time of each row, from --time COLUMN.", [*times, {"cutoff": ""}])
     if history and task == "classification":
-        raise InputError("--history gives MASE its scale, and these predictions are classes. Leave it out.")
+        raise ChoiceError("--history gives MASE its scale, and these predictions are classes.", [{"history": None}])
     if history and SERIES in table.columns and SERIES not in history.columns:
         table = table.without([SERIES])
     ordered = expected or bool(history) or (task == "regression" and _may_be_ordered(table))
@@ -158,9 +176,10 @@ def _add_scales(table: Table, main: TableSchema, task: TaskKind, history: Table 
     given = options.horizon if is_forecast else None
     horizon: int | Literal["all", "cutoff"] | None = "cutoff" if CUTOFF in table.columns else given
     if horizon == "all" and history is None:
-        raise InputError(
-            "--horizon all says that every row was predicted from the end of the history, and there is none. "
-            "Add --history with the earlier actuals."
+        raise ChoiceError(
+            "--horizon all says that every row was predicted from the end of the history, and there is none.",
+            [{"horizon": None}],
+            "That leaves the horizon unknown. Or add --history with the earlier actuals.",
         )
     detects = is_forecast and has_dates and TIME in table.columns and options.season is None
     season = detect_season(table, history) if detects else options.season or 1
@@ -177,9 +196,9 @@ def _add_scales(table: Table, main: TableSchema, task: TaskKind, history: Table 
         return replace(order, scale_from="history", history=history)
     if history.name == table.name and not main.options.history:
         return _add_scales(table, main, task, None, has_dates)
-    raise InputError(
-        f"No row of {history.name} (--history) comes before a prediction of the same series. "
-        "Check that it holds the earlier actuals, and names the series and writes the times as the predictions do."
+    raise _history_error(
+        f"No row of {history.name} (--history) comes before a prediction of the same series.",
+        "check that it holds the earlier actuals, and names the series and writes the times as the predictions do",
     )
 
 

@@ -12,7 +12,7 @@ from reporter.data.forecast.frequency import TOLERANCE
 from reporter.data.forecast.simple import SimpleForecaster, simple_column
 from reporter.data.forecast.timeline import Points, Timeline, make_timeline
 from reporter.dataset import Array, Floats, SimpleForecast
-from reporter.errors import InputError, RepeatedTimeError
+from reporter.errors import ChoiceError, InputError, RepeatedTimeError
 
 HORIZON, HAS_PAST = internal_column("horizon"), internal_column("has past")
 ABSOLUTE_SCALE, SQUARED_SCALE = internal_column("absolute scale"), internal_column("squared scale")
@@ -53,9 +53,10 @@ class ForecastAnnotator:
         if order is not None:
             rows, evaluated, cutoffs = rows[order], evaluated[order], None if cutoffs is None else cutoffs[order]
         if cutoffs is not None and (early := np.flatnonzero(evaluated.times <= cutoffs)).size:
-            raise InputError(
-                f"Row {rows[ROW][int(early[0])]:,} of {self.name} has a time that is not after its cutoff. "
-                "A cutoff is the last time known when the forecast was made: correct it, or say --cutoff ''."
+            raise ChoiceError(
+                f"Row {rows[ROW][int(early[0])]:,} of {self.name} has a time that is not after its cutoff.",
+                [{"cutoff": ""}],
+                "That leaves the cutoffs out. Or correct them: each is the last time known when its forecast was made.",
             )
         past = None if history is None else self._past(history, past_codes)
         timed = TIME in rows.columns and (history is None or TIME in history.columns)
@@ -89,9 +90,9 @@ class ForecastAnnotator:
                 if self.horizon == "all"
                 else f"the horizon of row {rows[ROW][at]:,} is {horizons[at]:,}"
             )
-            raise InputError(
-                f"--horizon {self.horizon} contradicts the cutoff column of {self.name}, by which {found}. "
-                "Leave --horizon out, or say --cutoff ''."
+            raise ChoiceError(
+                f"--horizon {self.horizon} contradicts the cutoff column of {self.name}, by which {found}.",
+                [{"horizon": None}, {"cutoff": ""}],
             )
 
     def _past(self, history: pl.DataFrame, codes: Array) -> Points:

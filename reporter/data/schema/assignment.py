@@ -16,25 +16,35 @@ from reporter.data.schema.keys import detect_keys
 from reporter.data.schema.loose_names import pass_over_loose_names
 from reporter.data.schema.models import (
     algorithm_columns,
+    algorithm_score,
+    are_all_labels,
     choice_of,
     followers,
     is_sure_model,
     likely_scores,
     side_by_side,
 )
-from reporter.data.schema.prediction import alternative_predictions, is_about_actuals, is_feature, marked_predictions, unmarked_decision
+from reporter.data.schema.prediction import (
+    alternative_predictions,
+    is_about_actuals,
+    is_feature,
+    marked_predictions,
+    unmarked_decision,
+)
 from reporter.data.schema.probabilities import (
     bound_in_order,
     class_and_score,
     class_columns,
+    favour_own_classes,
     is_decision_of,
     might_have_scores,
     score_candidates,
 )
-from reporter.data.schema.quantiles import chosen_quantiles, find_quantiles, median_column, point_columns
+from reporter.data.schema.quantiles import chosen_quantiles, find_quantiles
 from reporter.data.schema.recodings import set_recodings_aside
 from reporter.data.schema.series import detect_series
 from reporter.data.schema.target import actual_candidates, likely_actuals, unnamed_columns, with_alternatives
+from reporter.data.schema.unnamed import only_quantity, partner_by_error
 from reporter.errors import Choice, ChoiceError, InputError
 from reporter.options import Options
 
@@ -65,6 +75,9 @@ def assign_columns(opened: OpenedTable, options: Options, wanted: Wanted, *, own
         actuals = found.actuals or with_alternatives(
             draft, actual_candidates(draft, chosen or predictions), chosen or predictions
         )
+    if own_actuals and not actuals and (known := chosen or predictions):
+        draft.deduced = partner_by_error(draft, known[0]) or only_quantity(draft, known)
+        actuals = [draft.deduced] if draft.deduced else []
     if len(actuals) > 1:
         raise _actuals_error(draft, actuals, [] if chosen else predictions)
     if actuals:
@@ -198,8 +211,10 @@ def _complete_models(draft: Draft, predictions: list[str], wanted: Wanted, by_la
     elif options.predicted is None and options.score is None and (one := class_and_score(draft, predictions)):
         draft.models = [one]
     elif options.predicted is None and (bound := bound_in_order(draft, predictions)):
-        problem = f"{format_list(predictions)} in {draft.name} add up to 1, but their names match no class."
-        raise ChoiceError(problem, bound, "That takes them for the classes' probabilities, in order.")
+        if not favour_own_classes(draft, bound[0]["proba"]):
+            problem = f"{format_list(predictions)} in {draft.name} add up to 1, but their names match no class."
+            raise ChoiceError(problem, bound, "That takes them for the classes' probabilities, in order.")
+        first.proba, first.detected = bound[0]["proba"], True
     elif not (predictions or might_have_scores(draft) or len(side_by_side(draft, [])) > 1):
         draft.models = _unmarked_models(draft, wanted)
     elif options.predicted is None and len(models := side_by_side(draft, compared)) > 1:
@@ -217,8 +232,16 @@ def _unmarked_models(draft: Draft, wanted: Wanted) -> list[ModelDraft]:
     """Columns named for algorithms. A lone one may be a feature, and any other column that follows, a model."""
     named, following = algorithm_columns(draft), followers(draft)
     others = [name for name in following if name not in named and names.YARDSTICK_WORDS.isdisjoint(names.words(name))]
+    if not named and "actual" in draft.columns:
+        if partner := partner_by_error(draft, draft.columns["actual"]):
+            draft.deduced = partner
+            return [ModelDraft(partner)]
+        if (score := algorithm_score(draft)) and set(following) <= {score}:
+            return [ModelDraft(score=score, detected=True)]
     if not named or (len(named) == 1 and named[0] not in following):
         raise no_predictions_error(draft)
+    if len(named) > 1 and are_all_labels(draft, [*named, *others]):
+        named, others = [name for name in draft.free() if name in (*named, *others)], []
     if others:
         raise _models_error(draft, [*map(ModelDraft, named)], [*map(ModelDraft, others)], wanted)
     return [ModelDraft(name, open=len(named) == 1) for name in named]

@@ -64,6 +64,7 @@ class Draft:
     aside: set[str] = field(default_factory=set)
     # Loosely named columns that gave way to plainly named ones.
     passed_over: set[str] = field(default_factory=set)
+    deduced: str | None = None
     series_columns: tuple[str, ...] = ()
     label_readers: dict[str, CodeReader] = field(default_factory=dict)
     stored: Options = field(default_factory=Options)
@@ -139,6 +140,7 @@ class Draft:
             unused=tuple(free),
             output_columns=frozenset(outputs | self.aside),
             unused_outputs=tuple(name for name in unused_outputs if name not in used),
+            deduced=self.deduced,
             layout=self.layout,
             interval_assumed=self.interval_assumed,
         )

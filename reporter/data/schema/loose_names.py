@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from reporter.data import column_names as names
 from reporter.data.schema.draft import Draft
-from reporter.data.schema.heuristics import follows, has_two_classes, separates, tracks
+from reporter.data.schema.heuristics import follows, has_two_classes, misplaced, separates, tracks
 from reporter.data.schema.prediction import is_surely_named, marked_predictions
 from reporter.data.schema.probabilities import belongs, class_columns, is_plain_probability, score_candidates
 from reporter.data.schema.target import actual_candidates, followed_by, is_doubtful_name
@@ -27,7 +27,9 @@ def pass_over_loose_names(draft: Draft) -> None:
         return
 
     is_followed = followed_by(plain, predictions)
-    is_actual = not is_doubtful_name(plain, actual.name, predictions) or is_followed(actual.name)
+    # A `label` that is a cut through the score may be the predicted class.
+    is_decided = not predictions and any(not misplaced(actual, sample[name]) for name in scores)
+    is_actual = not is_doubtful_name(plain, actual.name, predictions) or (is_followed(actual.name) and not is_decided)
     rivals = actual_candidates(replace(draft, passed_over=set(plain.free()) | {actual.name}), [])
     if not (is_actual or draft.chosen("actual")) and any(map(is_followed, rivals)):
         return

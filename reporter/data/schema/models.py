@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from reporter.data import column_names as names
 from reporter.data.schema.draft import Draft, ModelDraft
-from reporter.data.schema.heuristics import follows, has_two_classes, is_alike, misplaced, separates
+from reporter.data.schema.heuristics import follows, has_two_classes, is_alike, labels_of, misplaced, separates
 from reporter.data.schema.prediction import is_about_actuals
 from reporter.data.schema.probabilities import (
     class_and_score,
@@ -26,6 +26,22 @@ def algorithm_columns(draft: Draft) -> list[str]:
     if "actual" not in draft.columns:
         return named
     return [name for name in named if is_alike(draft.sample[draft.columns["actual"]], draft.sample[name])]
+
+
+def algorithm_score(draft: Draft) -> str | None:
+    """The only `xgb_score` or `svm_raw`, if it ranks one of two classes above the other."""
+    marks, sample = names.SCORE_WORDS | {"raw", "margin"}, draft.sample
+    rests = {name: " ".join(names.without(name, marks)) for name in draft.free() if marks & set(names.words(name))}
+    found = [name for name, rest in rests.items() if names.is_algorithm(rest) and not names.quantity(rest)]
+    return found[0] if len(found) == 1 and separates(sample[draft.columns["actual"]], sample[found[0]]) else None
+
+
+def are_all_labels(draft: Draft, columns: Sequence[str]) -> bool:
+    """Whether each column holds just the actuals' three or more classes, as models do and features do not."""
+    if "actual" not in draft.columns:
+        return False
+    classes, *others = (set(labels_of(draft.sample[name]).drop_nulls()) for name in (draft.columns["actual"], *columns))
+    return 2 < len(classes) <= draft.sample.height / 10 and all(each == classes for each in others)
 
 
 def followers(draft: Draft) -> list[str]:

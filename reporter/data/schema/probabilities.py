@@ -76,6 +76,15 @@ def bound_in_order(draft: Draft, columns: list[str]) -> list[Choice]:
     return [{"proba": proba}] if _sum_to_one(draft, proba) else []
 
 
+def favour_own_classes(draft: Draft, proba: dict[str, str]) -> bool:
+    """Whether most rows of each class, and five at least, have their highest probability in that class's column."""
+    numbers = pl.DataFrame([loose_numbers(draft.sample[name]).alias(name) for name in proba.values()])
+    likeliest = pl.Series(list(proba)).gather(numbers.fill_nan(None).fill_null(0).to_numpy().argmax(axis=1))
+    actual = as_key(draft.sample[draft.columns["actual"]])
+    hits = (likeliest.filter(actual == label) == label for label in proba)
+    return all(each.sum() >= max(5, len(each) / 2 + 1) for each in hits)
+
+
 def named_scores(draft: Draft) -> dict[tuple[str, ...], list[str]]:
     """Columns named as scores or probabilities, by the model that their names give."""
     found = defaultdict(list)

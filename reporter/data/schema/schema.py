@@ -85,6 +85,8 @@ class TableSchema:
     output_columns: frozenset[str]
     # Those among them that a user may expect to see evaluated.
     unused_outputs: tuple[str, ...]
+    # The column of actuals or predictions that was found by its values alone.
+    deduced: str | None
     layout: Framework | None
     interval_assumed: bool
 

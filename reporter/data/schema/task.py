@@ -12,7 +12,7 @@ from reporter.data.schema.draft import Draft
 from reporter.data.schema.frameworks import FORECASTING
 from reporter.data.schema.probabilities import score_candidates
 from reporter.data.schema.schema import TaskKind
-from reporter.dataset import Floats
+from reporter.dataset import Array, Floats
 from reporter.errors import ChoiceError, InputError
 
 # Up to this many whole numbers are classes; more must also behave like classes.
@@ -116,7 +116,7 @@ def _integers_are_classes(real: Floats, guess: Floats, draft: Draft, holder: Dra
         said = {word for name in (holder.columns["actual"], draft.models[0].predicted) for word in words(name or "")}
         if len(labels) <= 2 or not said.isdisjoint(CLASS_WORDS):
             return True
-        if said & COUNT_WORDS or (len(labels) > 3 and paired and _may_be_counts(real, guess)):
+        if said & COUNT_WORDS or _may_be_counts(real, guess if paired else None):
             raise _task_error(draft, len(labels), ("regression", "multiclass"))
         return True
     hits, nearness = _behaviour(real, guess) if paired else (0.0, 1.0)
@@ -136,13 +136,28 @@ def _task_error(draft: Draft, count: int, tasks: Sequence[str]) -> ChoiceError:
     )
 
 
-def _may_be_counts(real: Floats, guess: Floats) -> bool:
+def _may_be_counts(real: Floats, guess: Floats | None) -> bool:
     """Counts start at 0 and thin out, unlike ratings and digits. Their misses are near, or their hits few."""
     values, counts = np.unique(real[np.isfinite(real)], return_counts=True)
     tail = counts[counts.argmax() :] if len(counts) else counts
     thins_out = len(tail) > 2 and tail[-1] < tail[0] / 3 and (np.diff(tail) <= np.sqrt(tail[:-1])).all()
+    if counts.sum() < 20 or values[0] != 0:
+        return False
+    if len(values) == 3:
+        return values[-1] <= 3 and _is_poisson(values, counts)
+    if guess is None:
+        return bool(thins_out)
     hits, nearness = _behaviour(real, guess)
-    return bool(thins_out and values[0] == 0 and counts.sum() >= 20 and (nearness < 0.85 or hits < 0.4))
+    return bool(thins_out and (nearness < 0.85 or hits < 0.4))
+
+
+def _is_poisson(values: Floats, counts: Array) -> bool:
+    """Three classes often thin out too, but a count stops at 2 only where a 3 is too rare to be expected."""
+    seen = np.bincount(values.astype(int), counts, minlength=4)
+    mean = np.average(values, weights=counts)
+    shares = np.exp(-mean) * np.array([1, mean, mean**2 / 2])
+    expected = counts.sum() * np.append(shares, 1 - shares.sum())
+    return bool(expected[3] < 3 and mean < 0.7 and ((seen - expected) ** 2 / expected).sum() < 14)
 
 
 def _behaviour(real: Floats, guess: Floats) -> tuple[float, float]:

@@ -75,7 +75,7 @@ def test_a_benchmark_column_leaves_the_simple_forecasts_in_place(read):
 
 def test_a_horizon_must_fit_the_tables(read, refusal):
     table = {"ds": [3, 4, 5], "y": [1, 2, 3], "yhat": [1.5] * 3}
-    assert "Add --history" in refusal(table, horizon="all")
+    assert "add --history" in refusal(table, horizon="all")
     assert "the horizon of row 2 is 2" in refusal(table | {"cutoff": [2, 2, 4]}, horizon=1)
     assert "rows 1 and 3 were predicted from different cutoffs" in refusal(table | {"cutoff": [2, 2, 4]}, horizon="all")
     assert all("--horizon cannot be" in refusal(table, horizon=each) for each in (0, "soon", "-1", 10**30, 1.5))

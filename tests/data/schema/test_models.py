@@ -246,7 +246,7 @@ def test_probabilities_named_for_the_target_too(read):
 def test_named_probabilities_beside_numbered_classes_are_no_models(refusal, form, actual, shares):
     table = dict(zip(map(form.format, PETS), shares, strict=False))
     offer = " ".join(f"--proba {at}={name}" for at, name in enumerate(table))
-    said = refusal({"target": actual, **table})
+    said = refusal({"target": np.roll(actual, 1), **table})
     assert offer in said or "--score prob_dog\n" in said
 
 
