@@ -41,6 +41,7 @@ def only_quantity(draft: Draft, predictions: Sequence[str]) -> str | None:
     sample = draft.sample
     numbers = [name for name in draft.free() if name not in predictions and numeric_share(sample[name]) > 0.5]
     numbers = [name for name in numbers if not (names.is_output(name) or names.is_error(name))]
+    numbers = [name for name in numbers if names.calendar_unit(name) not in names.CALENDAR]
     if len(numbers) != 1 or sample[numbers[0]].n_unique() < _FEWEST_ROWS:
         return None
     name = numbers[0]

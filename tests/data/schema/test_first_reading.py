@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 import pytest
 
-import reporter
 from reporter.cli import main
 
 RANDOM = np.random.default_rng(0)
@@ -43,7 +42,7 @@ def test_a_loose_name_still_completes_a_model_or_is_chosen(read):
 @pytest.mark.parametrize(
     ("table", "actual", "predicted"),
     [
-        ({"trips": REAL, "pred": GUESS}, "trips", "pred"),
+        ({"year": 2000 + THREE, "trips": REAL, "pred": GUESS}, "trips", "pred"),
         ({"rent": REAL, "was": NEAR, "pred": GUESS, "residual": (REAL - GUESS).round(2)}, "rent", "pred"),
         ({"y": REAL, "was": NEAR, "p": GUESS, "abs_err": abs(REAL - GUESS)}, "y", "p"),
         ({"sold": Y, "new": Y[::-1], "pred": DECIDED, "correct": Y == DECIDED}, "sold", "pred"),
@@ -55,8 +54,10 @@ def test_an_unnamed_column_with_no_other_reading(read, table, actual, predicted)
     assert reading.deduced == (predicted if actual == "y" else actual)
 
 
-def test_the_report_names_a_deduced_column():
-    assert "The name of “trips” does not say" in reporter.evaluate({"trips": REAL, "pred": GUESS}).html()
+def test_the_report_names_a_deduced_column(tmp_path):
+    pl.DataFrame({"trips": REAL, "pred": GUESS}).write_csv(tmp_path / "t.csv")
+    assert main(["report", str(tmp_path / "t.csv"), "--format", "html", "--out", str(tmp_path / "out")]) == 0
+    assert "The name of “trips” does not say" in next((tmp_path / "out").rglob("*.html")).read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
