@@ -9,7 +9,7 @@ from reporter.record import Record
 
 # As classes, these say nothing to a reader.
 _YES, _NO = ("1", "1.0", "true", "yes"), ("0", "0.0", "-1", "false", "no")
-_LENGTH = 40
+_LENGTH, _CLASS_LENGTH = 40, 60
 _FOR_TEXTS = ("noun", "nouns", "opponent", "is_nameless", "called", "model_called", "group_called")
 # How slices are labelled.
 _GROUPS = {
@@ -49,7 +49,7 @@ class Vocabulary:
             return self._language.text(
                 "document.positive-class" if label.lower() in _YES else "document.negative-class"
             )
-        return shortened(self._labels.get(_spelling(label), label), _LENGTH)
+        return shortened(self._labels.get(_spelling(label), label), _CLASS_LENGTH)
 
     def model_called(self, name: str) -> str:
         """A model's name; a registered one's as people say it."""

@@ -121,3 +121,10 @@ def test_an_undecided_requirement_says_what_would_settle_it(tmp_path, bar, step)
     if found := re.search(r"about ([\d,]+) cases", record.summary["en"].next_step):
         reach = value - record.metrics["roc_auc"].low
         assert int(found[1].replace(",", "")) == pytest.approx(6000 * (reach / bar) ** 2, rel=0.05)
+
+
+def test_a_class_name_of_55_characters_is_said_whole(parsed):
+    name = "Defaulted on the credit card balance within 24 months.."
+    table = CHURN | {"y_true": np.where(CHURN["y_true"], name, "repaid")}
+    text = parsed(brief(reporter.evaluate(table, score="score", positive=name).record)).text
+    assert name in text and "…" not in text
