@@ -8,16 +8,11 @@ import numpy as np
 from reporter.capture.evaluations import UNTRACED, Evaluation, RunNotes
 from reporter.capture.predictions import Fit
 from reporter.capture.rows import merged
-from reporter.errors import InputError
 from reporter.model_outputs import ModelKind
 
 
-class UnclearError(InputError):
-    def __init__(self, why: str) -> None:
-        super().__init__(
-            f"{why} No report was made. Name the final predictions with "
-            "reporter.log_report(y_test, model=model, features=X_test)."
-        )
+class UnclearError(Exception):
+    """Says why no predictions can be called the final ones."""
 
 
 class Final(NamedTuple):
@@ -32,8 +27,12 @@ def final_predictions(notes: RunNotes, fits: Sequence[Fit]) -> Final:
     """`fits` are the latest, against which a model whose fitting was not seen is checked."""
     if notes.doubt:
         raise UnclearError(notes.doubt)
+    if not notes.saw_metric:
+        raise UnclearError("The script fitted a model, but did not evaluate it with scikit-learn's metrics or `score`.")
     evaluation = _final_evaluation(notes, fits)
-    if evaluation.actuals_digest in notes.parts:
+    fitted = evaluation.source.fit.actuals
+    is_out_of_fold = all(fitted and fitted.repeats(each) for each in notes.untraced.values())
+    if evaluation.actual_rows.key in notes.parts or not is_out_of_fold:
         raise UnclearError(UNTRACED)
     given = dict(evaluation.given)
     weights, positives = given.pop("weight"), given.pop("positive", [])
@@ -63,12 +62,12 @@ def final_predictions(notes: RunNotes, fits: Sequence[Fit]) -> Final:
 def _final_evaluation(notes: RunNotes, fits: Sequence[Fit]) -> Evaluation:
     held_out = [each for each in notes.evaluations if not _was_fitted_on(each.source.fit, each, fits)]
     if not held_out:
-        if notes.evaluations or notes.saw_training_rows:
+        if (notes.evaluations or notes.saw_training_rows) and not notes.untraced:
             raise UnclearError("The script evaluated only on rows that include training rows.")
         raise UnclearError(
             "The script evaluated several outputs at once." if notes.saw_several_outputs else UNTRACED,
         )
-    left = [each for each in held_out if not any(_gives_way(each, other) for other in held_out if other is not each)]
+    left = [each for each in held_out if not any(_gives_way(each, other, held_out) for other in held_out)]
     if len(left) != 1:
         listed = [f"{each.source.fit.name} on {len(each.actual):,} rows" for each in left or held_out]
         more = f" and {len(listed) - 5} more" if len(listed) > 5 else ""
@@ -80,30 +79,56 @@ def _final_evaluation(notes: RunNotes, fits: Sequence[Fit]) -> Evaluation:
 
 def _was_fitted_on(fit: Fit, evaluation: Evaluation, stand_ins: Sequence[Fit] = ()) -> bool:
     fits = [fit] if fit.rows else stand_ins
-    return any(merged(each.rows).overlaps(evaluation.source.rows) for each in fits if each.rows)
+    return any(
+        (each.rows and merged(each.rows).overlaps(evaluation.source.rows))
+        or (each.actuals and each.actuals.repeats(evaluation.actual_rows))
+        for each in fits
+    )
 
 
 def _was_watched(evaluation: Evaluation) -> bool:
     return any(rows.overlaps(evaluation.source.rows) for rows in evaluation.source.fit.watched)
 
 
-def _gives_way(one: Evaluation, other: Evaluation) -> bool:
+def _gives_way(one: Evaluation, other: Evaluation, in_order: list[Evaluation]) -> bool:
     """Whether the first is only a step towards the other, or a view of it."""
     mine, theirs = one.source, other.source
+    is_named_so = (one.split, other.split) == ("validation", "test")
     if mine.fit is not theirs.fit:
-        # Validation rows that the final model was then fitted on. Sets of one size may be a backtest's folds.
-        is_fold = abs(len(mine.rows) - len(theirs.rows)) <= 1
-        return not is_fold and _was_fitted_on(theirs.fit, one) and not _was_fitted_on(mine.fit, other)
+        if is_named_so and in_order.index(one) < in_order.index(other):
+            return True
+        # Three in a row are a backtest's folds, unless equal folds lead up to a test set of another size.
+        is_set_apart = not _are_one_size(one, other)
+        return _precedes(one, other) and all(
+            is_set_apart and _are_one_size(each, one) for each in in_order if _precedes(each, one)
+        )
     if mine.is_like(theirs):
-        # One class against the rest, or the same classes under other names.
-        pairs = set(zip(one.actual.tolist(), other.actual.tolist(), strict=True))
-        own, others = ({pair[side] for pair in pairs} for side in (0, 1))
-        classes = set(mine.fit.kind.classes)
-        return len(pairs) == len(others) and (len(own) < len(others) or (others <= classes and not own <= classes))
+        return one is not other and _is_recoding(one, other)
     if _was_watched(one) != _was_watched(other):
         return _was_watched(one)
     is_within = theirs.rows.share_of(mine.rows) == 1 and theirs.rows.overlaps(mine.rows)
-    return len(mine.rows) < len(theirs.rows) and is_within
+    return is_named_so or (len(mine.rows) < len(theirs.rows) and is_within)
+
+
+def _precedes(one: Evaluation, other: Evaluation) -> bool:
+    """Whether the other's model went on to be fitted on the first's rows."""
+    return _was_fitted_on(other.source.fit, one) and not _was_fitted_on(one.source.fit, other)
+
+
+def _are_one_size(one: Evaluation, other: Evaluation) -> bool:
+    return abs(len(one.actual) - len(other.actual)) <= 1
+
+
+def _is_recoding(one: Evaluation, other: Evaluation) -> bool:
+    """Of the other's actuals: their logarithms, one class against the rest, or the same classes under other names."""
+    kind = one.source.fit.kind
+    if kind.is_regressor and other.actual.dtype.kind in "iuf" and one.actual.dtype.kind == "f":
+        with np.errstate(all="ignore"):
+            return any(np.allclose(one.actual, log(other.actual)) for log in (np.log, np.log1p, np.log10))
+    pairs = set(zip(one.actual.tolist(), other.actual.tolist(), strict=True))
+    own, others = ({pair[side] for pair in pairs} for side in (0, 1))
+    classes = set(kind.classes)
+    return len(pairs) == len(others) and (len(own) < len(others) or (others <= classes and not own <= classes))
 
 
 def _speaks_for_the_classes(evaluation: Evaluation, given: dict[str, Any]) -> bool:

@@ -2,16 +2,17 @@
 
 import inspect
 import logging
+import re
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from types import FrameType, ModuleType
 from typing import Any
 
-from reporter.capture.evaluations import MetricCall
+from reporter.capture.evaluations import MetricCall, Split
 from reporter.capture.intercept import intercept
-from reporter.capture.predictions import Role
+from reporter.capture.predictions import Role, as_array
 from reporter.capture.recorder import Recorder
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ mean_pinball_loss mean_poisson_deviance mean_squared_error mean_squared_log_erro
 median_absolute_error r2_score root_mean_squared_error root_mean_squared_log_error"""
 _OF_SCORES = """average_precision_score brier_score_loss d2_brier_score d2_log_loss_score det_curve hinge_loss log_loss
 precision_recall_curve roc_auc_score roc_curve top_k_accuracy_score"""
+_OF_CLASS_ONE = ("f1_score", "fbeta_score", "jaccard_score", "precision_score", "recall_score")
 _ROLES: dict[str, Role] = {"predict": "predicted", "predict_proba": "proba", "decision_function": "margin"}
 # A class of the script's own is left alone: it is saved with its code, which must not come to need this package.
 _PACKAGES = ("sklearn.", "xgboost.", "lightgbm.")
@@ -39,6 +41,11 @@ _INNER = (
     "reporter.workflows.log_",
 )
 _NOT_PREDICTIONS = ("pred_leaf", "pred_contrib", "pred_contribs", "pred_interactions")
+_SPLITS: dict[str, Split] = {
+    **dict.fromkeys(("train", "training"), "training"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "validation"),
+    **dict.fromkeys(("test", "holdout"), "test"),
+}
 Arguments = dict[str, Any]
 Note = Callable[[Arguments, Any], None]
 
@@ -64,7 +71,7 @@ class Listener:
         elif module.__name__ == "sklearn.metrics":
             for names, ranks in ((_OF_DECISIONS, False), (_OF_SCORES, True)):
                 for name in names.split():
-                    self._on(getattr(module, name, None), partial(self._metric, ranks))
+                    self._on(getattr(module, name, None), partial(self._metric, ranks, name in _OF_CLASS_ONE))
         else:
             self._on(module.train, self._train)
             self._on(module.Booster.predict, partial(self._predict, "predicted"))
@@ -98,7 +105,8 @@ class Listener:
             outputs.append((_ROLES[original.__name__], result := original(*args, **kwargs)))
             state.outputs = outputs
             return result
-        is_noted = not _is_inner(sys._getframe())
+        # Past the intercepted function's own frame, which may be in one of those modules.
+        is_noted = not any(_module(each).startswith(_INNER) for each in _outwards(sys._getframe(1).f_back))
         state.is_inside, state.outputs = True, [] if note == self._score else None
         try:
             result = original(*args, **kwargs)
@@ -133,6 +141,11 @@ class Listener:
         watched = [pair[0] for pair in ([pairs] if isinstance(pairs, tuple) and len(pairs[0]) != 2 else pairs)]
         watched += tables if isinstance(tables, tuple) else [tables]
         earlier = model if continues or getattr(model, "warm_start", False) else _continued(named)
+        inner: Any = getattr(model, "estimator", None)
+        if type(inner).__name__ == "FrozenEstimator":
+            earlier = inner.estimator
+        elif str(getattr(model, "cv", None)) == "prefit":
+            earlier = inner
         self.recorder.fitted(model, table, arguments.get("y", arguments.get("Y")), watched, earlier)
 
     def _train(self, arguments: Arguments, booster: Any) -> None:
@@ -145,33 +158,56 @@ class Listener:
         if not any(arguments.get(name) for name in _NOT_PREDICTIONS):
             if arguments.get("raw_score") or arguments.get("output_margin"):
                 role = "margin"
-            rounds = [value for name, value in rest if "iteration" in name]
+            rounds = [value for name, value in rest if "iteration" in name and not _is_default_round(model, value)]
             self.recorder.predicted(model, table, role, output, repr(rounds))
 
-    def _score(self, arguments: Arguments, _: Any) -> None:
+    def _score(self, arguments: Arguments, result: Any) -> None:
         (model, table, *_), outputs = arguments.values(), self._state.outputs or []
         self._state.outputs = None
         for role, output in outputs if "y" in arguments else ():
             self.recorder.predicted(model, table, role, output, repr([]))
-            weight = arguments.get("sample_weight")
-            self.recorder.evaluated(MetricCall(arguments["y"], output, role != "predicted", weight))
+            self._evaluated(MetricCall(arguments["y"], output, role != "predicted"), arguments, result)
 
-    def _metric(self, ranks: bool, arguments: Arguments, _: Any) -> None:
+    def _metric(self, ranks: bool, assumes_one: bool, arguments: Arguments, result: Any) -> None:
         actual, predicted, *_ = arguments.values()
-        self.recorder.evaluated(
-            MetricCall(actual, predicted, ranks, arguments.get("sample_weight"), arguments.get("pos_label"))
-        )
+        positive = arguments.get("pos_label")
+        # Left unsaid it is 1, which a report would not assume of the classes 1 and 2.
+        if positive is None and assumes_one and arguments.get("average", "binary") == "binary":
+            positive = 1 if (values := as_array(actual)).dtype.kind in "iuf" and values.max() > 1 else None
+        self._evaluated(MetricCall(actual, predicted, ranks, positive=positive), arguments, result)
+
+    def _evaluated(self, call: MetricCall, arguments: Arguments, result: Any) -> None:
+        weight, split = arguments.get("sample_weight"), _split_of(call.actual)
+        self.recorder.evaluated(call._replace(weight=weight, result=result, split=split))
 
 
 def _continued(arguments: Arguments) -> Any:
     return arguments.get("xgb_model", arguments.get("init_model"))
 
 
-def _is_inner(handler: FrameType) -> bool:
-    """Past the intercepted function's own frame, which may be in one of those modules."""
-    frame = handler.f_back and handler.f_back.f_back
+def _is_default_round(model: Any, rounds: Any) -> bool:
+    """Scripts often ask for the best round, which all but XGBoost's booster use unasked."""
+    best = getattr(model, "best_iteration_", getattr(model, "best_iteration", None))
+    if isinstance(rounds, tuple):
+        return best is not None and hasattr(model, "fit") and rounds == (0, best + 1)
+    return bool(rounds == best)
+
+
+def _split_of(actual: Any) -> Split:
+    """By the outermost variable that tells, since a helper has one name for whatever it is given."""
+    found: set[Split] = set()
+    for frame in _outwards(sys._getframe()):
+        if not _module(frame).startswith((*_PACKAGES, "mlflow.", "reporter.")):
+            names = " ".join(str(name) for name, value in list(frame.f_locals.items()) if value is actual)
+            found = {_SPLITS[word] for word in re.findall("[a-z]+", names.lower()) if word in _SPLITS} or found
+    return found.pop() if len(found) == 1 else None
+
+
+def _outwards(frame: FrameType | None) -> Iterator[FrameType]:
     while frame:
-        if str(frame.f_globals.get("__name__")).startswith(_INNER):
-            return True
+        yield frame
         frame = frame.f_back
-    return False
+
+
+def _module(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))

@@ -23,7 +23,7 @@ class Fit:
     # Those given as `eval_set` and the like.
     watched: list[Rows] = field(default_factory=list)
     stopped_early: bool = False
-    actuals: bytes | None = None
+    actuals: Rows | None = None
     # The run that was active, if any.
     run: Any = None
     kind: ModelKind = field(default_factory=ModelKind)

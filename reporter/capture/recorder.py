@@ -10,7 +10,7 @@ import numpy as np
 
 from reporter.capture.evaluations import MetricCall, RunNotes
 from reporter.capture.predictions import Fit, Prediction, Role, as_array, owner_of, source_of
-from reporter.capture.rows import Rows, digest, merged, rows_of
+from reporter.capture.rows import Rows, actuals_of, merged, rows_of
 from reporter.model_outputs import kind_of
 
 RECENT = 16
@@ -24,12 +24,21 @@ class Inputs(NamedTuple):
 class Recorder:
     def __init__(self, active_run: Callable[[], Any], keeps_features: bool) -> None:
         self.active_run, self.keeps_features = active_run, keeps_features
+        # Those with news, and under None what was evaluated outside any run.
         self.runs: dict[Any, RunNotes] = {}
+        # The latest to have been reported on, to which the script may still add.
+        self._closed: dict[Any, RunNotes] = {}
         self.fits: deque[Fit] = deque(maxlen=RECENT)
         self.predictions: deque[Prediction] = deque(maxlen=RECENT)
         # Beside the objects and not on them, so that no saved model changes.
         self._models: weakref.WeakKeyDictionary[Any, Fit] = weakref.WeakKeyDictionary()
         self._matrices: weakref.WeakKeyDictionary[Any, Inputs] = weakref.WeakKeyDictionary()
+
+    def close(self, run: Any) -> RunNotes:
+        notes = self._closed[run] = self.runs.pop(run)
+        if len(self._closed) > RECENT:
+            del self._closed[next(iter(self._closed))]
+        return notes
 
     def wrapped(self, matrix: Any, table: Any) -> None:
         """The table went into a booster's own container, which does not give it back."""
@@ -48,9 +57,11 @@ class Recorder:
         fit.watched = [seen for each in watched if (seen := self._inputs(each).rows)]
         fit.stopped_early = bool(fit.watched) and _stopped_early(best[-1] if hasattr(best, "steps") else best)
         if actual is not None and (values := as_array(actual)).ndim == 1:
-            fit.actuals = digest(values)
+            fit.actuals = actuals_of(values, actual)
         self._models[model] = self._models[best] = fit
         self.fits.append(fit)
+        if fit.run and (fit.kind.classes or fit.kind.is_regressor):
+            self._notes(fit.run)
 
     def predicted(self, model: Any, table: Any, role: Role, output: Any, settings: str = "") -> None:
         if not hasattr(output, "shape") or len(output) < 2:
@@ -80,13 +91,16 @@ class Recorder:
         elif any(each.run == run and len(each.values) == len(call.actual) for each in recent):
             # An earlier run may well have made the same predictions.
             recent = [each for each in recent if each.run == run or each.owner() is owner_of(call.predicted)]
-        if run is not None:
-            self.runs.setdefault(run, RunNotes()).note(call, recent, list(self.fits))
+        self._notes(run).note(call, recent, list(self.fits))
 
     def failed(self, error: Exception) -> None:
         """What was missed may have been the final evaluation, or the training rows."""
         if run := self.active_run() or (self.fits and self.fits[-1].run):
-            self.runs.setdefault(run, RunNotes()).give_up(f"A call could not be noted ({type(error).__name__}).")
+            self._notes(run).give_up(f"A call could not be noted ({type(error).__name__}).")
+
+    def _notes(self, run: Any) -> RunNotes:
+        earlier = self._closed.pop(run, None)
+        return self.runs.setdefault(run, earlier or RunNotes())
 
     def _inputs(self, table: Any, with_features: bool = False) -> Inputs:
         if type(table).__module__.startswith(("xgboost", "lightgbm")):

@@ -1,16 +1,18 @@
 """Recognises a model's input rows when they come again, from eight bytes a row."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 _CELLS_AT_ONCE = 2**16
 # A set holds another's rows when more of them match than chance explains, by this share and these standard deviations.
 _LEAST_SHARE, _DEVIATIONS = 0.02, 4
+# Actuals that change less often down the rows, as sorted classes do, may agree by chance.
+_LEAST_CHANGES = 20
 
 
 @dataclass(eq=False)
@@ -27,11 +29,29 @@ class Rows:
 
     def overlaps(self, other: "Rows") -> bool:
         """Whether some of the other's rows are these very rows, and do not merely look like them."""
-        if self.is_same(other) or self._share_labels(other):
-            return True
+        if other not in self._overlaps:
+            self._overlaps[other] = self.is_same(other) or self._share_labels(other) or self._share_values(other)
+        return self._overlaps[other]
+
+    @cached_property
+    def _overlaps(self) -> "WeakKeyDictionary[Rows, bool]":
+        """Each fold of a cross-validation is held against every other, and more than once."""
+        return WeakKeyDictionary()
+
+    def _share_values(self, other: "Rows") -> bool:
         chance = self._repeated_share
         spread = np.sqrt(chance * (1 - chance) * (1 / len(other) + 2 / len(self)))
         return bool(self.share_of(other) > chance + _DEVIATIONS * spread + _LEAST_SHARE * (1 - chance))
+
+    def repeats(self, other: "Rows") -> bool:
+        """For actuals: whether they show the same rows, however the features were scaled or encoded."""
+        fewer = min(self, other, key=len).hashes
+        is_telling = np.count_nonzero(fewer[1:] != fewer[:-1]) >= _LEAST_CHANGES
+        return bool(is_telling) and (self.is_same(other) or self._share_labels(other))
+
+    @cached_property
+    def key(self) -> int:
+        return hash(self.hashes.tobytes())
 
     def share_of(self, other: "Rows") -> float:
         """The share of the other's rows that equal one of these."""
@@ -64,10 +84,10 @@ def rows_of(table: Any) -> Rows | None:
     return Rows(hashes, table.index if hasattr(table, "iloc") else None) if hashes is not None and len(hashes) else None
 
 
-def digest(values: np.ndarray) -> bytes:
-    """Of one column, whatever type holds its numbers."""
+def actuals_of(values: np.ndarray, given: Any) -> Rows:
+    """`values` are a copy of the column that was `given`."""
     with np.errstate(all="ignore"):
-        return hashlib.sha256(_bits(values, np.float64).tobytes()).digest()
+        return Rows(_bits(values), given.index if hasattr(given, "iloc") else None)
 
 
 def _hashes(table: Any) -> np.ndarray | None:
@@ -104,16 +124,16 @@ def _combined(columns: Sequence[Any]) -> np.ndarray:
     return total
 
 
-def _bits(values: Any, precision: type = np.float32) -> np.ndarray:
-    """By default in single precision, to which many models and scripts convert their inputs."""
+def _bits(values: Any) -> np.ndarray:
+    """In single precision, to which many models and scripts convert their inputs."""
     if hasattr(values, "factorize") and values.dtype.kind == "O" and values.dtype != object:  # categories and strings
         codes, distinct = values.factorize(use_na_sentinel=False)
-        return _bits(np.asarray(distinct), precision)[codes]
+        return _bits(np.asarray(distinct))[codes]
     array = np.asarray(values)
     if array.dtype.kind in "mM":
         return array.view(np.uint64)
     if array.dtype.kind in "biuf" or set(map(type, array)) <= {int, float, bool, np.float64, np.int64}:
-        numbers: np.ndarray = array.astype(precision, copy=False)
+        numbers: np.ndarray = array.astype(np.float32, copy=False)
         return numbers.view(f"u{numbers.itemsize}")
     return np.fromiter(map(hash, map(str, array)), np.int64, len(array)).view(np.uint64)
 

@@ -87,20 +87,33 @@ class _Session:
         self.listener.listen_to(module)
 
     def report_all(self, *, at_exit: bool = False) -> None:
+        if at_exit and (active := _active_run()):
+            self._adopt(active)
         for run in self._runs():
             self._report(run, at_exit=at_exit)
 
     def _runs(self) -> list[tuple[str, str]]:
-        return list(self.listener.recorder.runs) if self.listener else []
+        return [run for run in list(self.listener.recorder.runs) if run] if self.listener else []
 
     def _end_run(self, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         original(*args, **kwargs)
-        run_id = kwargs.get("run_id") or args[1]
-        for run in self._runs():
-            if run[0] == run_id:
+        if not self.listener:
+            return
+        from reporter.tracking.run_events import ended_run
+
+        self._adopt(ended := ended_run(*args, **kwargs))
+        for run, notes in list(self.listener.recorder.runs.items()):
+            # With no evaluation yet, one may still follow the run.
+            if run and run[0] == ended[0] and (notes.saw_metric or notes.doubt):
                 self._report(run)
         for run in self._runs()[:-_MOST_WAITING]:
             self._report(run, only_if_ended=True)
+
+    def _adopt(self, run: tuple[str, str]) -> None:
+        """Many scripts train and evaluate first, and then start a run only to log the results."""
+        runs = self.listener.recorder.runs if self.listener else {}
+        if (notes := runs.pop(None, None)) and not (run in runs and runs[run].saw_metric):
+            notes.is_adopted, runs[run] = True, notes
 
     def _report(self, run: tuple[str, str], *, at_exit: bool = False, only_if_ended: bool = False) -> None:
         assert self.listener
@@ -109,11 +122,15 @@ class _Session:
             from reporter._process.fork import hand_over
             from reporter.workflows.autolog_report import conclude, has_ended, publish
 
-            if (only_if_ended and not has_ended(*run)) or (notes := recorder.runs.pop(run, None)) is None:
+            if only_if_ended and not has_ended(*run):
                 return
-            work = partial(publish, *run, conclude(notes, list(recorder.fits)), self.options)
-            # An interpreter that is shutting down starts no threads.
-            hand_over(work) if at_exit else work()
+            notes = recorder.close(run)
+            if (outcome := conclude(notes, list(recorder.fits))) is None:
+                return
+            if at_exit:  # an interpreter that is shutting down starts no threads
+                hand_over(partial(publish, *run, outcome, self.options))
+            else:
+                notes.marks = publish(*run, outcome, self.options)
         except Exception as error:  # nothing here may fail the training
             log.warning("Run %s has no report: %s", run[0], type(error).__name__)
 

@@ -5,6 +5,7 @@ import inspect
 import pickle
 import random
 import tracemalloc
+from itertools import pairwise
 
 import lightgbm as lgb
 import numpy as np
@@ -15,9 +16,11 @@ import scipy.sparse
 import sklearn.base
 import sklearn.metrics
 import xgboost as xgb
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LinearRegression, LogisticRegression, SGDClassifier
 from sklearn.metrics import accuracy_score, f1_score, log_loss, mean_absolute_error, roc_auc_score
@@ -203,6 +206,82 @@ def test_rows_that_were_only_watched_are_held_out(final):
         assert np.array_equal(final().actual, Y[TEST])
 
 
+def test_the_best_round_is_the_same_model_whether_or_not_it_is_asked_for(final):
+    sets = {"X": X[TRAIN], "y": Y[TRAIN], "eval_set": [(X[VALID], Y[VALID])]}
+    light = lgb.LGBMClassifier(verbose=-1).fit(**sets, callbacks=[lgb.early_stopping(2, verbose=False)])
+    extreme = xgb.XGBClassifier(early_stopping_rounds=2).fit(**sets)
+    rounds = {"num_iteration": light.best_iteration_}, {"iteration_range": (0, extreme.best_iteration + 1)}
+    for model, best in zip((light, extreme), rounds, strict=True):
+        model.score(X[TEST], Y[TEST])
+        log_loss(Y[TEST], model.predict_proba(X[TEST], **best))
+        holds(final(), Y[TEST], predicted=model.predict(X[TEST]), proba=model.predict_proba(X[TEST]))
+
+
+def test_the_scripts_names_tell_validation_from_test(final):
+    def evaluate(model, table, y_test):
+        return model.score(table, y_test)
+
+    y_val, y_test = Y[VALID], Y[TEST]
+    models = [fitted(LogisticRegression(C=strength)) for strength in (1e-3, 1)]
+    best = max(models, key=lambda model: evaluate(model, X[VALID], y_val))
+    evaluate(best, X[TEST], y_test)
+    holds(final(), y_test, predicted=best.predict(X[TEST]))
+    evaluate(models[0], X[TEST], y_test), evaluate(models[1], X[VALID], y_val)
+    unclear(final, "several models")
+
+
+def test_the_name_tells_training_rows_of_a_model_fitted_elsewhere(final):
+    y_train, model = Y[TRAIN], pickle.loads(pickle.dumps(fitted()))
+    final.recorder.fits.clear()
+    model.score(X[TRAIN], y_train)
+    unclear(final, "training rows")
+
+
+def test_training_rows_on_another_scale(final):
+    actual, scaled = pd.Series(Y), StandardScaler().fit_transform
+    model = LogisticRegression().fit(scaled(X[TRAIN]), actual[TRAIN])
+    model.score(X[TRAIN], Y[TRAIN])
+    model.score(scaled(X), actual)
+    model.score(scaled(X[:100]), actual[:100])
+    unclear(final, "training rows")
+    model.score(scaled(X[TEST]), actual[TEST].reset_index(drop=True))
+    assert np.array_equal(final().actual, Y[TEST])
+
+
+def test_a_calibrated_model_keeps_its_training_rows(final):
+    CalibratedClassifierCV(FrozenEstimator(fitted())).fit(X[VALID], Y[VALID]).score(X[TRAIN], Y[TRAIN])
+    unclear(final, "training rows")
+
+
+def test_folds_before_the_final_fit(final):
+    out_of_fold = np.zeros(400)
+    for train, test in KFold(2).split(X[:400]):  # as large as the test set
+        model = LogisticRegression().fit(X[train], Y[train])
+        model.score(X[test], Y[test])
+        out_of_fold[test] = model.predict_proba(X[test])[:, 1]
+    roc_auc_score(Y[:400], out_of_fold)
+    model.fit(X[:400], Y[:400]).score(X[TEST], Y[TEST])
+    holds(final(), Y[TEST], predicted=model.predict(X[TEST]))
+
+
+def test_a_backtest_of_unequal_months_is_not_taken_for_its_last(final):
+    for start, end in pairwise([200, 293, 377, 470]):
+        LogisticRegression().fit(X[:start], Y[:start]).score(X[start:end], Y[start:end])
+    unclear(final, "several models")
+
+
+def test_logarithms_give_way_to_the_amounts(final):
+    output = fitted(LinearRegression(), AMOUNT).predict(X[TEST])
+    mean_absolute_error(np.expm1(AMOUNT[TEST]), np.expm1(output))
+    mean_absolute_error(AMOUNT[TEST], output)
+    holds(final(), np.expm1(AMOUNT[TEST]), predicted=np.expm1(output))
+
+
+def test_of_the_classes_one_and_two_the_first_is_positive(final):
+    f1_score(Y[TEST] + 1, fitted(y=Y + 1).predict(X[TEST]))
+    assert final().extras == {"positive": 1}
+
+
 def test_the_scripts_own_threshold_is_kept_and_a_sweep_is_unclear(final):
     proba = fitted().predict_proba(X[TEST])
     f1_score(Y[TEST], (proba[:, 1] > 0.3).astype(int))
@@ -221,6 +300,12 @@ def test_a_change_of_scale_and_a_change_in_place(final):
     mean_absolute_error(AMOUNT[TEST], output)
     output[:] = 0
     holds(final(), AMOUNT[TEST], predicted=model.predict(X[TEST]).clip(0))
+
+
+def test_classes_given_to_a_ranking_metric_are_no_scores(final):
+    model = fitted()
+    roc_auc_score(Y[TEST], model.predict(X[TEST]))
+    holds(final(), Y[TEST], predicted=model.predict(X[TEST]))
 
 
 def test_arguments_in_the_wrong_order(final):
@@ -290,6 +375,7 @@ def test_a_fault_in_taking_notes_costs_only_the_report(final, monkeypatch):
     unclear(final, "ZeroDivisionError")
 
 
+@pytest.mark.slow
 def test_memory_stays_flat_in_a_loop(final):
     table, model, held = np.tile(X, (20, 1)), LinearRegression(), []
     tracemalloc.start()

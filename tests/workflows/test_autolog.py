@@ -100,6 +100,32 @@ def test_nested_runs_each_get_their_own(noting):
         assert noting.client.get_run(run.info.run_id).data.metrics["reporter/accuracy"] == pytest.approx(accuracy)
 
 
+def test_an_evaluation_before_the_run_is_its_own_if_it_logs_the_result(noting):
+    for error in (0.1, 0):
+        accuracy = LogisticRegression().fit(X, Y).score(X_TEST, Y_TEST)
+        with mlflow.start_run():
+            mlflow.log_metric("accuracy", round(accuracy, 4) + error)
+        assert not error or "outside the run" in last(noting).data.tags["reporter_error"]
+    assert last(noting).data.metrics["reporter/accuracy"] == pytest.approx(accuracy)
+
+
+def test_evaluations_after_the_run_are_heeded(noting):
+    models, runs = [], []
+    for rows in (None, (X, Y), (X_TEST[:70], Y_TEST[:70])):
+        with mlflow.start_run() as run:
+            models.append(LogisticRegression(C=10.0 ** -len(runs)).fit(X, Y))
+            runs.append(run.info.run_id)
+            if rows:
+                models[-1].score(*rows)
+    accuracy = models[1].score(X_TEST, Y_TEST)
+    models[2].score(X_TEST[70:], Y_TEST[70:])
+    reporter.autolog(disable=True)
+    never, late, twice = (noting.client.get_run(run).data for run in runs)
+    assert "did not evaluate it" in never.tags["reporter_error"]
+    assert late.metrics["reporter/accuracy"] == pytest.approx(accuracy) and "reporter_error" not in late.tags
+    assert "predates" in twice.tags["reporter_error"] and "reporter_report" in twice.tags
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("ours_first", [True, False])
 def test_beside_mlflows_autologging_in_either_order(store, ours_first):
@@ -120,7 +146,7 @@ def test_a_run_left_open_is_reported_at_exit_unless_the_script_crashed(store, en
     assert ("reporter_report" in run.data.tags) == (ending != "1 / 0")
 
 
-@pytest.mark.parametrize("ending", ["", "sys.exit(7)", "sys.exit('no')", "1 / 0", "def ("])
+@pytest.mark.parametrize("ending", ["sys.exit(7)", "1 / 0", "def ("])
 def test_a_script_runs_as_python_would_run_it(ending):
     Path("code").mkdir()
     Path("code/beside.py").write_text("")

@@ -101,7 +101,11 @@ def test_a_model_that_cannot_predict_fails_no_training(training, given, told):
     assert told in training.tags(run.info.run_id)["reporter_error"]
 
 
-@pytest.mark.parametrize("name", ["lightgbm", "xgboost", "LGBMClassifier", "XGBClassifier", "LGBM search"])
+@pytest.mark.parametrize(
+    "name",
+    ["lightgbm", "XGBClassifier"]
+    + [pytest.param(name, marks=pytest.mark.slow) for name in ("xgboost", "LGBMClassifier", "LGBM search")],
+)
 def test_predict_on_with_an_autologged_models_categories(autologging, name):
     flavour = mlflow.sklearn if "search" in name else mlflow.xgboost if "xgb" in name.lower() else mlflow.lightgbm
     flavour.autolog(**{"serialization_format": "cloudpickle"} if flavour is mlflow.sklearn else {})
