@@ -34,7 +34,10 @@ def test_story(name):
 
 
 def test_every_rule_has_a_story():
-    assert {each.code for name in STORIES for each in told(name).findings} == set(load_rulebook(Config(), "en").rules)
+    # These need a run, and are in tests/workflows.
+    of_runs = {"trained-too-long", "stopped-too-early", "best-of-many"}
+    found = {each.code for name in STORIES for each in told(name).findings}
+    assert found | of_runs == set(load_rulebook(Config(), "en").rules)
 
 
 @pytest.mark.parametrize(
