@@ -18,6 +18,7 @@ MEASURES = {"conclusions": conclusions, "faults": faults, "coverage": coverage, 
 REPEATS = 50
 QUICK_REPEATS = 8
 QUICK = [
+    "concrete",
     "wages",
     "medical-costs",
     "bad-credit",
