@@ -80,9 +80,14 @@ def mask_cells(text: str) -> str:
     return re.sub(rf"{EMAIL}|(?<=')(?:{PERSONAL_NUMBER}|\d{{9,}})(?=')", MASK, text)
 
 
+def mask_emails(text: str) -> str:
+    """But not the container@account of an Azure address."""
+    return re.sub(rf"(?<![\w.+'-])(?<!://){EMAIL}", MASK, text)
+
+
 def mask_parameters(parameters: Mapping[str, str]) -> dict[str, str]:
     return {
-        name: MASK if names_a_secret(name) and value not in ("", "None", "True", "False") else mask(value)
+        name: MASK if names_a_secret(name) and value not in ("", "None", "True", "False") else mask_emails(mask(value))
         for name, value in sorted(parameters.items())
     }
 

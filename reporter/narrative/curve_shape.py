@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from reporter.record import Record
-from reporter.record.tracked import TrainingCurve
+from reporter.record.tracked import TrainingCurve, is_score
 
 _FEWEST_POINTS = 10
 
@@ -20,7 +20,7 @@ class CurveShape(msgspec.Struct, kw_only=True):
     keeps_best: bool
     best: float
     best_step: int
-    # Where the best is, from 0 at the first step to 1 at the last.
+    # Where the best is, from 0 at the first median to 1 at the last.
     best_at: float
     last: float
     last_step: int
@@ -31,7 +31,7 @@ class CurveShape(msgspec.Struct, kw_only=True):
     earlier_step: int
     late_gain: float
     late_share: float
-    # The standard deviation of the points around a parabola, in the last two thirds.
+    # The standard deviation of the points around a parabola, in the last two thirds; widened where they are few.
     jitter: float
 
 
@@ -39,9 +39,16 @@ def validation_shape(record: Record) -> CurveShape | None:
     curves = record.provenance.origins[0].curves if record.provenance.origins else []
     if not curves or (shape := shape_of(curves[0])) is None:
         return None
-    # Predictions that give the curve's best value are from its best step, though the run does not say so.
-    values = (each.value for each in record.metrics.values() if each.value)
-    shape.keeps_best |= any(math.isclose(value, curves[0].best or 0, rel_tol=1e-5) for value in values)
+    assert curves[0].validation
+
+    def is_measured(logged: float | None) -> bool:
+        return any(
+            math.isclose(each.value, logged or 0, rel_tol=1e-5) for each in record.metrics.values() if each.value
+        )
+
+    # Predictions that give the curve's best or last value are from that step, whatever the run says.
+    is_last = is_measured(curves[0].validation.values[-1])
+    shape.keeps_best = is_measured(curves[0].best) or (shape.keeps_best and not is_last)
     return shape
 
 
@@ -61,11 +68,11 @@ def shape_of(curve: TrainingCurve) -> CurveShape | None:
     gain = sign * float(course[earlier] - course[-1])
     return CurveShape(
         key=curve.validation.key,
-        is_score=sign < 0,
+        is_score=is_score(curve.metric, curve.direction),
         keeps_best=curve.keeps_best,
         best=float(course[best]),
         best_step=round(middles[best]),
-        best_at=float((middles[best] - steps[0]) / (steps[-1] - steps[0])),
+        best_at=float((middles[best] - middles[0]) / np.ptp(middles)),
         last=float(course[-1]),
         last_step=round(steps[-1]),
         setback=sign * float(course[-1] - course[best]) / scale,
@@ -73,7 +80,8 @@ def shape_of(curve: TrainingCurve) -> CurveShape | None:
         earlier_step=round(middles[earlier]),
         late_gain=gain / scale,
         late_share=gain / span,
-        jitter=float(np.std(residuals, ddof=3)) / scale,
+        # A parabola follows a few points closely, noise and all.
+        jitter=float(np.std(residuals, ddof=3)) * len(late) / (len(late) - 3) / scale,
     )
 
 

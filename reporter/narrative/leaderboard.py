@@ -98,6 +98,8 @@ def stand(record: Record, max_p: float, min_gain: float) -> Standing | None:
         outcome = "split"
     else:
         outcome = "clear" if gain >= min_gain else "slight"
+    # A sweep's further trials were tested against the best too.
+    further = record.sweep.tied(max_p) if tied and record.sweep and record.sweep.trials[0].name == best else []
     able = [name for name in rivals if _of_decisions(record.primary) and _can_match(record, name, best)]
     ranks_better = {name: _gain_between(record, "roc_auc", name, best) for name in able}
     held_back = max(able, key=ranks_better.__getitem__, default=None)
@@ -112,7 +114,7 @@ def stand(record: Record, max_p: float, min_gain: float) -> Standing | None:
         p_value=p_values[rival],
         gain=gain,
         counterpart=_COUNTERPARTS.get(record.primary),
-        tied=tied,
+        tied=tied + [trial.name for trial in further if trial.name not in record.models],
         beaten=[name for name in rivals if name not in tied],
         held_back=held_back,
         outranked=held_back is not None and ranks_better[held_back] >= _BETTER_RANKING,

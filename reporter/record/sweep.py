@@ -23,7 +23,7 @@ class Sweep(Part, kw_only=True):
     parameters: list[str] = []
     # The number of pairs that the tests are corrected for.
     pairs: int
-    # Finished runs that have no predictions, or none that can be read.
+    # Runs that did not finish, or have no predictions that can be read.
     left_out: int = 0
 
     def tied(self, max_p: float) -> list[Trial]:

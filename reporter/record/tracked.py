@@ -28,6 +28,11 @@ class TrainingCurve(Part, kw_only=True):
     best_step: int | None = None
 
 
+def is_score(metric: str, direction: str | None) -> bool:
+    """Rather than a loss. The boosters' "error" is a share of mistakes, and as coarse as accuracy."""
+    return direction != "lower" or metric in ("err", "error", "merror", "binary_error", "multi_error")
+
+
 class LoggedDataset(Part, kw_only=True):
     name: str
     # MLflow's.

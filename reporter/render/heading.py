@@ -11,6 +11,10 @@ def title(formatter: MetricFormatter) -> str:
         return shortened(record.document.title, 120)
     if record.kind == "comparison" and record.comparison:
         names = list(map(formatter.vocabulary.model_called, record.models))
+        if record.sweep and (best := sum(each.name in record.models for each in record.sweep.trials)) < len(
+            record.sweep.trials
+        ):
+            return formatter("tracked.sweep.heading", best=best, trials=len(record.sweep.trials))
         return formatter(
             "document.compared-two" if len(names) == 2 else "document.compared", names=names, count=len(names)
         )

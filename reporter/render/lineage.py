@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from os.path import commonprefix
 
 from reporter.i18n.phrases import LABEL, MetricFormatter
 from reporter.i18n.text import shortened
@@ -11,6 +12,7 @@ from reporter.render.model import Cell, Node, TableBlock, label_column, paragrap
 
 _MOST_CHANGES = 25
 _MOST_COLUMNS = 12
+_MOST_LETTERS = 160
 
 
 def lineage_facts(formatter: MetricFormatter, origin: Origin) -> list[tuple[str, str]]:
@@ -38,9 +40,9 @@ def changes(formatter: MetricFormatter) -> Iterator[Node]:
         same += [] if differing else [formatter(f"tracked.changes.kinds.{kind}")]
         more += len(differing[_MOST_CHANGES:])
         for name in differing[:_MOST_CHANGES]:
-            values = (side[kind].get(name) for side in (before, now))
+            values = _from_difference(before[kind].get(name), now[kind].get(name))
             cells = [
-                Cell(formatter("tracked.changes.absent"), style="soft") if each is None else Cell(shortened(each, 160))
+                Cell(formatter("tracked.changes.absent"), style="soft") if each is None else Cell(each)
                 for each in values
             ]
             rows.append([Cell(formatter(f"tracked.changes.rows.{kind}", name=shortened(name, LABEL))), *cells])
@@ -57,6 +59,13 @@ def changes(formatter: MetricFormatter) -> Iterator[Node]:
         ),
     ]
     yield TableBlock(columns, rows, [note], key="changes") if rows else paragraph(note)
+
+
+def _from_difference(*values: str | None) -> list[str | None]:
+    """Two long values, such as a pipeline's text, must not be cut to the parts that they share."""
+    texts = [value or "" for value in values]
+    start = len(commonprefix(texts)) - 30 if max(map(len, texts)) > _MOST_LETTERS else 0  # noqa: RUF071
+    return [value and shortened(f"…{value[start:]}" if start > 0 else value, _MOST_LETTERS) for value in values]
 
 
 def _facts(formatter: MetricFormatter, origin: Origin) -> dict[str, Mapping[str, str]]:

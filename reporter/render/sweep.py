@@ -70,7 +70,7 @@ def _ranking(formatter: MetricFormatter, sweep: Sweep, tied: set[str]) -> TableB
         label_column(formatter("tracked.sweep.trial")),
         *(Column(shortened(name, 40), min(17, 54 / len(names))) for name in names),
         Column(formatter.name_and_unit(sweep.metric), 11),
-        Column(formatter("tracked.sweep.reading"), 16),
+        Column(formatter("tracked.sweep.reading"), 14),
     ]
     others = sweep.parameters[_MOST_COLUMNS:]
     said = {"tests": True, "cut": len(trials) < len(sweep.trials), "other-parameters": others}

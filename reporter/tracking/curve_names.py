@@ -2,15 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Literal, NamedTuple
 
+from reporter.record.tracked import is_score
 from reporter.tracking import tags
 
 # In order of preference.
 _HELD_OUT = ("val", "valid", "validation", "dev", "eval", "holdout", "test", "testing")
 _TRAINING = ("train", "training", "trn", "learn")
 _SPLIT = re.compile(rf"(?<![a-z])({'|'.join((*_HELD_OUT, *_TRAINING))})(?:_?(\d+))?(?![a-z\d])")
+_EPOCH_LOSS = re.compile(r"((train|val)[a-z]*[_/ -])?loss")
 _LOWER = re.compile(
     r"\w*loss|m?error|err|r?ms[el]e?|r?mse|ma[ep]e?|smape|l[12]|nll|nloglik|deviance|\w*entropy|perplexity|ppl"
     r"|huber|fair|poisson|gamma|tweedie|quantile|mphe|brier|[cw]er"
@@ -40,18 +42,29 @@ class _Key(NamedTuple):
     is_numbered: bool
 
 
-def find_curves(metrics: Mapping[str, Latest]) -> list[CurveKeys]:
-    """The most telling: those with validation, and of these a loss first."""
+def find_curves(metrics: Mapping[str, Latest], learnt_from: Collection[str] = ()) -> list[CurveKeys]:
+    """The most telling: those with validation, and of these a loss first. `learnt_from` names sets of training rows."""
     by_metric = defaultdict(list)
+    has_steps = any(latest.step >= _FEWEST_STEPS for key, latest in metrics.items() if not key.startswith("system/"))
     for key, latest in sorted(metrics.items()):
-        if latest.step >= _FEWEST_STEPS and not key.startswith((tags.METRICS, "system/")):
+        # A loop of epochs often leaves out `step`. Any other metric that is logged so is more likely that of each fold.
+        may_be_curve = latest.step >= _FEWEST_STEPS or (not has_steps and _EPOCH_LOSS.fullmatch(key.lower()))
+        if may_be_curve and not key.startswith((tags.METRICS, "system/")):
             split = _SPLIT.search(key.lower())
             words = re.findall(r"[a-z\d]+", _SPLIT.sub(" ", key.lower(), count=1))
             # Lightning adds the last two.
             metric = "_".join(word for word in words if word not in ("metrics", "epoch", "step"))
-            by_metric[metric].append(_Key(key, split[1] if split else "", bool(split and split[2])))
+            use = "train" if key.partition("-")[0] in learnt_from else split[1] if split else ""
+            by_metric[metric].append(_Key(key, use, bool(split and split[2])))
     curves = [curve for metric, keys in by_metric.items() if (curve := _paired(metric, keys, metrics))]
-    curves.sort(key=lambda each: (not each.validation, not each.direction, each.direction != "lower", len(each.metric)))
+    curves.sort(
+        key=lambda each: (
+            not each.validation,
+            not each.direction,
+            is_score(each.metric, each.direction),
+            len(each.metric),
+        )
+    )
     return curves[:MOST_CURVES]
 
 

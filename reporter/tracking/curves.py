@@ -1,4 +1,4 @@
-"""Reads a run's training curves. A run that logged no metric by step costs no request."""
+"""Reads a run's training curves. A run that logged no loss, and no metric by step, costs no request."""
 
 import math
 from typing import NamedTuple
@@ -9,12 +9,14 @@ from mlflow.entities import Run
 
 from reporter.record.tracked import History, TrainingCurve
 from reporter.tracking.curve_names import CurveKeys, Latest, find_curves
+from reporter.tracking.logged_datasets import logged_datasets
 from reporter.tracking.mlflow_internals import sampled_history, worker_threads
 
 # The most that an MLflow server samples.
 MOST_READ = 2500
 MOST_POINTS = 200
 _FEWEST_POINTS = 3
+_MOST_FOLDS = 10
 _LONG = 100_000
 _BEST_METRICS = ("best_iteration", "best_epoch", "best_step", "restored_epoch")
 _BEST_PARAMETERS = (
@@ -34,20 +36,31 @@ class _Points(NamedTuple):
 def read_curves(client: MlflowClient, run: Run, *, several_models: bool) -> list[TrainingCurve]:
     latest = {each.key: Latest(each.step, each.value) for each in run.data.to_proto().metrics}
     keeps_best = several_models or _keeps_best(run)
-    found = find_curves(latest)
+    found = find_curves(latest, _training_sets(run))
     # The store must sort a long history to thin it, so the second curve of a long run is not worth the wait.
     found[1:] = [keys for keys in found[1:] if latest[keys.validation or keys.training or ""].step < _LONG]
     wanted = [key for keys in found for key in (keys.training, keys.validation) if key]
     with worker_threads(4) as pool:
         read = dict(zip(wanted, pool.map(lambda key: _read(client, run, key, latest[key].step), wanted), strict=True))
+    for keys in found:  # without steps, only the counts show that one was logged by batch and one by epoch
+        training, validation = read.get(keys.training or ""), read.get(keys.validation or "")
+        if keys.training and training and validation and training.steps[-1] > 2 * validation.steps[-1]:
+            read[keys.training] = None
     curves = (_curve(run, keys, read, keeps_best) for keys in found)
     return [curve for curve in curves if curve.training or curve.validation]
+
+
+def _training_sets(run: Run) -> set[str]:
+    """XGBoost calls every set that it watches "validation". Its autologger's digests show which it learnt from."""
+    datasets = logged_datasets(run)
+    digests = {each.digest for each in datasets if each.context == "train"}
+    return {each.name for each in datasets if each.digest in digests}
 
 
 def _keeps_best(run: Run) -> bool:
     chosen = (value for name, value in run.data.params.items() if name.lower().endswith(_BEST_PARAMETERS))
     return any(name.lower().endswith(_BEST_METRICS) for name in (*run.data.metrics, *run.data.params)) or any(
-        value not in ("None", "False", "0") for value in chosen
+        value.lower() not in ("none", "false", "0") for value in chosen
     )
 
 
@@ -79,6 +92,9 @@ def _read(client: MlflowClient, run: Run, key: str, last_step: int) -> _Points |
         logged = [(m.step, m.timestamp, m.value) for m in client.get_metric_history(run.info.run_id, key)]
     else:
         logged = sampled_history(client, run.info.run_id, key, MOST_READ)
+    if last_step == 0:  # logged without `step`, so only the times give the order
+        in_order = sorted(dict.fromkeys(logged), key=lambda each: each[1])
+        logged = [(at, time, value) for at, (_, time, value) in enumerate(in_order) if len(in_order) > _MOST_FOLDS]
     # MLflow 3 repeats a value for each model that it is linked to.
     distinct = {(step, value): time for step, time, value in logged if _is_number(value)}
     if len(distinct) < _FEWEST_POINTS:

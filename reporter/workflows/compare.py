@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -14,7 +15,7 @@ from reporter.record.evaluation import Evaluation
 from reporter.record.sweep import Sweep
 from reporter.source import Source
 from reporter.tracking.errors import NoArtifactError, reason
-from reporter.tracking.experiments import FINISHED, Run, each_run, find_experiment
+from reporter.tracking.experiments import Run, each_run, find_experiment
 from reporter.tracking.managed_runs import is_own
 from reporter.tracking.trial_names import differing_parameters, trial_names
 from reporter.tracking.uris import Target, run_target
@@ -27,13 +28,14 @@ _AT_ONCE = 25
 
 class Trials(NamedTuple):
     sources: list[Source]
-    without_predictions: int = 0
+    # Runs that did not finish, or have no predictions.
+    left_out: int = 0
 
 
 def experiment_trials(job: Job, name: str, run_filter: str | None, had: Sequence[Source]) -> Trials:
     """The experiment's finished runs, oldest first, but for those that are already among the sources."""
     client, known = job.client(), {source.origin.run_id for source in had}
-    runs = each_run(client, [find_experiment(client, name).experiment_id], FINISHED, run_filter)
+    runs = each_run(client, [find_experiment(client, name).experiment_id], run_filter)
     return _fetched(job, (run for run in runs if run.info.run_id not in known))
 
 
@@ -42,7 +44,15 @@ def child_trials(job: Job, parent: Target, run_filter: str | None) -> Trials:
         return Trials([])
     info = parent.run.info
     is_child = f"tags.`{_PARENT}` = '{info.run_id}'"
-    return _fetched(job, each_run(job.client(), [info.experiment_id], FINISHED, is_child, run_filter))
+    return _fetched(job, each_run(job.client(), [info.experiment_id], is_child, run_filter))
+
+
+def unranked(runs: int) -> InputError:
+    return InputError(
+        f"There is nothing to compare: no finished trial has predictions ({runs:,} left out), and a logged score "
+        "cannot be tested. Call reporter.log_predictions(y_test, y_pred) in each trial. A scikit-learn search keeps "
+        "only its best estimator: use `reporter report PARENT_RUN`, with --predict-on DATA if it has no predictions."
+    )
 
 
 def _fetched(job: Job, runs: Iterable[Run]) -> Trials:
@@ -51,13 +61,15 @@ def _fetched(job: Job, runs: Iterable[Run]) -> Trials:
     sources: list[Source] = []
     studies, missing = set(), 0
     for run in reversed(listed):
-        if run.info.run_id not in studies:
-            try:
+        if run.info.run_id in studies:
+            continue
+        with suppress(NoArtifactError):
+            if run.info.status == "FINISHED":
                 sources.insert(0, job.fetch(run_target(job.client(), run)))
                 studies.add(run.data.tags.get(_PARENT))
-            except NoArtifactError:
-                log.info("Leaving out %s, which has no predictions", run.info.run_name)
-                missing += 1
+                continue
+        log.info("Leaving out %s, which did not finish or has no predictions", run.info.run_name)
+        missing += 1
     names = trial_names([source.origin for source in sources])
     return Trials([renamed(source, name) for source, name in zip(sources, names, strict=True)], missing)
 

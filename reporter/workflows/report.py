@@ -242,13 +242,16 @@ def _gathered(
     """The sources that were named, the trials of a sweep, and how many more runs have no predictions."""
     *champion, last = listed or [None]
     if experiment is not None:
-        from reporter.workflows.compare import experiment_trials
+        from reporter.workflows.compare import experiment_trials, unranked
 
         named = [job.predictions(source) for source in listed]
-        return named, *experiment_trials(job, str(experiment), run_filter, named)
+        trials = experiment_trials(job, str(experiment), run_filter, named)
+        if trials.left_out and not (named or trials.sources):
+            raise unranked(trials.left_out)
+        return named, *trials
     if len(champion) == (job.tables["against"] is not None) and is_in_mlflow(last):
         from reporter.tracking.errors import NoArtifactError
-        from reporter.workflows.compare import child_trials
+        from reporter.workflows.compare import child_trials, unranked
 
         # Against a champion, a run that has predictions of its own is itself the challenger.
         with suppress(NoArtifactError):
@@ -256,12 +259,23 @@ def _gathered(
                 return [job.predictions(source) for source in listed], [], 0
         if (children := child_trials(job, job.resolve(last), run_filter)).sources:
             return [job.predictions(source) for source in champion], *children
+        if children.left_out and not champion and not _holds_several_models(job, last):
+            raise unranked(children.left_out)
     if run_filter is not None or top is not None:
         raise InputError(
             "--filter and --top choose among the runs of a sweep. "
             "Add --experiment NAME, or give one run whose child runs have predictions."
         )
     return [job.predictions(source) for source in listed], [], 0
+
+
+def _holds_several_models(job: Job, source: Any) -> bool:
+    from reporter.data.build.open import open_dataset
+
+    try:
+        return bool(open_dataset([job.predictions(source)], job.options, comparing=True).models)
+    except InputError:
+        return False
 
 
 def _check_count(count: int, more_to_come: bool) -> None:

@@ -29,7 +29,7 @@ def compared(store, *sources, **options):
 
 @pytest.fixture
 def study(store):
-    """With a final model on other rows, a trial that diverged and one that predicted nothing."""
+    """With a final model on other rows, a trial that diverged, one that failed and one that predicted nothing."""
     parent = store.run(regression(rows=30), name="study")
     child = {"tags": {"mlflow.parentRunId": parent}, "name": None}
     frames = {f"noise={noise}": regression(seed, 200, noise) for seed, noise in enumerate(NOISES)}
@@ -38,6 +38,7 @@ def study(store):
     diverged = {"predictions.csv": regression(rows=200).with_columns(y_pred=pl.lit(np.nan))}
     store.run(files=diverged, params={"noise": 99, "kind": "same", "api_key": "x"}, **child)
     store.run(**child)
+    store.client.set_terminated(store.run(regression(30, 200, 0.1), **child), "FAILED")
     return parent, frames
 
 
@@ -49,7 +50,7 @@ def test_all_trials_are_ranked_and_the_best_compared_in_full(store, study, monke
     sweep, ranking = record.sweep, sorted(frames, key=lambda name: rmse(frames[name]))
     assert [trial.name for trial in sweep.trials] == ranking
     assert [trial.value for trial in sweep.trials] == pytest.approx([rmse(frames[name]) for name in ranking])
-    assert (record.comparison.ranking, sweep.parameters, sweep.left_out) == (ranking[:3], ["noise"], 2)
+    assert (record.comparison.ranking, sweep.parameters, sweep.left_out) == (ranking[:3], ["noise"], 3)
     assert {trial.name for trial in sweep.tied(0.04)} == set(ranking[1:3])
     # In batches, and cut to three, the tests are those of one comparison of all eight.
     expected = {name: lead.p_adjusted for name, lead in whole.comparison.lead.items()}
@@ -57,6 +58,32 @@ def test_all_trials_are_ranked_and_the_best_compared_in_full(store, study, monke
     assert all(lead.p_adjusted == pytest.approx(expected[name]) for name, lead in record.comparison.lead.items())
     (finding,) = (each for each in record.findings if each.code == "best-of-many")
     assert (finding.evidence, record.recommended) == ({"trials": 8, "tied": 2}, None)
+
+
+def test_the_first_page_counts_every_trial(store, tmp_path):
+    for seed in range(7):
+        store.run(regression(seed, 60), name=None, params={"seed": seed})
+    report = reporter.compare(experiment=store.experiment, top=2, tracking_uri=store.uri, no_log=True)
+    tied = len(report.record.sweep.tied(0.04))
+    assert "The best 2 of 7 trials" in str(report)
+    assert f"and {tied - 2} others is best" in report.record.summary["en"].headline
+
+
+def test_a_parameter_without_effect_is_no_warning(store):
+    for depth, noise in ((9, 1), (10, 1), (2, 3)):
+        store.run(regression(0, 60, noise), name=None, params={"depth": depth})
+    findings = {each.code: each for each in compared(store, experiment=store.experiment).findings}
+    assert findings["identical-predictions"].severity == "caution"
+    assert "had no effect" in findings["identical-predictions"].wording["en"].text
+
+
+@pytest.mark.parametrize("own", [None, regression()])
+def test_a_search_whose_trials_have_only_scores(store, own):
+    parent = store.run(own)
+    for _ in range(3):
+        store.run(tags={"mlflow.parentRunId": parent})
+    with pytest.raises(InputError, match=r"no finished trial has predictions \(3 left out"):
+        compared(store, parent)
 
 
 def test_a_champion_is_compared_however_it_ranks(store, study, tmp_path):

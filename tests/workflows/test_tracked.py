@@ -8,10 +8,13 @@ import pytest
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric
 from reviewing import ANA, BEN, SIGNOFF, needs_ssh, write_policy
 from runs import regression
+from scipy.signal import lfilter
 from sklearn.linear_model import LinearRegression
 
 import reporter
+from reporter.narrative.curve_shape import shape_of
 from reporter.record import encode
+from reporter.record.tracked import History, TrainingCurve
 from reporter.tracking.curve_names import Latest, find_curves
 from reporter.tracking.curves import MOST_POINTS
 
@@ -42,6 +45,7 @@ def page(report, folder, lang="en"):
         ("training-l2 valid_1-l2", ("lower", "training-l2", "valid_1-l2")),
         ("validation_0-logloss validation_1-logloss", ("lower", "validation_0-logloss", "validation_1-logloss")),
         ("validation_1-rmse validation_0-rmse", ("lower", "validation_1-rmse", "validation_0-rmse")),
+        ("eval-error eval-logloss", ("lower", None, "eval-logloss")),
         ("eval-auc train-auc", ("higher", "train-auc", "eval-auc")),
         ("accuracy val_accuracy loss val_loss learning_rate", ("lower", "loss", "val_loss")),
         ("train_loss_epoch train_loss_step val_loss epoch", ("lower", "train_loss_epoch", "val_loss")),
@@ -64,6 +68,8 @@ def test_the_names_of_curves(logged, expected):
         ({"val_loss": TURNING}, {"restore_best_weights": True}, set()),
         ({"val_loss": TURNING}, {"restore_best_weights": False}, {"trained-too-long"}),
         ({"val_loss": 4 - 0.03 * STEPS}, {}, {"stopped-too-early"}),
+        ({"val_loss": 4 - 0.2 * STEPS[:10]}, {}, {"stopped-too-early"}),
+        ({"val_error": TURNING / 20 + 0.05}, {}, set()),
         ({"val_auc": 0.6 + 0.004 * STEPS}, {}, {"stopped-too-early"}),
         ({"val_loss": [*(4 - 0.03 * STEPS), np.nan]}, {}, set()),
         ({"val_loss": FALLING + np.random.default_rng(0).normal(0, 0.2, 60)}, {}, set()),
@@ -85,6 +91,52 @@ def test_a_model_of_the_best_step_was_not_trained_too_long(store):
         val_mae=TURNING / TURNING.min() * (frame["y_true"] - frame["y_pred"]).abs().mean(),
     )
     assert not codes(store.report(run, no_log=True))
+
+
+def test_a_model_of_the_last_step_was_trained_too_long_despite_early_stopping(store):
+    """As XGBoost's Booster predicts with all its trees."""
+    frame = regression()
+    run = store.run(frame, params={"early_stopping_rounds": 40})
+    log_curves(store, run, val_mae=TURNING / TURNING[-1] * (frame["y_true"] - frame["y_pred"]).abs().mean())
+    assert codes(store.report(run, no_log=True)) == {"trained-too-long"}
+
+
+def test_a_watched_set_of_training_rows_is_no_validation(store):
+    log_curves(store, run := store.run(regression()), **{"validation_0-rmse": 4 - 0.03 * STEPS})
+    for name, use in (("dataset", "train"), ("validation_0", "eval")):
+        dataset = DatasetInput(Dataset(name, "aaaa", "code", "{}"), [InputTag("mlflow.data.context", use)])
+        store.client.log_inputs(run, [dataset])
+    report = store.report(run, no_log=True)
+    (curve,) = report.record.provenance.origins[0].curves
+    assert (curve.training.key, curve.validation, codes(report)) == ("validation_0-rmse", None, set())
+
+
+@pytest.mark.parametrize(("name", "count", "drawn"), [("val_loss", 60, 1), ("val_loss", 10, 0), ("val_rmse", 60, 0)])
+def test_a_loss_logged_without_steps_is_a_curve_but_folds_are_not(store, name, count, drawn):
+    run = store.run(regression())
+    store.client.log_batch(run, metrics=[Metric(name, value, at, 0) for at, value in enumerate(TURNING[:count])])
+    curves = store.report(run, no_log=True).record.provenance.origins[0].curves
+    assert [curve.validation.values for curve in curves] == [pytest.approx(TURNING)] * drawn
+
+
+def test_slow_noise_on_a_short_curve_is_seldom_a_setback():
+    noise = lfilter([1], [1, -0.7], np.random.default_rng(0).normal(size=(500, 30)))[:, 20:]
+    histories = (History(key="loss", steps=list(range(10)), values=list(1 + 0.1 * each)) for each in noise)
+    shapes = [shape_of(TrainingCurve(metric="loss", direction="lower", validation=each)) for each in histories]
+    assert np.mean([each.setback >= max(0.05, 5 * each.jitter) for each in shapes]) < 0.03
+
+
+def test_changes_show_where_long_values_differ_and_no_one_s_address(store, tmp_path):
+    lake = "abfss://sales@lake.dfs.core.windows.net/a"
+    old, new = (
+        store.run(
+            regression(n),
+            params={"steps": f"{'a' * 200}depth={n}{'z' * 200}", "in": "/Users/jo@example.com/a", "lake": lake},
+        )
+        for n in (3, 4)
+    )
+    text = page(store.report(new, against=old, no_log=True), tmp_path)
+    assert [each in text for each in ("depth=3", "depth=4", lake, "jo@example")] == [True, True, True, False]
 
 
 def test_several_trainings_in_one_run_give_no_curve(store):
