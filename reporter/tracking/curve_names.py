@@ -57,15 +57,11 @@ def find_curves(metrics: Mapping[str, Latest], learnt_from: Collection[str] = ()
             use = "train" if key.partition("-")[0] in learnt_from else split[1] if split else ""
             by_metric[metric].append(_Key(key, use, bool(split and split[2])))
     curves = [curve for metric, keys in by_metric.items() if (curve := _paired(metric, keys, metrics))]
-    curves.sort(
-        key=lambda each: (
-            not each.validation,
-            not each.direction,
-            is_score(each.metric, each.direction),
-            len(each.metric),
-        )
-    )
-    return curves[:MOST_CURVES]
+    return sorted(curves, key=_preference)[:MOST_CURVES]
+
+
+def _preference(curve: CurveKeys) -> tuple[int, ...]:
+    return not curve.validation, not curve.direction, is_score(curve.metric, curve.direction), len(curve.metric)
 
 
 def direction_of(metric: str) -> Literal["lower", "higher"] | None:

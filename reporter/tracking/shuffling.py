@@ -28,8 +28,6 @@ def shuffled_importances(model: Any, features: Any, actual: Any, options: Option
     is_table = isinstance(features, pd.DataFrame | np.ndarray | pl.DataFrame)
     if not is_table or len(features.shape) != 2 or not (kind.classes or kind.is_regressor):
         return None
-    if isinstance(actual, pd.Series) and isinstance(features, pd.DataFrame) and _is_reordered(actual, features):
-        actual = actual.loc[features.index]
     actual = pd.Series(np.ravel(actual))
     if kind.classes:
         places = {label_key(str(label)): at for at, label in enumerate(kind.classes)}
@@ -57,10 +55,6 @@ def shuffled_importances(model: Any, features: Any, actual: Any, options: Option
     )
     names = [str(name) for name in getattr(features, "columns", range(features.shape[1]))]
     return permutation_importances(losses, loss, names, usable, options.importance_budget or BUDGET)
-
-
-def _is_reordered(actual: Any, features: Any) -> bool:
-    return bool(actual.index.is_unique and features.index.is_unique and features.index.isin(actual.index).all())
 
 
 def _shuffled(features: Any, rows: Array, column: int, donors: Array) -> Any:
