@@ -85,6 +85,11 @@ def mask_emails(text: str) -> str:
     return re.sub(rf"(?<![\w.+'-])(?<!://){EMAIL}", MASK, text)
 
 
+def mask_home(path: str) -> str:
+    """A home folder is named after its owner."""
+    return re.sub(r"(?i)^((?:file:/*)?(?:[a-z]:)?[/\\](?:home|users)[/\\])[^/\\]+", rf"\1{MASK}", path)
+
+
 def mask_parameters(parameters: Mapping[str, str]) -> dict[str, str]:
     return {
         name: MASK if names_a_secret(name) and value not in ("", "None", "True", "False") else mask_emails(mask(value))

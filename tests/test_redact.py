@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from runs import regression
 
-from reporter.redact import mask, mask_parameters, without_credentials
+from reporter.redact import mask, mask_home, mask_parameters, without_credentials
 
 SECRET = "hunter2hunter2"
 
@@ -72,3 +72,16 @@ def test_no_secret_reaches_the_report_or_the_terminal(cli, server):
     files = server.files(run, "reports")
     assert SECRET not in f"{done}{missing}{files}{server.tags(run)}"
     assert server.report(run, format="html").uri.endswith(next(iter(files)).partition("/")[0])
+
+
+@pytest.mark.parametrize(
+    ("path", "masked"),
+    [
+        ("/home/ana/rows.csv", "/home/***/rows.csv"),
+        ("file:///Users/ana/rows.csv", "file:///Users/***/rows.csv"),
+        ("C:\\Users\\ana\\rows.csv", "C:\\Users\\***\\rows.csv"),
+        ("s3://bucket/users/2024.csv", "s3://bucket/users/2024.csv"),
+    ],
+)
+def test_a_home_folder_does_not_name_its_owner(path, masked):
+    assert mask_home(path) == masked

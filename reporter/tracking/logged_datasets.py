@@ -7,7 +7,7 @@ from contextlib import suppress
 from mlflow.entities import Run
 
 from reporter.record.tracked import LoggedDataset
-from reporter.redact import mask, mask_emails, without_credentials
+from reporter.redact import mask, mask_emails, mask_home, without_credentials
 from reporter.tracking.training_data import context_of, rows_of
 
 MOST_DATASETS = 20
@@ -35,5 +35,5 @@ def _place(source: str) -> str | None:
         fields = json.loads(source)
         for name in ("uri", "url", "delta_table_name", "table_name", "path"):
             if fields.get(name):
-                return re.split(r"[?#]", mask_emails(without_credentials(fields[name])))[0][:300]
+                return re.split(r"[?#]", mask_home(mask_emails(without_credentials(fields[name]))))[0][:300]
     return None

@@ -12,7 +12,7 @@ from reporter.metrics.core.blocks import SEED
 Z = 1.959963984540054
 RESAMPLES = 1000
 # No resample holds a larger error than the sample did, so with heavy tails the long side falls short. It is stretched
-# by this much for each unit of skewness beyond a mild one. benchmarks/intervals.py measures the result.
+# by this much for each unit of skewness beyond a mild one. benchmarks/real measures the result.
 _TAIL_STRETCH, _MILD_SKEW = 3.5, 0.08
 _MOST_LOG_SHIFT = 50
 # From here on a normal transformation gives Student's t to six digits, for chances down to 1e-8. That spares
