@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import uuid
+from pathlib import Path
 
 import pytest
 from mlflow_server import free_port, serving, sqlite_store
@@ -30,8 +31,9 @@ def check_manifests(store, folder):
     wanted = subprocess.check_output(["sha256sum", *sorted([*names, CACHE.format("other")])], cwd=model)
 
     client, run = store.client, store.run()
-    client.log_artifacts(run, str(model), "model")
-    client.log_text(run, "No part of it", "model-notes/read.txt")
+    for file in filter(Path.is_file, model.rglob("*")):
+        store.write(run, file.relative_to(folder).as_posix(), file.read_bytes())
+    store.write(run, "model-notes/read.txt", b"No part of it")
     name, location = client.create_registered_model(uuid.uuid4().hex).name, client.get_run(run).info.artifact_uri
 
     def target(source):
