@@ -7,6 +7,7 @@ import sys
 import uuid
 from pathlib import Path
 
+import mlflow
 import pytest
 from mlflow_server import free_port, serving, sqlite_store
 from runs import Store
@@ -21,7 +22,9 @@ CACHE = f"code/__pycache__/{{}}.{sys.implementation.cache_tag}.pyc"
 
 def check_manifests(store, folder):
     model = folder / "model"
-    names = ["MLmodel", "code/features.py", "code/other.py", "data/đã xem 100%.bin"]
+    # MLflow 2's server breaks off the download of a file whose name is not Latin-1.
+    seen = "seen" if mlflow.__version__.startswith("2.") else "đã xem"
+    names = ["MLmodel", "code/features.py", "code/other.py", f"data/{seen} 100%.bin"]
     for name in names:
         (model / name).parent.mkdir(parents=True, exist_ok=True)
         (model / name).write_text(f"name = {name!r}")
