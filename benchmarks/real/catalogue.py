@@ -96,6 +96,10 @@ TUNE: dict[str, list[Table | Series]] = {
               "educ age nativeBorn year gender ageGroup", "ageGroup"),
         Table("computer-prices", "Ecdat/Computers", "regression", "price",
               "ram speed hd trend screen premium cd multi", "cd", test_rows=600),
+        Table("test-scores", "AER/CollegeDistance", "regression", "score",
+              "education ethnicity fcollege gender wage tuition region", "region"),
+        Table("working-hours", "Ecdat/Workinghours", "regression", "hours",
+              "child5 age income education child13 mortgage occupation", "occupation"),
     ],
     "skewed": [
         Table("diamond-prices", "ggplot2/diamonds", "regression", "price",
@@ -108,6 +112,10 @@ TUNE: dict[str, list[Table | Series]] = {
         Table("hotel-rates", "modeldata/hotel_rates", "regression", "avg_price_per_room",
               "arrival_date_num reserved_room_type market_segment lead_time meal adults children customer_type",
               "market_segment", loss="gamma", states_loss=True),
+        Table("loan-amounts", "openintro/loans_full_schema", "regression", "loan_amount",
+              "annual_income term loan_purpose verified_income homeownership total_credit_limit", "homeownership"),
+        Table("sacramento-prices", "modeldata/Sacramento", "regression", "price",
+              "sqft longitude latitude beds baths type", loss="gamma"),
     ],
     "counts": [
         Table("home-runs", "plyr/baseball", "regression", "hr / ab", "career_rate career_at_bats year lg", "lg",
@@ -119,12 +127,16 @@ TUNE: dict[str, list[Table | Series]] = {
               "age female outwork hhninc educ kids married", "outwork", loss="poisson", unit="id"),
         Table("elderly-doctor-visits", "AER/NMES1988", "regression", "visits",
               "chronic health insurance school adl region gender age", "region", loss="poisson"),
+        Table("medicaid-visits", "AER/Medicaid1986", "regression", "visits",
+              "health1 access children age school gender program", "gender", loss="poisson", states_loss=True),
     ],
     "mostly zeros": [
         Table("pharmacy-visits", "Ecdat/VietNamI", "regression", "pharvis",
               "illness illdays insurance age lnhhexp sex educ", "sex", loss="poisson", unit="commune"),
         Table("recent-consultations", "AER/DoctorVisits", "regression", "visits",
               "reduced illness health age gender income private", "gender", loss="poisson"),
+        Table("arrests", "wooldridge/crime1", "regression", "narr86",
+              "pcnv inc86 ptime86 qemp86 tottime durat born60", "born60", loss="poisson"),
     ],
     "heavy tails": [
         Table("flight-delays", "nycflights13/flights", "regression", "arr_delay",
@@ -135,6 +147,8 @@ TUNE: dict[str, list[Table | Series]] = {
         Table("check-times", "modeldata/check_times", "regression", "check_time",
               "r_size src_size imports depends doc_size suggests ns_import data_size Roxygen", "Roxygen",
               loss="poisson"),
+        Table("gifts", "wooldridge/charity", "regression", "gift",
+              "propresp avggift giftlast weekslast resplast mailsyear", "resplast", loss="poisson"),
     ],
     "balanced": [
         Table("votes", "stevedata/TV16", "binary", "votetrump",
@@ -145,6 +159,10 @@ TUNE: dict[str, list[Table | Series]] = {
               "fiber_width_ch_1 total_inten_ch_2 avg_inten_ch_1 convex_hull_area_ratio_ch_1 area_ch_1 avg_inten_ch_4"),
         Table("bad-credit", "modeldata/credit_data", "binary", "Status == 'bad'",
               "Records Job Seniority Income Amount Home Price Assets Expenses", "Home", linear=True),
+        Table("well-switching", "carData/Wells", "binary", "switch == 'yes'",
+              "arsenic distance education association", "association"),
+        Table("third-child", "AER/Fertility", "binary", "morekids == 'yes'",
+              "age work hispanic gender1 gender2", "gender1"),
     ],
     "rare": [
         Table("crash-deaths", "DAAG/nassCDS", "binary", "dead == 'dead'",
@@ -155,6 +173,8 @@ TUNE: dict[str, list[Table | Series]] = {
               "PPERSAUT PBRAND APLEZIER MKOOPKLA MOPLLAAG PWAPART MRELGE MINKGEM", linear=True),
         Table("mortgage-denials", "AER/HMDA", "binary", "deny == 'yes'",
               "insurance pirat chist phist lvrat single selfemp", "single", linear=True),
+        Table("tumour-relapse", "survival/nwtco", "binary", "rel", "histol stage age study", "study", linear=True),
+        Table("mortality", "survival/flchain", "binary", "death", "age kappa creatinine sex", "sex", linear=True),
     ],
     "labels only": [
         Table("spam", "DAAG/spam7", "binary", "yesno == 'y'", "bang dollar money crl.tot n000 make", labels_only=True),
@@ -164,6 +184,8 @@ TUNE: dict[str, list[Table | Series]] = {
               common_storms, labels_only=True, unit="storm"),
         Table("juice-brand", "ISLR/OJ", "binary", "Purchase == 'CH'", "LoyalCH PriceDiff Store7 SpecialCH", "Store7",
               linear=True, labels_only=True, test_rows=375),
+        Table("card-approvals", "AER/CreditCard", "binary", "card == 'yes'",
+              "reports active income owner dependents majorcards", "owner", labels_only=True),
     ],
     "dated": [
         Table("late-arrivals", "nycflights13/flights", "binary", "arr_delay > 15",
@@ -181,6 +203,10 @@ TUNE: dict[str, list[Table | Series]] = {
               "Hague Blair Europe Kennedy age gender", "gender", linear=True),
         Table("tuna-brand", "Ecdat/Tuna", "multiclass", "choice",
               "previous price_skw price_cosw price_sko price_coso price_pw", "previous", previous_choice, unit="hid"),
+        Table("plebiscite", "carData/Chile", "multiclass", "vote", "statusquo education age sex income region", "sex"),
+        Table("cracker-brand", "Ecdat/Cracker", "multiclass", "choice",
+              "previous price_nabisco price_private price_sunshine price_kleebler", "previous",
+              lambda data: previous_choice(data.rename(columns={"id": "hid"})), unit="hid"),
     ],
     "seasonal": [
         Series("train-riders", "modeldata/Chicago", daily("ridership", "date", "2005", "2016"), 730, 182, 7, 7),
@@ -188,12 +214,17 @@ TUNE: dict[str, list[Table | Series]] = {
                .resample("h").mean(), 1008, 336, 24, 24),
         Series("british-power", "forecast/taylor", spaced("^x$", "2000-06-05", "30min"), 672, 336, 48),
         Series("us-power", "fpp2/usmelec", spaced("value", "1973", "MS"), 120, 36, 12),
+        Series("canadian-gas", "fpp3/canadian_gas", spaced("Volume", "1960", "MS"), 120, 36, 12),
+        Series("british-spending", "AER/UKNonDurables", spaced("value", "1955", "QS"), 40, 24, 4),
+        Series("sea-temperature", "Stat2Data/KeyWestWater", spaced("WaterTemp", "2016-10-03", "h"), 1008, 336, 24),
     ],
     "random walk": [
         Series("dow", "stevedata/DJIA", daily("value", "date", "1998", "2013", "B"), 500, 250),
         Series("gold", "AER/GoldSilver", daily("gold", "rownames", "1984", "2003", "B"), 500, 250),
         Series("exchange-rates", "Ecdat/Garch", lambda data: data.set_index(
                pd.to_datetime(data["date"], format="%y%m%d"))[["dm", "cd", "sf", "bp"]].asfreq("B").ffill(), 250, 120),
+        Series("nyse", "AER/NYSESW", daily("dat", "rownames", "1990", "2005", "B"), 500, 250),
+        Series("interest-rates", "Ecdat/Irates", spaced("^r(3|12|60|120)$", "1946-12", "MS"), 96, 48),
     ],
     "panel": [
         Series("state-births", "mosaicData/Birthdays", state_births, 182, 56, 7),
@@ -204,6 +235,8 @@ TUNE: dict[str, list[Table | Series]] = {
         Series("visitor-nights", "fpp2/visnights", spaced("^[A-Z]{3}", "1998", "QS"), 20, 8, 4),
         Series("cigarette-sales", "Ecdat/Cigar", lambda data: wide(
                data, pd.to_datetime(data["year"] + 1900, format="%Y"), "state", "sales"), 8, 4),
+        Series("road-deaths", "AER/USSeatBelts", lambda data: wide(
+               data, pd.to_datetime(data["year"], format="%Y"), "state", "fatalities"), 7, 4),
     ],
     "intermittent": [
         Series("cancellations", "nycflights13/flights", cancellations, 56, 28),
@@ -213,72 +246,12 @@ TUNE: dict[str, list[Table | Series]] = {
                pd.to_datetime(data["response_datetime"]), data["neighborhood"], "W", slice(10, 50)), 52, 26),
         Series("rodent-captures", "ratdat/complete", lambda data: events(
                day(data), data["species_id"], "MS", slice(6, 20)), 48, 24),
-    ],
-}
-
-# Once a rule has been changed for the sake of these, move them above and choose others.
-REPORT: dict[str, list[Table | Series]] = {
-    "symmetric": [
-        Table("test-scores", "AER/CollegeDistance", "regression", "score",
-              "education ethnicity fcollege gender wage tuition region", "region"),
-        Table("working-hours", "Ecdat/Workinghours", "regression", "hours",
-              "child5 age income education child13 mortgage occupation", "occupation"),
-    ],
-    "skewed": [
-        Table("loan-amounts", "openintro/loans_full_schema", "regression", "loan_amount",
-              "annual_income term loan_purpose verified_income homeownership total_credit_limit", "homeownership"),
-        Table("sacramento-prices", "modeldata/Sacramento", "regression", "price",
-              "sqft longitude latitude beds baths type", loss="gamma"),
-    ],
-    "counts": [
-        Table("medicaid-visits", "AER/Medicaid1986", "regression", "visits",
-              "health1 access children age school gender program", "gender", loss="poisson", states_loss=True),
-    ],
-    "mostly zeros": [
-        Table("arrests", "wooldridge/crime1", "regression", "narr86",
-              "pcnv inc86 ptime86 qemp86 tottime durat born60", "born60", loss="poisson"),
-    ],
-    "heavy tails": [
-        Table("gifts", "wooldridge/charity", "regression", "gift",
-              "propresp avggift giftlast weekslast resplast mailsyear", "resplast", loss="poisson"),
-    ],
-    "balanced": [
-        Table("well-switching", "carData/Wells", "binary", "switch == 'yes'",
-              "arsenic distance education association", "association"),
-        Table("third-child", "AER/Fertility", "binary", "morekids == 'yes'",
-              "age work hispanic gender1 gender2", "gender1"),
-    ],
-    "rare": [
-        Table("tumour-relapse", "survival/nwtco", "binary", "rel", "histol stage age study", "study", linear=True),
-        Table("mortality", "survival/flchain", "binary", "death", "age kappa creatinine sex", "sex", linear=True),
-    ],
-    "labels only": [
-        Table("card-approvals", "AER/CreditCard", "binary", "card == 'yes'",
-              "reports active income owner dependents majorcards", "owner", labels_only=True),
-    ],
-    "multiclass": [
-        Table("plebiscite", "carData/Chile", "multiclass", "vote", "statusquo education age sex income region", "sex"),
-        Table("cracker-brand", "Ecdat/Cracker", "multiclass", "choice",
-              "previous price_nabisco price_private price_sunshine price_kleebler", "previous",
-              lambda data: previous_choice(data.rename(columns={"id": "hid"})), unit="hid"),
-    ],
-    "seasonal": [
-        Series("canadian-gas", "fpp3/canadian_gas", spaced("Volume", "1960", "MS"), 120, 36, 12),
-        Series("british-spending", "AER/UKNonDurables", spaced("value", "1955", "QS"), 40, 24, 4),
-        Series("sea-temperature", "Stat2Data/KeyWestWater", spaced("WaterTemp", "2016-10-03", "h"), 1008, 336, 24),
-    ],
-    "random walk": [
-        Series("nyse", "AER/NYSESW", daily("dat", "rownames", "1990", "2005", "B"), 500, 250),
-        Series("interest-rates", "Ecdat/Irates", spaced("^r(3|12|60|120)$", "1946-12", "MS"), 96, 48),
-    ],
-    "panel": [
-        Series("road-deaths", "AER/USSeatBelts", lambda data: wide(
-               data, pd.to_datetime(data["year"], format="%Y"), "state", "fatalities"), 7, 4),
-    ],
-    "intermittent": [
         Series("london-murders", "openintro/london_murders", lambda data: events(
                pd.to_datetime(data["date"]), data["borough"], "MS", slice(0, 25)), 24, 12),
     ],
 }
+
+# Once a rule has been changed for the sake of these, move them above and choose others.
+REPORT: dict[str, list[Table | Series]] = {}
 # fmt: on
 HALVES = {"tune": TUNE, "report": REPORT}
