@@ -252,6 +252,85 @@ TUNE: dict[str, list[Table | Series]] = {
 }
 
 # Once a rule has been changed for the sake of these, move them above and choose others.
-REPORT: dict[str, list[Table | Series]] = {}
+REPORT: dict[str, list[Table | Series]] = {
+    "symmetric": [
+        Table("maths-scores", "nlme/MathAchieve", "regression", "MathAch", "SES MEANSES Minority Sex", "Sex",
+              unit="School"),
+        Table("race-times", "mosaicData/TenMileRace", "regression", "net", "sex age", "sex"),
+        Table("food-budgets", "Ecdat/BudgetFood", "regression", "wfood", "totexp size age town sex", "town"),
+    ],
+    "skewed": [
+        Table("air-fares", "wooldridge/airfare", "regression", "fare", "dist bmktshr passen year", "year",
+              loss="gamma", unit="id"),
+        Table("incomes", "stevedata/gss_wages", "regression", "realrinc",
+              "wrkstat educcat age prestg10 gender occrecode maritalcat", "gender"),
+    ],
+    "counts": [
+        Table("hospital-days", "COUNT/azpro", "regression", "los", "procedure admit age75 sex", "sex",
+              loss="poisson", states_loss=True),
+        Table("children", "wooldridge/fertil2", "regression", "children", "age evermarr educ urban electric tv",
+              "urban", loss="poisson"),
+    ],
+    "mostly zeros": [
+        Table("tobacco-budgets", "Ecdat/Tobacco", "regression", "stobacco",
+              "lnx age nadults occupation nkids region", "region", loss="poisson"),
+    ],
+    "heavy tails": [
+        Table("injury-weeks", "wooldridge/injury", "regression", "durat",
+              "totmed hosp injtype age prewage male married", "hosp", loss="poisson"),
+    ],
+    "balanced": [
+        Table("benefit-claims", "Ecdat/Benefits", "binary", "ui == 'yes'",
+              "joblost statemb stateur rr tenure age married sex", "sex", linear=True),
+        Table("heart-attacks", "DAAG/monica", "binary", "outcome == 'dead'",
+              "angina stroke hichol smstat age premi diabetes sex", "sex"),
+        Table("smokers", "AER/SmokeBan", "binary", "smoker == 'yes'", "education age ban hispanic gender", "gender"),
+    ],
+    "rare": [
+        Table("held-after-arrest", "carData/Arrests", "binary", "released == 'No'",
+              "checks employed citizen age year sex", "sex", linear=True),
+        Table("remote-work", "modeldata/stackoverflow", "binary", "Remote == 'Remote'",
+              "CompanySizeNumber Country Salary YearsCodedJob OpenSource Hobby", "Country"),
+    ],
+    "labels only": [
+        Table("drunk-rides", "Stat2Data/YouthRisk2007", "binary", "`ride.alc.driver`",
+              "smoke grade age4 DriverLicense female", "DriverLicense", labels_only=True),
+    ],
+    "dated": [
+        Table("rainfall", "crch/RainIbk", "regression", "rain", " ".join(f"rainfc.{n}" for n in range(1, 9)),
+              date="rownames"),
+    ],
+    "multiclass": [
+        Table("ketchup-brand", "Ecdat/Catsup", "multiclass", "choice",
+              "previous price_heinz32 price_heinz28 price_hunts32 price_heinz41", "previous",
+              lambda data: previous_choice(data.rename(columns={"id": "hid"})), unit="hid"),
+        Table("poverty-views", "carData/WVS", "multiclass", "poverty", "country age degree religion gender", "country"),
+    ],
+    "seasonal": [
+        Series("drink-sales", "modeldata/drinks", spaced("^S4248", "1992", "MS"), 96, 36, 12),
+        Series("bridge-traffic", "Stat2Data/PeaceBridge2003", spaced("Traffic", "2003", "MS"), 48, 36, 12),
+        Series("basin-temperature", "DAAG/mdbAVtJtoD", spaced("value", "1950", "MS"), 120, 60, 12),
+        Series("airport-temperature", "nycflights13/weather", lambda data: daily(
+               "temp", "time_hour", "2013", "2013", "h")(data.query("origin == 'JFK'")).tz_localize(None), 1008, 336, 24),
+        Series("melbourne-heat", "quantreg/MelTemp", spaced("value", "1981", "D"), 730, 365),
+    ],
+    "random walk": [
+        Series("sterling", "stevedata/ukg_eeri", daily("value", "date", "1995", "2015", "B"), 500, 250),
+        Series("commodities", "stevedata/commodity_prices", spaced("^(oil_b|coffee_a|tea_c|sugar_w)", "1960", "MS"),
+               120, 48),
+    ],
+    "panel": [
+        Series("city-temperatures", "mosaicData/Weather", lambda data: wide(
+               data, pd.to_datetime(data["date"]), "city", "avg_temp"), 120, 60),
+        Series("swiss-air", "robustbase/ambientNOxCH", lambda data: spaced("^[a-z]{2}$", "2004", "D")(
+               data.ffill().bfill()), 84, 42, 7),
+        Series("pizza-sales", "gt/pizzaplace", lambda data: events(
+               pd.to_datetime(data["date"]), data["name"], "D", slice(0, 32)), 84, 28, 7),
+    ],
+    "intermittent": [
+        Series("film-ratings", "dslabs/movielens", lambda data: events(
+               pd.to_datetime(data["timestamp"], unit="s"), data["movieId"], "MS", slice(0, 40))["2000":], 48, 24),
+    ],
+}
 # fmt: on
 HALVES = {"tune": TUNE, "report": REPORT}

@@ -113,10 +113,10 @@ def pairs(case: Case) -> Iterator[Conclusion]:
 def run(case: Case, repeats: int) -> Iterator[Conclusion]:
     rows, baselines = case.test_set(), oracle.baselines(case)
     record = case.evaluate(case.model, rows)
-    # Nothing forecasts a random walk better than its last value, so a warning about that model is deserved.
-    warnings = None if case.kind == "random walk" else concerns(record)
-    judged = judge_skill(record, true_gains(case, case.model, baselines))
-    yield Conclusion(case.name, "competent", *judged, warnings=warnings)
+    gains = true_gains(case, case.model, baselines)
+    # A model that some fair metric puts behind a simple alternative is not competent, and may be warned about.
+    trial, warnings = ("competent", concerns(record)) if min(gains) > 0 else ("fitted, not competent", None)
+    yield Conclusion(case.name, trial, *judge_skill(record, gains), warnings=warnings)
     for name, predicted, options in useless_models(case):
         gains = true_gains(case, predicted, baselines)
         yield Conclusion(case.name, name, *judge_skill(case.evaluate(predicted, rows, **options), gains, useless=True))

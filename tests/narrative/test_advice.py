@@ -41,6 +41,7 @@ def test_an_unproven_gain_asks_for_more_rows():
     made = record(numbers(Y[:40], Y[:40].mean() + 0.5 * (Y[:40] - 100) + 12 * E[40:80]))
     assert made.skill.outcome == "ties"
     assert advice(made, "barely-beats-mean").startswith("Test on more")
+    assert {each.severity for each in made.findings if each.code == "barely-beats-mean"} == {"caution"}
 
 
 def test_a_log_model_is_told_of_its_level_and_not_of_outliers():
