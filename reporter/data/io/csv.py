@@ -98,18 +98,12 @@ def _separator(head: str) -> str:
 def _cells(blocks: Iterable[str], separator: str, width: int, name: str) -> Iterator[pl.DataFrame]:
     # Two columns more than the header, to notice rows that overflow it.
     schema = {str(at): pl.String for at in range(width + 2)}
+    # Polars takes the width from the first line, so each block gets a header of its own.
+    header = f"{separator.join(schema)}\n".encode()
     done = 0
     for block in blocks:
         try:
-            chunk = pl.read_csv(
-                block.encode() or b"\n",
-                has_header=False,
-                separator=separator,
-                schema=schema,
-                missing_columns="insert",
-                extra_columns="ignore",
-                truncate_ragged_lines=True,
-            )
+            chunk = pl.read_csv(header + block.encode(), separator=separator, schema=schema, truncate_ragged_lines=True)
         except pl.exceptions.ComputeError:
             raise InputError(
                 f"{name} has a quotation mark that is never closed, or one inside an unquoted cell. "
