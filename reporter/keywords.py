@@ -38,6 +38,8 @@ class Keywords(TypedDict, total=False):
     """another prediction to measure skill against"""
     slice: str | Iterable[str] | None
     """groups to report on; numbers are binned; repeats"""
+    protected: str | Iterable[str] | None
+    """groups to assess for fairness; repeats"""
     keep: str | Iterable[str] | None
     """search and store a column that looks personal; repeats"""
     split: str | None
@@ -135,6 +137,8 @@ class PredictionKeywords(TypedDict, total=False):
     """another prediction to measure skill against"""
     slice: Any
     """groups to report on; numbers are binned; repeats"""
+    protected: Any
+    """groups to assess for fairness; repeats"""
     keep: str | Iterable[str] | None
     """search and store a column that looks personal; repeats"""
     split: Any

@@ -110,6 +110,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     cutoff: Annotated[str | None, _column("the last time known when each forecast was made")] = None
     benchmark: Annotated[str | None, _column("another prediction to measure skill against")] = None
     slice: Annotated[tuple[str, ...] | None, _column("groups to report on; numbers are binned; repeats")] = None
+    protected: Annotated[tuple[str, ...] | None, _column("groups to assess for fairness; repeats")] = None
     keep: Annotated[
         tuple[str, ...] | None,
         Option("Columns", "COLUMN", "search and store a column that looks personal; repeats", decisive=False),

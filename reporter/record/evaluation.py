@@ -7,6 +7,7 @@ import msgspec
 from reporter.record.charts import Charts, Curve
 from reporter.record.decision import BestThreshold, Costs, Thresholds
 from reporter.record.diagnostics import Diagnostics
+from reporter.record.fairness import Fairness
 from reporter.record.measure import Difference, Measures, MetricInfo, Part
 from reporter.record.skill import BaselineKind, Skill
 
@@ -95,6 +96,8 @@ class ModelResult(Part, kw_only=True):
     error_quantiles: Curve | None = None
     roc: Curve | None = None
     precision_recall: Curve | None = None
+    # Of every model but the one reported on.
+    fairness: dict[str, Fairness] = {}
 
 
 class WorseSlice(Part, kw_only=True):
@@ -151,6 +154,8 @@ class Evaluation(Part, kw_only=True):
     confusion: Confusion | None = None
     # Column to value to group: declared columns, folds, and those where the search found a weak group.
     slices: dict[str, dict[str, Group]] = {}
+    # By protected column, and by intersection as the columns joined by " & ".
+    fairness: dict[str, Fairness] = {}
     # By HorizonSpan.key; at most 60.
     horizons: dict[str, Group] = {}
     series: SeriesRanking | None = None

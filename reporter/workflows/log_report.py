@@ -135,7 +135,11 @@ def _rescue(run: Destination, first: Any, given: dict[str, Any], scratch: Path, 
     """Stores the predictions without the extras; failing that, each input on its own, where no report will read it."""
     if paired:
         with suppress(Exception):
-            store(run, prepare_table(first, given | dict.fromkeys(("features", "slice", "history", *COSTS))), scratch)
+            store(
+                run,
+                prepare_table(first, given | dict.fromkeys(("features", "slice", "protected", "history", *COSTS))),
+                scratch,
+            )
             return
     if inputs := separate_inputs(first, given):
         log.warning("The inputs do not make one table. Each is kept in %s", store_apart(run, inputs, scratch))

@@ -26,7 +26,9 @@ log = logging.getLogger(__name__)
 
 # Each takes a column's name, or the values themselves.
 _ONE_COLUMN = ("actual", "predicted", "score", *(role for role in ROLES if role != "actual"))
-TAKE_VALUES = frozenset({*_ONE_COLUMN, *COSTS, "proba", "labels", "quantile", "slice", "features", "history"})
+TAKE_VALUES = frozenset(
+    {*_ONE_COLUMN, *COSTS, "proba", "labels", "quantile", "slice", "protected", "features", "history"}
+)
 _DETECTED = ("score", "id", "series", "time", "cutoff", "split", "fold")
 _OUTPUTS = ("predicted", "score", "proba")
 # Scores under this name are not probabilities, even if they all lie between 0 and 1.
@@ -67,7 +69,8 @@ def prepare_table(first: Any, given: Mapping[str, Any], named: Collection[str] =
             builder.take(name)
     builder.take_probabilities(labels)
     builder.take_each("quantile", "quantile_")
-    builder.take_slices()
+    builder.take_groups("slice")
+    builder.take_groups("protected")
     if table is not None:
         # A feature called "score" or "time" is only a feature.
         undetected = _DETECTED if "actual" in from_values else ("score",) if from_values.intersection(_OUTPUTS) else ()
@@ -184,15 +187,15 @@ class _Builder:
             "It is not certain which class each column of probabilities is for. Add labels=model.classes_."
         )
 
-    def take_slices(self) -> None:
-        slices = self.given.get("slice")
-        if _is_table(slices) and not isinstance(slices, str):
-            self.given["slice"] = [self.column(values, values.name) for values in to_frame(slices, "slice")]
-        elif slices is not None and (isinstance(slices, str) or not self.are_names(slices)):
-            if isinstance(slices, list | tuple) and len(slices) != self.frame().height:
-                self.given["slice"] = [self.column(name, "slice") for name in slices]
+    def take_groups(self, role: str) -> None:
+        groups = self.given.get(role)
+        if _is_table(groups) and not isinstance(groups, str):
+            self.given[role] = [self.column(values, values.name) for values in to_frame(groups, role)]
+        elif groups is not None and (isinstance(groups, str) or not self.are_names(groups)):
+            if isinstance(groups, list | tuple) and len(groups) != self.frame().height:
+                self.given[role] = [self.column(name, role) for name in groups]
             else:
-                self.given["slice"] = self.column(slices, str(getattr(slices, "name", None) or "slice"))
+                self.given[role] = self.column(groups, str(getattr(groups, "name", None) or role))
 
     def frame(self) -> pl.DataFrame:
         frame = from_columns(self.columns.items(), _NAME)

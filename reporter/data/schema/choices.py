@@ -26,7 +26,7 @@ def drop_stale_options(options: Options, stored: Options) -> Options:
 
 def drop_absent_columns(options: Options, columns: Sequence[str]) -> Options:
     """The options for a second table: the chosen columns that it has. Weights and slices come from the first."""
-    absent = {"weight", "benchmark", "slice"}
+    absent = {"weight", "benchmark", "slice", "protected"}
     for role in (*ROLES, *MODEL_PARTS):
         value = getattr(options, role) or ()
         chosen = [value] if isinstance(value, str) else value.values() if isinstance(value, dict) else value

@@ -114,7 +114,9 @@ def _find_stack(opened: OpenedTable, options: Options) -> Stack | None:
         return None  # inference will say what is wrong
     actual = _actual(draft, options)
     identity = [*actual, *_repeated_id(draft, actual)]
-    for column in _candidates(draft, [*identity, *(options.slice or ())], any_name=bool(actual)):
+    for column in _candidates(
+        draft, [*identity, *(options.slice or ()), *(options.protected or ())], any_name=bool(actual)
+    ):
         if _names_models(opened, column, identity):
             return _by_column(opened, column)
     return _appended(draft, actual[0]) if actual else None

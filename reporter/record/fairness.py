@@ -1,0 +1,47 @@
+"""How decisions and errors differ between protected groups."""
+
+from typing import Literal
+
+from reporter.record.measure import Measure, Measures, Part
+
+# What groups are compared in. `calibration` is the mean probability minus the base rate.
+Criterion = Literal["selection_rate", "fnr", "fpr", "calibration", "error_rate", "me", "mae"]
+
+
+class ProtectedGroup(Part, kw_only=True):
+    # One for each of Fairness.columns.
+    values: list[str]
+    rows: int
+    metrics: Measures
+
+
+class Contrast(Part, kw_only=True):
+    """The two groups that differ most surely in a criterion, where chance does not explain it."""
+
+    criterion: Criterion
+    # The class that is set against the rest, where there is no positive one.
+    label: str | None = None
+    # Keys of Fairness.groups, with their values and their base rates or mean actuals.
+    higher: str
+    lower: str
+    values: tuple[float, float]
+    actuals: tuple[float, float] | None = None
+    # The gap is at least this, allowing for every pair, criterion, column and model compared.
+    least: float
+    # The gap over the lower value; for bias over the MAE, and for calibration over the base rate. None where that is 0.
+    relative: float | None
+
+
+class Fairness(Part, kw_only=True):
+    """One protected column, or an intersection of several."""
+
+    columns: list[str]
+    # The gaps between the groups, and the selection rate of all rows.
+    metrics: Measures
+    # By value, or values joined by " & ". Empty where an intersection has too many groups to assess.
+    groups: dict[str, ProtectedGroup]
+    contrasts: list[Contrast] = []
+    # The gap in the base rate or the mean actual, which is the data's and not the model's.
+    actual_gap: Measure | None = None
+    # The gaps among the groups with at least so many rows, for each `min_rows` of a gate.
+    among_larger: dict[int, Measures] = {}
