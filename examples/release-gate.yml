@@ -37,10 +37,10 @@ jobs:
     # Keep the token in this environment, and allow only the default branch to use it.
     environment: model-release
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           ref: ${{ github.event.repository.default_branch }}
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - name: Install
@@ -67,7 +67,7 @@ jobs:
 
       - name: Keep the report or the certificate
         if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: ${{ inputs.step }}
           path: release

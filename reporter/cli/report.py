@@ -2,11 +2,13 @@
 
 import argparse
 import logging
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reporter.cli.choices import with_choices
 from reporter.cli.flags import add_options, given_options
+from reporter.cli.markdown_file import standard_stream, write_markdown
 from reporter.errors import ReporterError
 
 if TYPE_CHECKING:
@@ -29,13 +31,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def add_report_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--markdown", metavar="FILE", type=Path, help="also write a summary for a pull request")
+    parser.add_argument(
+        "--markdown", metavar="FILE", type=Path, help="also write a summary for a pull request; - is standard output"
+    )
     add_options(parser)
 
 
 def present(result: "Report", arguments: argparse.Namespace) -> int:
     """Print the summary and where the files are, and return the exit status."""
-    from reporter.result import write_files
     from reporter.workflows.report import default_folder
 
     try:
@@ -45,9 +48,14 @@ def present(result: "Report", arguments: argparse.Namespace) -> int:
             raise
         paths = []
         log.warning("The report is logged, but no copy is kept here. %s", error)
+    console = sys.stdout
     if summary := arguments.markdown:
-        paths = paths + write_files(summary.parent, {summary.name: result.to_markdown().encode()})
-    print(str(result).rstrip(), "", *paths, sep="\n")
+        write_markdown(summary, result.to_markdown())
+        if standard_stream(summary) is sys.stdout:
+            console = sys.stderr
+        else:
+            paths = [*paths, summary]
+    print(str(result).rstrip(), "", *paths, sep="\n", file=console)
     if result.uri:
-        print(f"Logged to {result.uri}")
+        print(f"Logged to {result.uri}", file=console)
     return 0 if result.verdict in (None, "pass") else 1
