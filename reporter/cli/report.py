@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def add_report_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--markdown", metavar="FILE", type=Path, help="also write a summary for a pull request; - is standard output"
+        "--markdown", metavar="FILE", type=Path, help="also write a Markdown summary; - prints it"
     )
     add_options(parser)
 
