@@ -12,6 +12,10 @@ from reporter.record.data_summary import DataSummary, HorizonReading
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Summary = TypeVar("Summary")
+# Between the parts of a key of several columns.
+KEY_SEPARATOR = " | "
+# Asked for among a batch's groups, this gives indexes into DataSummary.grades.
+GRADE = "⟦grade⟧"
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,8 @@ class Batch:
     # Indexes into series_names, which may be this batch's own. With a scale, a batch has whole series, in time order.
     series: Array | None = None
     series_names: Sequence[str] = ()
+    # The same, never disguised, and so never to be shown.
+    series_keys: Sequence[str] = ()
     # Seconds since 1970, the column's own numbers, or the position: see DataSummary.time_kind.
     time: Floats | None = None
     cutoff: Floats | None = None

@@ -111,6 +111,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     benchmark: Annotated[str | None, _column("another prediction to measure skill against")] = None
     slice: Annotated[tuple[str, ...] | None, _column("groups to report on; numbers are binned; repeats")] = None
     protected: Annotated[tuple[str, ...] | None, _column("groups to assess for fairness; repeats")] = None
+    grade: Annotated[str | None, _column("rating grades, in each of which predicted is tested against observed")] = None
     keep: Annotated[
         tuple[str, ...] | None,
         Option("Columns", "COLUMN", "search and store a column that looks personal; repeats", decisive=False),
@@ -175,6 +176,10 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     loss: Annotated[str | None, Option("Meaning", "NAME", "the training loss (default: the run's parameters)")] = None
     primary: Annotated[
         str | None, Option("Meaning", "METRIC", "the metric the model is judged by (default: by the loss)")
+    ] = None
+    bands: Annotated[
+        Annotated[int, msgspec.Meta(ge=2, le=50)] | None,
+        Option("Meaning", "N", "test predicted against observed in N bands; 10 gives deciles"),
     ] = None
     unit: Annotated[
         str | None, Option("Meaning", "TEXT", "unit of the actuals, such as 'thousand USD'", decisive=False)

@@ -4,6 +4,7 @@ from reporter.errors import InputError
 
 CLASSES = 5_000
 COLUMNS = 10_000
+GRADES = 50
 MODELS = 50
 SERIES = 10_000_000
 SLICE_COLUMNS = 500

@@ -73,6 +73,9 @@ class DataSummary(Part, kw_only=True):
     # The table does not say how wide its prediction interval is, so its framework's default was taken.
     interval_assumed: bool = False
 
+    # The values of --grade; the last stands for none.
+    grades: list[str] = []
+
     repeats: Repeats | None = None
     series: int | None = None
     time_kind: Literal["date", "datetime", "number", "position"] | None = None

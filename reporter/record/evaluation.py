@@ -4,6 +4,8 @@ from typing import Literal
 
 import msgspec
 
+from reporter.record.bands import Bands
+from reporter.record.levels import Level
 from reporter.record.charts import Charts, Curve
 from reporter.record.decision import BestThreshold, Costs, Thresholds
 from reporter.record.diagnostics import Diagnostics
@@ -91,6 +93,7 @@ class Uncertainty(Part, kw_only=True):
 class ModelResult(Part, kw_only=True):
     metrics: Measures
     skill: Skill | None = None
+    levels: dict[str, Level] = {}
     # For the Taylor diagram, with metrics["pearson_r"] and Comparison.actual_sd.
     predicted_sd: float | None = None
     error_quantiles: Curve | None = None
@@ -159,6 +162,9 @@ class Evaluation(Part, kw_only=True):
     # By HorizonSpan.key; at most 60.
     horizons: dict[str, Group] = {}
     series: SeriesRanking | None = None
+    # Of a forecast whose key has several columns: "total", then by the columns kept, down to the series themselves.
+    levels: dict[str, Level] = {}
+    bands: Bands | None = None
     worst_rows: list[WorstRow] = []
     diagnostics: Diagnostics = msgspec.field(default_factory=Diagnostics)
     charts: Charts = msgspec.field(default_factory=Charts)

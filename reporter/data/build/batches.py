@@ -1,7 +1,7 @@
 """Typed tables as the batches that `metrics` takes."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -57,6 +57,7 @@ class Batcher:
             return chunk[name].to_numpy() if name and wanted else None
 
         benchmark = array(self.benchmark)
+        series = chunk[SERIES].unique(maintain_order=True) if SERIES in keys else None
         return Batch(
             row=chunk[ROW].to_numpy(),
             actual=actual if self.class_index is None else self.class_index.take(actual),
@@ -69,7 +70,8 @@ class Batcher:
             benchmark=None if benchmark is None else np.where(np.isinf(benchmark), np.nan, benchmark),
             simple_forecasts={each: chunk[simple_column(each)].to_numpy() for each in self.forecasts},
             series=series_codes(chunk)[0] if SERIES in keys else None,
-            series_names=self.naming(chunk[SERIES].unique(maintain_order=True)).to_list() if SERIES in keys else (),
+            series_names=() if series is None else self.naming(series).to_list(),
+            series_keys=() if series is None else _Cells(series),
             time=array(TIME) if TIME in keys else chunk[ROW].to_numpy().astype(float) if self.scaled else None,
             cutoff=array(CUTOFF, CUTOFF in keys),
             horizon=array(HORIZON, self.has_horizon),
@@ -84,7 +86,7 @@ def _checksums(ids: pl.Series, row: pl.Series) -> Array:
     return np.where(ids.is_null(), -row.to_numpy(), np.fromiter(map(zlib.crc32, texts), np.int64))
 
 
-class _Cells(Sequence[str | None]):
+class _Cells(Sequence[Any]):
     """A column's values as text, made only for those that are read."""
 
     def __init__(self, values: pl.Series) -> None:
@@ -92,6 +94,9 @@ class _Cells(Sequence[str | None]):
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(as_text(self.values).to_list())
 
     def __getitem__(self, at: int) -> str | None:  # type: ignore[override]
         value = self.values[int(at)]

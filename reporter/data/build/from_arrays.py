@@ -25,7 +25,7 @@ from reporter.record.data_summary import Skipped
 log = logging.getLogger(__name__)
 
 # Each takes a column's name, or the values themselves.
-_ONE_COLUMN = ("actual", "predicted", "score", *(role for role in ROLES if role != "actual"))
+_ONE_COLUMN = ("actual", "predicted", "score", "grade", *(role for role in ROLES if role != "actual"))
 TAKE_VALUES = frozenset(
     {*_ONE_COLUMN, *COSTS, "proba", "labels", "quantile", "slice", "protected", "features", "history"}
 )

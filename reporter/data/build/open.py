@@ -11,6 +11,7 @@ from reporter.data import limits
 from reporter.data.build.batches import Batcher, TableDataset
 from reporter.data.build.choices import with_working_choices
 from reporter.data.build.costs import add_costs
+from reporter.data.build.grades import add_grades
 from reporter.data.build.history import DatasetWithHistory
 from reporter.data.build.probe import select_predictions_file
 from reporter.data.build.screening import with_pseudonyms_of, withhold
@@ -137,6 +138,7 @@ def _read(
         columns = dataset.reading.columns | {"model_column": [stack.column]}
         dataset.reading = msgspec.structs.replace(dataset.reading, columns=columns)
     add_costs(dataset, schema.main)
+    add_grades(dataset, schema.main)
     add_groupings(dataset, schema)
     return dataset, schema
 

@@ -24,6 +24,7 @@ from reporter.data.schema.schema import (
     find_column,
     match_column,
 )
+from reporter.dataset import KEY_SEPARATOR
 from reporter.errors import InputError
 from reporter.options import COSTS, Options
 
@@ -82,7 +83,7 @@ class Draft:
 
     def taken(self) -> set[str]:
         parts = (name for model in self.models for name in (model.predicted, *model.numbers()) if name)
-        costs = (getattr(self.options, name) for name in COSTS)
+        costs = (getattr(self.options, name) for name in (*COSTS, "grade"))
         priced = (match_column(cost, self.sample.columns) for cost in costs if isinstance(cost, str))
         return {*self.columns.values(), *self.series_columns, *self.aside, *parts, *filter(None, priced)}
 
@@ -160,4 +161,4 @@ def start_draft(opened: OpenedTable, options: Options, *, own_actuals: bool = Tr
 def _joined_key(chunk: pl.DataFrame, places: Sequence[Place], key: str) -> pl.DataFrame:
     """Missing where a part is. A bar within a part is doubled, so that different parts give different keys."""
     parts = pl.DataFrame({each.column: per_value(unwrap_values(chunk[each.column], each), as_key) for each in places})
-    return parts.select(pl.concat_str(pl.all().str.replace_all("|", "||", literal=True), separator=" | ").alias(key))
+    return parts.select(pl.concat_str(pl.all().str.replace_all("|", "||", literal=True), separator=KEY_SEPARATOR).alias(key))
