@@ -40,6 +40,8 @@ class Keywords(TypedDict, total=False):
     """groups to report on; numbers are binned; repeats"""
     protected: str | Iterable[str] | None
     """groups to assess for fairness; repeats"""
+    grade: str | None
+    """rating grades, in each of which predicted is tested against observed"""
     keep: str | Iterable[str] | None
     """search and store a column that looks personal; repeats"""
     split: str | None
@@ -92,6 +94,8 @@ class Keywords(TypedDict, total=False):
     """the training loss (default: the run's parameters)"""
     primary: str | None
     """the metric the model is judged by (default: by the loss)"""
+    bands: int | None
+    """test predicted against observed in N bands; 10 gives deciles"""
     unit: str | None
     """unit of the actuals, such as 'thousand USD'"""
     cost_miss: float | str | None
@@ -139,6 +143,8 @@ class PredictionKeywords(TypedDict, total=False):
     """groups to report on; numbers are binned; repeats"""
     protected: Any
     """groups to assess for fairness; repeats"""
+    grade: Any
+    """rating grades, in each of which predicted is tested against observed"""
     keep: str | Iterable[str] | None
     """search and store a column that looks personal; repeats"""
     split: Any
@@ -177,6 +183,8 @@ class PredictionKeywords(TypedDict, total=False):
     """the training loss (default: the run's parameters)"""
     primary: str | None
     """the metric the model is judged by (default: by the loss)"""
+    bands: int | None
+    """test predicted against observed in N bands; 10 gives deciles"""
     unit: str | None
     """unit of the actuals, such as 'thousand USD'"""
     cost_miss: Any

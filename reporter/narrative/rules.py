@@ -43,7 +43,7 @@ class RuleDefinition(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     """See docs/findings.md for each key."""
 
     tasks: list[Task] = []
-    about: Literal["model", "comparison", "data", "training", "sweep"] = "model"
+    about: Literal["model", "comparison", "data", "training", "sweep", "bands"] = "model"
     applies: str | None = None
     thresholds: dict[str, float] = {}
     evidence: dict[str, str] = {}

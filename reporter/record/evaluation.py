@@ -5,11 +5,11 @@ from typing import Literal
 import msgspec
 
 from reporter.record.bands import Bands
-from reporter.record.levels import Level
 from reporter.record.charts import Charts, Curve
 from reporter.record.decision import BestThreshold, Costs, Thresholds
 from reporter.record.diagnostics import Diagnostics
 from reporter.record.fairness import Fairness
+from reporter.record.levels import Level
 from reporter.record.measure import Difference, Measures, MetricInfo, Part
 from reporter.record.skill import BaselineKind, Skill
 

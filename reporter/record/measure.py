@@ -54,6 +54,7 @@ Test = Literal["delong", "mcnemar", "diebold-mariano", "bootstrap"]
 Layer = Literal[
     "cost", "size", "percent", "normalised", "variance", "benchmark", "scaled", "amounts", "intervals",
     "counts", "decisions", "overall", "averages", "ranking", "probabilities", "custom",
+    "bands", "levels",  # sections with a reading, and no metrics of their own
 ]  # fmt: skip
 Unit = Literal[
     "value",  # the unit of the actuals

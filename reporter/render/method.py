@@ -53,7 +53,7 @@ def not_assessed(formatter: MetricFormatter) -> Facts:
     metrics = record.metrics or next((model.metrics for model in record.models.values()), {})
     missing = defaultdict(list)
     for key, measure in metrics.items():
-        if measure.value is None and measure.cause in NOT_GIVEN:
+        if measure.value is None and measure.cause in NOT_GIVEN and key != "gini":
             missing[formatter.cause(measure)].append(formatter.about(key, "name"))
     if missing:
         lines = [

@@ -51,7 +51,7 @@ def stands_by_metrics(formatter: MetricFormatter, finding: Finding) -> bool:
     if finding.severity == "caution":
         flagged = _flagged(formatter, finding.metrics)
         return bool(flagged) and not finding.shows
-    layers = {formatter.info(key).layer for key in _measured(formatter)}
+    layers = {"bands", "levels", *(formatter.info(key).layer for key in _measured(formatter))}
     return finding.severity == "info" and finding.layer in layers
 
 
@@ -100,6 +100,8 @@ def _decisive(formatter: MetricFormatter) -> set[str | None]:
 
 def is_redundant(formatter: MetricFormatter, key: str) -> bool:
     """A micro average equals accuracy. With two classes, the table of each class says more than any average."""
+    if key == "gini":  # it restates ROC-AUC, for those who work with bands
+        return key not in _decisive(formatter) and not formatter.record.bands
     if formatter.info(key).layer != "averages" or key in _decisive(formatter):
         return False
     if formatter.record.task == "binary":

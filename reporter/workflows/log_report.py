@@ -137,7 +137,9 @@ def _rescue(run: Destination, first: Any, given: dict[str, Any], scratch: Path, 
         with suppress(Exception):
             store(
                 run,
-                prepare_table(first, given | dict.fromkeys(("features", "slice", "protected", "grade", "history", *COSTS))),
+                prepare_table(
+                    first, given | dict.fromkeys(("features", "slice", "protected", "grade", "history", *COSTS))
+                ),
                 scratch,
             )
             return

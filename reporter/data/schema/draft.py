@@ -161,4 +161,6 @@ def start_draft(opened: OpenedTable, options: Options, *, own_actuals: bool = Tr
 def _joined_key(chunk: pl.DataFrame, places: Sequence[Place], key: str) -> pl.DataFrame:
     """Missing where a part is. A bar within a part is doubled, so that different parts give different keys."""
     parts = pl.DataFrame({each.column: per_value(unwrap_values(chunk[each.column], each), as_key) for each in places})
-    return parts.select(pl.concat_str(pl.all().str.replace_all("|", "||", literal=True), separator=KEY_SEPARATOR).alias(key))
+    return parts.select(
+        pl.concat_str(pl.all().str.replace_all("|", "||", literal=True), separator=KEY_SEPARATOR).alias(key)
+    )

@@ -18,7 +18,7 @@ def by_chance(metric: Metric, result: Estimates) -> Iterator[float]:
         rankings = result.ranks.rankings.values()
         shares = [each.positives.total / (each.positives.total + each.negatives.total) for each in rankings]
         known = {RankStatistic.AUC: 0.5, RankStatistic.LIFT: 1.0}
-        yield known.get(metric.compute.statistic, float(np.mean(shares)))
+        yield metric.compute.rescaled(known.get(metric.compute.statistic, float(np.mean(shares))))
     elif ClassRows.tp in result.totals and set(metric.terms) <= {
         ClassRows.tp,
         ClassRows.fp,

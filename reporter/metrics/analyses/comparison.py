@@ -12,6 +12,7 @@ from reporter.metrics.analyses.constants import find_constant_models
 from reporter.metrics.analyses.residuals import standard_deviation
 from reporter.metrics.analyses.worse_slices import find_worse_slices
 from reporter.metrics.analyses.yardstick import yardsticks
+from reporter.metrics.catalogue.metric import Metric, OfRanking
 from reporter.metrics.catalogue.registry import CATALOGUE
 from reporter.metrics.catalogue.regression import ACTUAL_SPREAD, PREDICTED_SPREAD
 from reporter.metrics.core import intervals
@@ -127,8 +128,8 @@ class _Pairs:
     def difference(self, model: int, reference: int, key: str) -> Difference:
         """By the metric's own test where it has one."""
         difference = paired_difference(self.results[model], self.results[reference], key)
-        if key == "roc_auc" and difference.test and not self.evaluator.context.blocks.dependent:
-            self._delong(difference, model, reference)
+        if key in ("roc_auc", "gini") and difference.test and not self.evaluator.context.blocks.dependent:
+            self._delong(difference, model, reference, CATALOGUE[key])
         mcnemar = CATALOGUE[key].compute is CATALOGUE["accuracy"].compute and _suits_mcnemar(self.evaluator)
         if mcnemar and difference.value is not None:
             difference.p_value, difference.test = self._mcnemar(model, reference), "mcnemar"
@@ -152,14 +153,16 @@ class _Pairs:
         difference.p_value, difference.test = sizes.p_value, sizes.test
         return difference
 
-    def _delong(self, difference: Difference, model: int, reference: int) -> None:
+    def _delong(self, difference: Difference, model: int, reference: int, metric: Metric) -> None:
+        assert isinstance(metric.compute, OfRanking)
         first, second = (self.results[each].ranks.variance for each in sorted((model, reference)))
         error = float(np.sqrt(max(first["mean"] + second["mean"] - 2 * second["with", min(model, reference)], 0)))
+        error *= metric.compute.factor
         if error and (value := difference.value) is not None:
             difference.low, difference.high = value - intervals.Z * error, value + intervals.Z * error
             difference.p_value = 2 * float(intervals.upper_tail(abs(value) / error))
             difference.method = difference.test = "delong"
-            keep_in_range(difference, CATALOGUE["roc_auc"])
+            keep_in_range(difference, metric)
 
     def _mcnemar(self, model: int, reference: int) -> float:
         """The exact test, on the rows that only one of the two gets wrong."""

@@ -77,4 +77,5 @@ def yardsticks(evaluator: Evaluator, evaluation: Evaluation, *measured: Measures
         return from_perfect and all(shortfall(value or 0, metric.info) >= 0 for value in values)
 
     plain = ("roc_auc", "accuracy") if evaluator.context.classifies else ("rmse", "mae")
-    return [Yardstick(metrics[key]) for key in dict.fromkeys((evaluation.primary, *plain)) if usable(key)]
+    primary = "roc_auc" if evaluation.primary == "gini" else evaluation.primary
+    return [Yardstick(metrics[key]) for key in dict.fromkeys((primary, *plain)) if usable(key)]

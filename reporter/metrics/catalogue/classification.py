@@ -169,6 +169,11 @@ METRICS = [
         OfRanking(RankStatistic.AUC), per_class=True, in_slices=True,
     ),
     _ranking(
+        "gini", "Gini", "Gini coefficient of the score",
+        "ROC-AUC on the scale that credit scoring uses: 0 is guessing and 1 is perfect.", "2 · ROC-AUC − 1",
+        OfRanking(RankStatistic.AUC, factor=2, offset=-1), bounds=(-1, 1), one_sided=True,
+    ),
+    _ranking(
         "average_precision", "Average precision", "Area under the precision-recall curve",
         "Precision averaged over every level of recall; guessing gives the share of positives. With no single "
         "positive class, the mean over the classes that occur.",

@@ -81,6 +81,12 @@ class OfRanking:
     """A statistic of a ranking, averaged over the classes that have scores."""
 
     statistic: RankStatistic
+    # The metric is `factor` times the statistic, plus `offset`.
+    factor: float = 1
+    offset: float = 0
+
+    def rescaled(self, value: float) -> float:
+        return self.factor * value + self.offset
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Estimates the metrics that need sorted values: quantiles of the error, and statistics of a ranking."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from reporter.metrics.catalogue.metric import Metric, OfRanking
@@ -61,6 +63,9 @@ def _woodruff(stats: BlockStats, errors: Distribution, key: str, level: float, v
 
 def from_rankings(stats: BlockStats, metric: Metric, compute: OfRanking, labels: list[int]) -> Estimate:
     """The mean over those of the classes that have rows on both sides."""
+    if compute != (plain := OfRanking(compute.statistic)):
+        low, high = (None if end is None else (end - compute.offset) / compute.factor for end in metric.bounds)
+        return _rescaled(from_rankings(stats, replace(metric, bounds=(low, high)), plain, labels), compute)
     rankings = {label: stats.ranks.rankings[label] for label in labels if label in stats.ranks.rankings}
     if not rankings:
         return undefined(metric.degenerate)
@@ -74,6 +79,14 @@ def from_rankings(stats: BlockStats, metric: Metric, compute: OfRanking, labels:
     binned = [bound for each in rankings.values() if (bound := each.error_bound(compute.statistic)) is not None]
     estimate.measure.error_bound = float(np.mean(binned)) if binned else None
     return estimate
+
+
+def _rescaled(estimate: Estimate, compute: OfRanking) -> Estimate:
+    measure = estimate.measure
+    numbers = (measure.value, measure.low, measure.high)
+    measure.value, measure.low, measure.high = (None if each is None else compute.rescaled(each) for each in numbers)
+    measure.error_bound = measure.error_bound and compute.factor * measure.error_bound
+    return Estimate(measure, None if estimate.influence is None else compute.factor * estimate.influence)
 
 
 def _of_rankings(

@@ -144,6 +144,7 @@ def test_binary(weighting, decimals):
     prevalence = np.average(actual, weights=w)
     expected = decision_oracles(actual, prediction.predicted, w) | class_oracles(actual, prediction.predicted, score, w)
     expected |= {
+        "gini": 2 * sk.roc_auc_score(actual, score, sample_weight=w) - 1,
         "ks": abs(tpr - fpr).max(),
         "lift": np.interp(0.1, prevalence * tpr + (1 - prevalence) * fpr, tpr) / 0.1,
         "log_loss": sk.log_loss(actual, score, sample_weight=w),
