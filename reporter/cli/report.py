@@ -31,9 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def add_report_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--markdown", metavar="FILE", type=Path, help="also write a Markdown summary; - prints it"
-    )
+    parser.add_argument("--markdown", metavar="FILE", type=Path, help="also write a Markdown summary; - prints it")
     add_options(parser)
 
 

@@ -127,7 +127,7 @@ def is_opaque_key(values: pl.Series) -> bool:
 
 
 def are_pseudonyms(values: pl.Series) -> bool:
-    return values.dtype == pl.String and bool(re.match(_PSEUDONYM, values.drop_nulls().head(1).str.join().item()))
+    return values.dtype == pl.String and bool(re.match(_PSEUDONYM, "".join(values.drop_nulls().head(1))))
 
 
 def pseudonyms(values: pl.Series) -> pl.Series:

@@ -166,7 +166,7 @@ class _Builder:
     def take_probabilities(self, labels: Any) -> None:
         matrix: Any = self.given.get("proba")
         if _width(matrix) > 1 and not isinstance(matrix, Mapping):
-            values = np.asarray(matrix, dtype=float)
+            values = np.ma.filled(np.asanyarray(matrix, dtype=float), np.nan)
             if labels is None and hasattr(matrix, "columns") and list(matrix.columns) != list(range(values.shape[1])):
                 labels = matrix.columns
             labels = self._evident_labels(values) if labels is None else np.asarray(labels).tolist()
@@ -224,7 +224,8 @@ def _is_table(value: Any) -> bool:
 
 def _width(value: Any) -> int:
     if isinstance(value, list | tuple):
-        return len(value[0]) if value and isinstance(value[0], list | tuple | np.ndarray) else 1
+        has_rows = value and isinstance(value[0], list | tuple | np.ndarray) and getattr(value[0], "ndim", 1)
+        return len(value[0]) if has_rows else 1
     shape = getattr(value, "shape", ())
     return int(np.prod(shape[1:])) if len(shape) else 0
 

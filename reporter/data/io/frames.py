@@ -91,6 +91,10 @@ def _series(values: Any) -> pl.Series:
         return _from_pandas(values)
     if not isinstance(values, list | tuple | range | pl.Series) and not hasattr(values, "__arrow_c_stream__"):
         values = np.atleast_1d(values)
+    if isinstance(values, np.ndarray) and hasattr(values, "mask"):
+        # Polars 1 would read what lies under the mask.
+        masked = np.ma.getmaskarray(values).any(axis=tuple(range(1, values.ndim)))
+        return pl.select(pl.when(pl.Series(~masked)).then(_series(np.asarray(values)))).to_series()
     if isinstance(values, np.ndarray):
         values = values.astype(str) if values.dtype.kind == "S" else values
         values = values.astype("M8[us]") if values.dtype.kind == "M" else values
@@ -172,5 +176,5 @@ def frame_digest(frame: pl.DataFrame) -> str:
             digest.update(np.ascontiguousarray(values.to_numpy()).data)
         else:
             text = (values.to_physical() if values.dtype.is_temporal() else values).cast(pl.String)
-            digest.update(text.str.join("\0").item().encode())
+            digest.update(text.implode().list.join("\0").item().encode())
     return digest.hexdigest()

@@ -19,8 +19,11 @@ Order = Literal["day-first", "month-first"]
 NumericForm = Literal["serial", "s", "ms", "us", "ns", "digits", "month", "week", "quarter"]
 
 _CLOCKS = ("", " %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %H:%M", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
-_PLAIN = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%B %d %Y", "%d-%B-%Y", "%d-%B-%y")
-_MONTHS = ("%Y-%m", "%Y/%m", "%m/%Y", "%B %Y", "%B-%Y", "%B-%y", "%G-W%V-%u")
+_PLAIN = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%b %d %Y", "%d-%b-%Y", "%d-%b-%y")
+_MONTHS = ("%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%b-%Y", "%b-%y", "%G-W%V-%u")
+# Polars 1 can panic where a form expects a month's full name, so names are cut to three letters.
+_MONTH_NAMES = "January February March April June July August September October November December"
+_SHORT_MONTHS = {name: name[:3] for name in _MONTH_NAMES.split()}
 _DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y", "%d.%m.%Y", "%d/%m/%y", "%d.%m.%y")
 _DAYS = {
     "day-first": (*_PLAIN, *_DAY_FIRST),
@@ -54,6 +57,7 @@ def _prepared(values: pl.Series) -> pl.Series:
     text = text.str.replace(r"^(\d{4})[- ]?[Ww](\d\d?)$", "${1}-W${2}-1").str.replace(
         r"^(\d{4})-?M(\d\d?)$", "${1}-${2}"
     )
+    text = text.str.replace_many(_SHORT_MONTHS, ascii_case_insensitive=True)
     quarters = {f"Q{number}": f"-{number * 3 - 2:02}" for number in range(1, 5)}
     return text.str.replace(r"^(\d{4})[- ]?(Q[1-4])$", "${1}${2}").str.replace_many(quarters)
 

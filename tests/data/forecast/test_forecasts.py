@@ -99,11 +99,11 @@ def test_rows_left_out_do_not_shift_the_seasons(read):
 @pytest.mark.parametrize(
     "times",
     [
-        pd.date_range("2020-01-31", periods=40, freq="ME"),
+        pd.date_range("2020-01-31", periods=40, freq=pd.offsets.MonthEnd()),
         pd.date_range("2020-01-01", periods=40, freq="QS"),
         pd.date_range("2024-03-10", periods=40, freq="D", tz="Europe/Paris"),
         pd.bdate_range("2024-01-03", periods=40),
-        pd.date_range("2024-01-01", periods=150, freq="bh"),
+        pd.date_range("2024-01-01", periods=150, freq=pd.offsets.BusinessHour()),
     ],
 )
 def test_calendars_count_in_their_own_steps_across_a_gap(read, times):

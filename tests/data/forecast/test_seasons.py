@@ -24,7 +24,7 @@ def wave(season, length, seed=0):
         ("D", 7, 70),
         ("B", 5, 70),
         ("W", 52, 260),
-        ("ME", 12, 60),
+        (pd.offsets.MonthEnd(), 12, 60),
         ("QS", 4, 32),
     ],
 )
