@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -12,7 +12,9 @@ from reporter.config import Config
 from reporter.errors import InputError, suggest
 from reporter.gates.evaluate import judge_gate, verdict_of
 from reporter.record import Record
+from reporter.record.bands import BAND_METRICS
 from reporter.record.gates import GateTerms, Kind
+from reporter.record.levels import LEVEL_METRICS
 from reporter.record.measure import MetricInfo
 
 
@@ -26,6 +28,8 @@ class Gate(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     judge: Literal["interval", "value"] = "interval"
     label: str | int | bool | None = msgspec.field(default=None, name="class")
     slices: bool | str | Annotated[list[str], msgspec.Meta(min_length=1)] = False
+    bands: bool = False
+    level: str | None = None
     min_rows: Annotated[int, msgspec.Meta(ge=0)] = 0
     difference: Literal["absolute", "relative"] | None = None
     no_critical_finding: bool = False
@@ -84,9 +88,20 @@ def _shape_mistake(gate: Gate) -> str | None:
         return f"min ({gate.min:g}) is above max ({gate.max:g}), so nothing could pass. Swap them."
     if (gate.label is not None) + (gate.slices is not False) + (gate.difference is not None) > 1:
         return "class, slices and difference cannot be combined. Write a gate for each."
+    if gate.bands or gate.level is not None:
+        return _part_mistake(gate)
     if gate.min_rows and gate.slices is False:
         return "min_rows applies to slices. Add slices = true, or remove it."
     return None
+
+
+def _part_mistake(gate: Gate) -> str | None:
+    """Of a gate on every band, or on a level."""
+    key, known = ("bands", BAND_METRICS) if gate.bands else ("level", LEVEL_METRICS)
+    own: dict[str, Any] = {"bands": True, "min_rows": gate.min_rows} if gate.bands else {"level": gate.level}
+    if gate != Gate(name=gate.name, metric=gate.metric, min=gate.min, max=gate.max, judge=gate.judge, **own):
+        return f"{key} cannot be combined with another choice of rows, or with difference. Write a gate for each."
+    return None if gate.metric in known else f"{key} takes one of these metrics: {', '.join(known)}."
 
 
 def _metric_mistake(gate: Gate, catalogue: Mapping[str, MetricInfo]) -> str | None:
@@ -131,6 +146,8 @@ def _kind(gate: Gate) -> Kind:
         return "no-critical-finding"
     if gate.difference:
         return "relative-difference" if gate.difference == "relative" else "difference"
+    if gate.bands or gate.level is not None:
+        return "bands" if gate.bands else "level"
     return "overall" if gate.slices is False else "slices"
 
 
@@ -139,7 +156,7 @@ def _names(gates: list[Gate]) -> list[str]:
     seen: Counter[str] = Counter()
     names = []
     for gate in gates:
-        parts = (gate.metric, gate.label, _kind(gate))
+        parts = (gate.metric, gate.label, gate.level, _kind(gate))
         made = "-".join(str(part) for part in parts if part not in (None, "overall")).replace("=", "")
         seen[made] += gate.name is None
         names.append(gate.name or (made if seen[made] == 1 else f"{made}-{seen[made]}"))
@@ -154,6 +171,7 @@ def _terms(gate: Gate, name: str) -> GateTerms:
         metric=gate.metric,
         label=None if gate.label is None else str(gate.label),
         columns=columns if isinstance(columns, list) else [],
+        level=gate.level,
         min_rows=gate.min_rows,
         min=gate.min,
         max=gate.max,

@@ -31,6 +31,11 @@ def judge_gate(gate: GateTerms, record: Record) -> GateResult:
         return _result(gate, "not-measured")
     if gate.kind == "slices":
         return _judge_slices(gate, gate.metric, record)
+    if gate.kind == "bands":
+        return _judge_bands(gate, gate.metric, record)
+    if gate.level is not None:
+        level = record.levels.get(gate.level)
+        return _judge_measure(gate, level.metrics.get(gate.metric)) if level else _result(gate, "no-level")
     if gate.kind == "overall":
         return _judge_measure(gate, record.metrics[gate.metric])
     return _judge_difference(gate, gate.metric, record)
@@ -98,6 +103,14 @@ def _judge_slices(gate: GateTerms, metric: str, record: Record) -> GateResult:
     if not results:
         return _result(gate, "no-slices")
     return msgspec.structs.replace(min(results, key=_standing), skipped=skipped)
+
+
+def _judge_bands(gate: GateTerms, metric: str, record: Record) -> GateResult:
+    bands = record.bands.own if record.bands else []
+    large = [band for band in bands if band.rows >= gate.min_rows]
+    results = [_judge_measure(gate, band.metrics.get(metric), where=[band.label]) for band in large]
+    worst = min(results, key=_standing, default=_result(gate, "no-slices"))
+    return msgspec.structs.replace(worst, skipped=len(bands) - len(large))
 
 
 def _standing(result: GateResult) -> tuple[int, float]:

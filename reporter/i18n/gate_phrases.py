@@ -6,6 +6,7 @@ from reporter.i18n.language import NO_VALUE
 from reporter.i18n.phrases import LABEL, MetricFormatter, PlainFormatter
 from reporter.i18n.text import shortened
 from reporter.record.gates import GateResult
+from reporter.record.levels import TOTAL
 
 
 class GateText(NamedTuple):
@@ -73,7 +74,12 @@ def requirement_name(gate: GateResult, formatter: PlainFormatter) -> str:
     subject = formatter.name(gate.metric, label)
     if label and f"“{label}”" not in subject:
         subject = formatter("gates.of-class", metric=subject, label=label)
-    return formatter(f"gates.plain.subject.{gate.kind}", metric=subject)
+    return formatter(f"gates.plain.subject.{gate.kind}", metric=subject, level=_level(gate, formatter))
+
+
+def _level(gate: GateResult, formatter: MetricFormatter) -> str:
+    column = shortened(gate.level or "", LABEL)
+    return formatter("gates.level-total" if gate.level == TOTAL else "gates.level", column=column)
 
 
 def verdict_sentence(formatter: MetricFormatter) -> str:
@@ -127,8 +133,9 @@ def _terms(gate: GateResult, metric: str, formatter: MetricFormatter) -> str:
     if gate.label is not None:
         subject = formatter("gates.of-class", metric=subject, label=shortened(gate.label, LABEL))
     columns = formatter.listed(gate.columns) if gate.columns else ""
+    level = _level(gate, formatter)
     kind = "slices-of" if gate.kind == "slices" and columns else gate.kind
-    return formatter(f"gates.terms.{kind}", metric=subject, bounds=bounds, columns=columns)
+    return formatter(f"gates.terms.{kind}", metric=subject, bounds=bounds, columns=columns, level=level)
 
 
 def _why(gate: GateResult, formatter: MetricFormatter) -> str:
@@ -137,6 +144,8 @@ def _why(gate: GateResult, formatter: MetricFormatter) -> str:
     if len(gate.where) == 2:
         column, value = (shortened(part, LABEL) for part in gate.where)
         sentences.append(formatter("gates.worst-slice", column=column, value=value))
+    if gate.kind == "bands" and gate.where:
+        sentences.append(formatter("gates.worst-band", band=shortened(gate.where[0], LABEL)))
     if gate.skipped:
         sentences.append(formatter("gates.skipped", count=gate.skipped, rows=gate.min_rows))
     return " ".join(sentences)

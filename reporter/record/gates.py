@@ -5,7 +5,7 @@ from typing import Literal
 from reporter.record.measure import Measure, Part
 
 Verdict = Literal["pass", "fail", "inconclusive"]
-Kind = Literal["overall", "slices", "difference", "relative-difference", "no-critical-finding"]
+Kind = Literal["overall", "slices", "difference", "relative-difference", "no-critical-finding", "bands", "level"]
 Why = Literal[
     "inside",
     "outside",
@@ -16,6 +16,7 @@ Why = Literal[
     "no-class",  # the data have no such class
     "no-champion",
     "no-slices",  # the column was not declared, or no slice has min_rows
+    "no-level",  # the forecast's key gives no such level
     "zero-reference",  # the champion's value is zero, or its interval holds zero
 ]
 
@@ -31,6 +32,8 @@ class GateTerms(Part, kw_only=True):
     metric: str | None = None
     # The class whose metric is bounded.
     label: str | None = None
+    # The level of a forecast whose metric is bounded.
+    level: str | None = None
     # The columns whose slices are bounded; none means every declared one.
     columns: list[str] = []
     # Smaller slices are passed over.
