@@ -89,5 +89,11 @@ def multiclass(seed, rows=300, classes=4):
     return actual, Prediction(proba.argmax(axis=0), proba=proba), {"labels": [f"c{each}" for each in range(classes)]}
 
 
+def rmse(actual, predicted, **given):
+    from sklearn.metrics import mean_squared_error
+
+    return mean_squared_error(actual, predicted, **given) ** 0.5
+
+
 def values(measures):
     return {key: measure.value for key, measure in measures.items()}

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from arrays import rmse
 from narrative.stories import AT, MEAN, SOUND, SPIKED, STORIES, E, F, Y, finding, labels, models, numbers, told, with_
 from sklearn import metrics as sk
 
@@ -59,7 +60,7 @@ def test_each_layer_with_a_value_has_a_reading(name):
 def test_checks_tell_passed_from_not_applicable_and_keep_the_evidence():
     checks = {check.code: check for check in told("sound").checks}
     assert checks["heavy-tail"].outcome == "passed"
-    ratio = sk.root_mean_squared_error(Y, MEAN) / sk.mean_absolute_error(Y, MEAN)
+    ratio = rmse(Y, MEAN) / sk.mean_absolute_error(Y, MEAN)
     assert checks["heavy-tail"].evidence == {"ratio": pytest.approx(ratio)}
     assert checks["heavy-tail"].thresholds["min_ratio"] == 1.6
     assert checks["interval-miscovers"].outcome == "not-applicable"
@@ -76,7 +77,7 @@ def test_the_leader_tells_the_merged_story():
 
 def test_an_outlier_is_named_with_the_rmse_of_the_rest():
     text = finding(told("one spike"), "outlier-dominates").text
-    assert f"to {sk.root_mean_squared_error(SPIKED[AT != 7], MEAN[AT != 7]):.2f} kg" in text
+    assert f"to {rmse(SPIKED[AT != 7], MEAN[AT != 7]):.2f} kg" in text
     assert "in row 8" in text
 
 
@@ -126,7 +127,7 @@ def test_the_unit_changes_no_finding(name, scale):
     assert [(f.code, f.severity) for f in scaled.findings] == [(f.code, f.severity) for f in told(name).findings]
 
 
-RMSE, MAPE = sk.root_mean_squared_error(Y, MEAN), sk.mean_absolute_percentage_error(Y, MEAN)
+RMSE, MAPE = rmse(Y, MEAN), sk.mean_absolute_percentage_error(Y, MEAN)
 
 
 @pytest.mark.parametrize(

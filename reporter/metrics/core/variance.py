@@ -57,7 +57,8 @@ def of_stretches(influence: Floats, occupied: Array) -> tuple[Any, Any]:
     """
     centred, count = _centred(influence, occupied)
     size = np.maximum(count, 1)
-    seen = _autocorrelation(centred)
+    # Influences that are not finite leave the variance undefined, whatever their persistence.
+    seen = np.nan_to_num(_autocorrelation(centred))
     # Kendall's correction, since a short record understates its own persistence.
     persistence = np.where(count < _JUDGED_STRETCHES, 0, np.clip(seen + (1 + 3 * seen) / size, 0, 1 - 4 / size))
     half_power = size * (1 - persistence) / np.sqrt(np.maximum(persistence, 1e-9)) / np.pi

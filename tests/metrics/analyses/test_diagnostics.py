@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from arrays import Arrays, binary, regression
+from arrays import Arrays, binary, regression, rmse
 from sklearn import metrics as sk
 
 import reporter
@@ -18,7 +18,7 @@ def test_metrics_without_an_outlier_survive_its_size():
     found = Arrays(actual, Prediction(predicted), batch=50).evaluate()
     others, facts = (np.delete(actual, 7), np.delete(predicted, 7)), found.diagnostics.errors
     assert (facts.largest_errors.rows, found.worst_rows[0].row) == (1, 8)
-    assert facts.largest_errors.without["rmse"] == pytest.approx(sk.root_mean_squared_error(*others))
+    assert facts.largest_errors.without["rmse"] == pytest.approx(rmse(*others))
     assert facts.extreme_actuals.without["r2"] == pytest.approx(sk.r2_score(*others))
 
 

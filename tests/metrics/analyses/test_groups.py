@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from arrays import Arrays, binary
+from arrays import Arrays, binary, rmse
 from narrative.test_wording import assert_well_formed
 from scipy.special import expit
 from sklearn import metrics as sk
@@ -121,7 +121,7 @@ def test_a_model_of_the_median_may_miss_the_total_of_a_skewed_group():
     assert kinds == {"mse": ["total"], "mae": ["errors"]}
 
 
-@pytest.mark.parametrize(("primary", "oracle"), [("rmse", sk.root_mean_squared_error), ("mae", sk.mean_absolute_error)])
+@pytest.mark.parametrize(("primary", "oracle"), [("rmse", rmse), ("mae", sk.mean_absolute_error)])
 def test_larger_errors_are_told_by_the_primary_metric(primary, oracle):
     table = HARDER["more noise"]
     record, severity = found("weak-slice", table | {"region": REGION}, primary=primary)

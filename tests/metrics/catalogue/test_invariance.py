@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 import pytest
 from arrays import Arrays, binary, multiclass, regression, values
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from reporter.dataset import Prediction
@@ -151,6 +151,7 @@ AWKWARD = st.sampled_from([0.0, 1.0, -1.0, 0.1, 3.0, 1e-9, 1e12, -1e60, 1e-60])
 @given(
     st.lists(st.tuples(AWKWARD, AWKWARD, AWKWARD, AWKWARD, st.integers(0, 1)), min_size=1, max_size=30), st.booleans()
 )
+@example([(0.0, 0.0, 0.0, 0.0, 0)] * 8 + [(0, 0, -1e60, 0, 1), (1, 0, 1, 0, 1), (-1e60, 0, -1e60, 0, 0)], True)
 @settings(max_examples=120)
 def test_any_numbers_give_a_sound_record(rows, timed):
     actual, champion, predicted, benchmark, group = (np.array(column) for column in zip(*rows, strict=True))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from arrays import Arrays, binary, multiclass, regression, values
+from arrays import Arrays, binary, multiclass, regression, rmse, values
 from scipy import special, stats
 from sklearn import metrics as sk
 
@@ -42,7 +42,7 @@ def test_regression(weighting):
         "me": mean(e),
         "mae": sk.mean_absolute_error(r, p, **given),
         "mse": sk.mean_squared_error(r, p, **given),
-        "rmse": sk.root_mean_squared_error(r, p, **given),
+        "rmse": rmse(r, p, **given),
         "crmsd": np.sqrt(np.cov(e, aweights=w, ddof=0)),
         "medae": sk.median_absolute_error(r, p, **given),
         "max_error": sk.max_error(r, p),
@@ -55,7 +55,7 @@ def test_regression(weighting):
         "nme": mean(abs(e)) / mean(abs(r)),
         "fb": mean(2 * e / (p + r)),
         "fge": mean(2 * abs(e) / (p + r)),
-        "rmsle": sk.root_mean_squared_log_error(r, p, **given),
+        "rmsle": sk.mean_squared_log_error(r, p, **given) ** 0.5,
         "rse": 1 - sk.r2_score(r, p, **given),
         "r2": sk.r2_score(r, p, **given),
         "vaf": sk.r2_score(r, p, **given),
@@ -77,7 +77,7 @@ def test_regression(weighting):
     }
     for key, level in (("p90_error", 0.9), ("p99_error", 0.99)):
         if weighting == "fractional":
-            expected[key] = float(np.quantile(abs(e), level, weights=w, method="inverted_cdf"))
+            expected[key] = min(each for each in abs(e) if w[abs(e) <= each].sum() >= level * w.sum())
         else:
             expected[key] = np.quantile(np.repeat(abs(e), 1 if w is None else w.astype(int)), level)
     found = evaluate(example, w, features=7, huber_delta=3)
@@ -160,7 +160,7 @@ def test_binary(weighting, decimals):
         assert row.precision == pytest.approx(sk.precision_score(actual, score >= row.threshold, sample_weight=w))
         assert row.recall == pytest.approx(sk.recall_score(actual, score >= row.threshold, sample_weight=w))
     curve = found.charts.roc["yes"]
-    assert np.trapezoid(curve.y, curve.x) == pytest.approx(expected["roc_auc"], abs=2e-3)
+    assert sk.auc(curve.x, curve.y) == pytest.approx(expected["roc_auc"], abs=2e-3)
 
 
 @WEIGHTS
@@ -262,7 +262,7 @@ def test_bootstrap_interval_is_near_scipys():
     actual, prediction, _ = example = regression(10, rows=3000)
     found = evaluate(example, None).metrics
     oracle = stats.bootstrap(
-        (abs(prediction.predicted - actual),), np.mean, n_resamples=2000, rng=1
+        (abs(prediction.predicted - actual),), np.mean, n_resamples=2000, random_state=1
     ).confidence_interval
     assert (found["mae"].low, found["mae"].high) == pytest.approx(tuple(oracle), abs=0.1 * (oracle.high - oracle.low))
     assert (found["rmse"].low ** 2, found["rmse"].high ** 2) == pytest.approx(

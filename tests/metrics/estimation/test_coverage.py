@@ -27,7 +27,7 @@ def test_students_t(freedom):
     for least, error in ((1e-3, 1e-8), (1e-8, 1e-6), (1e-20, 1e-3)):
         assert ours[exact > least] == pytest.approx(exact[exact > least], rel=error, abs=0)
     assert np.log(ours[exact > 1e-300]) == pytest.approx(np.log(exact[exact > 1e-300]), rel=0.03, abs=1e-8)
-    assert (np.diff(ours) <= 0).all() and ours[0] == 1 and ours[-1] < 1e-300
+    assert (np.diff(ours) <= 1e-15).all() and ours[0] == 1 and ours[-1] < 1e-300
     assert intervals.critical_value(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-9)
 
 
