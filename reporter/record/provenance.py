@@ -6,7 +6,7 @@ from reporter.record.measure import Part
 from reporter.record.tracked import Importances, LoggedDataset, ModelDescription, TrainingCurve
 
 PREDICTIONS_OF = "predictions of "
-_TABLES = ("predictions", "history", "actuals")
+_TABLES = ("predictions", "history", "actuals", "reference")
 
 
 class ModelVersion(Part, kw_only=True):
@@ -57,6 +57,8 @@ class Provenance(Part, kw_only=True):
     origins: list[Origin]
     # Python, this package, a digest of its rules, and the libraries that shape the result.
     versions: dict[str, str]
+    # The name and run of a reference period's table, unless it was a frame.
+    reference: Origin | None = None
 
 
 def is_scored(file: str | None) -> bool:

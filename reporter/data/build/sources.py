@@ -29,6 +29,8 @@ class JoinedSources:
     other_split: int = 0
     aligned_by: Literal["key", "position"] | None = None
     agreeing_columns: tuple[str, ...] = ()
+    # The most rows that any of several sources has.
+    longest: int = 0
 
 
 def open_source(source: Source, options: Options, several: bool = False) -> OpenedTable:
@@ -85,6 +87,7 @@ def _join_other_models(joined: JoinedSources, schema: Schema, others: dict[Table
             name for model in schema.models if model.source is source for name in model.typed_columns()
         )
         table, agreeing = align_models(joined.table, other, columns, schema, source)
+        joined = replace(joined, longest=max(joined.longest, table.height, other.height))
         if agreeing is None:
             joined = replace(joined, table=table, aligned_by=joined.aligned_by or "key")
         else:

@@ -56,6 +56,8 @@ class OpenedTable:
 
 def open_table(source: Any, options: Options, name: str | None = None, *, spread: bool = True) -> OpenedTable:
     """The table with a sample of its rows. `spread` turns vectors of probabilities into columns."""
+    if isinstance(source, OpenedTable):
+        return source
     table: Table
     semicolons = untyped = False
     if is_for_spark(source):

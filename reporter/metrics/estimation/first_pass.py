@@ -91,6 +91,7 @@ class FirstPass:
     horizon: Sample | None
     fractional_weights: int
     horizons: Extent | None
+    times: Extent | None
     same_actual: Constant
     # By model: its probabilities or scores where it has them, else its predictions.
     same_output: dict[int, Constant]
@@ -142,6 +143,7 @@ def _summarise(context: EvalContext, rate: float, batch: Batch) -> FirstPass:
         horizon=Sample.of(batch.horizon, chosen),
         fractional_weights=0 if batch.weight is None else int(np.count_nonzero(batch.weight != np.rint(batch.weight))),
         horizons=None if batch.horizon is None else Extent.of(batch.horizon),
+        times=None if batch.time is None else Extent.of(batch.time),
         same_actual=Constant.of(batch.actual),
         same_output={
             model: Constant.of(next(part for part in (each.proba, each.score, each.predicted) if part is not None))
