@@ -1,7 +1,7 @@
 """Times reporter beside its peers, as whole processes, and prints Markdown tables.
 
     pip install -e ".[bench]"
-    python benchmarks/speed.py [html] [logged] [panel] [huge] [shapes] [service] [start] [--rows N ...]
+    python benchmarks/speed.py [html] [logged] [warm] [panel] [huge] [shapes] [service] [start] [--rows N ...]
 
 Each peer gets its own virtual environment under --folder, with the tables (about 6 GB for all parts).
 """
@@ -24,6 +24,7 @@ os.environ.update(QUIET)
 
 REPORTER = Path(sys.executable).with_name("reporter")
 TASKS = ("regression", "binary", "multiclass")
+PARTS = ("html", "logged", "warm", "panel", "huge", "shapes", "service", "start")
 PEERS = {
     "skore": ["skore", "pyarrow"],
     "deepchecks": ["deepchecks", "scikit-learn<1.6", "setuptools<80", "numpy<2", "pandas<3", "pyarrow<21"],
@@ -83,6 +84,13 @@ class Benchmark:
 
             ours, theirs = self.time(on_a_new_run), self.peer("mlflow", task, path, self.uri)
             row(f"{task}, {rows:,}", ours, theirs, ratio(theirs, ours))
+
+    def warm(self):
+        header("In a warm process, 10,000 rows", "`log_report`", "without the PDF", "mlflow.models.evaluate")
+        for task in self.arguments.tasks:
+            words = task, tables.predictions(self.folder, task, 10_000), self.uri
+            output = subprocess.check_output([sys.executable, Path(__file__).with_name("warm.py"), *words], text=True)
+            row(task, *(f"{float(seconds):.2f} s" for seconds in output.split()))
 
     def panel(self):
         header("Forecasts to the record", "reporter", "utilsforecast", "Ratio")
@@ -159,7 +167,7 @@ def header(*cells):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=["html", "logged", "panel", "huge", "shapes", "service", "start"])
+    parser.add_argument("parts", nargs="*", default=PARTS)
     parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 1_000_000, 10_000_000])
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
     parser.add_argument("--repeats", type=int, default=3)

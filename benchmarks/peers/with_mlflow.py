@@ -5,12 +5,6 @@ import sys
 import mlflow
 import pandas as pd
 
-task, path, tracking_uri = sys.argv[1:]
-mlflow.set_tracking_uri(tracking_uri)
-mlflow.set_experiment("speed")
-# MLflow's regressor evaluation fails on pandas 3's string columns.
-frame = pd.read_parquet(path).astype({"region": object})
-
 
 class Stored(mlflow.pyfunc.PythonModel):
     """A static dataset gets no metric that needs scores, so a model hands over the stored ones."""
@@ -22,14 +16,25 @@ class Stored(mlflow.pyfunc.PythonModel):
         return table.filter(like="proba_").to_numpy()
 
 
-with mlflow.start_run():
+def prepare(path, tracking_uri):
+    mlflow.set_tracking_uri(tracking_uri)
+    mlflow.set_experiment("speed")
+    # MLflow's regressor evaluation fails on pandas 3's string columns.
+    return pd.read_parquet(path).astype({"region": object})
+
+
+def evaluate(task, frame):
     if task == "regression":
         mlflow.models.evaluate(data=frame, targets="y_true", predictions="y_pred", model_type="regressor")
-    else:
-        flavour = mlflow.models.Model().add_flavor("python_function", loader_module="mlflow.sklearn")
-        wrapped = mlflow.sklearn._SklearnModelWrapper(Stored())
-        model = mlflow.pyfunc.PyFuncModel(flavour, wrapped)
-        result = mlflow.models.evaluate(
-            model, frame, targets="y_true", model_type="classifier", evaluators="classifier"
-        )
-        assert "roc_auc" in result.metrics
+        return
+    flavour = mlflow.models.Model().add_flavor("python_function", loader_module="mlflow.sklearn")
+    model = mlflow.pyfunc.PyFuncModel(flavour, mlflow.sklearn._SklearnModelWrapper(Stored()))
+    result = mlflow.models.evaluate(model, frame, targets="y_true", model_type="classifier", evaluators="classifier")
+    assert "roc_auc" in result.metrics
+
+
+if __name__ == "__main__":
+    task, path, tracking_uri = sys.argv[1:]
+    frame = prepare(path, tracking_uri)
+    with mlflow.start_run():
+        evaluate(task, frame)
