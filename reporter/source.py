@@ -9,6 +9,9 @@ from typing import Any
 from reporter.options import Options
 from reporter.record.provenance import Origin
 
+# MLflow's own, and Azure ML's with dashes. Its jobs have names instead, which need runs:/.
+RUN_ID = r"[0-9a-fA-F]{32}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+
 
 @dataclass(frozen=True)
 class Source:
@@ -35,7 +38,7 @@ def is_in_mlflow(source: Any) -> bool:
     """Whether this is a run id, a run's URL, or a runs:/ or models:/ URI."""
     if not isinstance(source, str):
         return False
-    is_run_id = re.fullmatch(r"[0-9a-fA-F]{32}", source.strip()) and not Path(source).exists()
+    is_run_id = re.fullmatch(RUN_ID, source.strip()) and not Path(source).exists()
     return bool(is_run_id or re.match(r"\s*(runs|models|https?):/", source))
 
 

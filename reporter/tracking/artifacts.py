@@ -13,14 +13,15 @@ from mlflow import MlflowClient
 from mlflow.entities import FileInfo, Run
 
 from reporter.errors import InputError
+from reporter.tracking.azure import AzureRepository, AzureRunRepository
 from reporter.tracking.errors import explained
 from reporter.tracking.http_settings import is_server
 from reporter.tracking.mlflow_internals import download_artifacts, is_local, local_path, open_repository
 
 
 class Artifacts:
-    def __init__(self, client: MlflowClient, location: str) -> None:
-        self._where = location
+    def __init__(self, client: MlflowClient, location: str, *, of_run: bool = False) -> None:
+        self._where, self._of_run = location, of_run
         if urlsplit(location).scheme == "mlflow-artifacts":
             if not is_server(client.tracking_uri):
                 raise InputError(
@@ -34,7 +35,7 @@ class Artifacts:
 
     @classmethod
     def of(cls, client: MlflowClient, run: Run) -> "Artifacts":
-        return cls(client, run.info.artifact_uri)
+        return cls(client, run.info.artifact_uri, of_run=True)
 
     def absence(self) -> str | None:
         """A sentence for an error, if these are in a folder that this machine lacks."""
@@ -48,7 +49,8 @@ class Artifacts:
     def list(self, folder: str = "") -> list[FileInfo]:
         """What the folder holds; nothing if there is no such folder."""
         with self._open() as repository:
-            return repository.list_artifacts(folder or None)
+            # Some of Unity Catalog's repositories fail on None.
+            return repository.list_artifacts(folder if self._location.startswith("models:") else folder or None)
 
     def entry(self, path: str) -> FileInfo | None:
         return next((entry for entry in self.list(posixpath.dirname(path)) if entry.path == path), None)
@@ -69,7 +71,7 @@ class Artifacts:
 
     def keep(self, file: Path, path: str) -> None:
         """Upload to a path that is named after the content, unless all of it is there."""
-        if (entry := self.entry(path)) is None or entry.file_size not in (file.stat().st_size, -1):
+        if (entry := self.entry(path)) is None or entry.file_size != file.stat().st_size:
             folder, name = posixpath.split(path)
             with TemporaryDirectory(prefix="reporter-") as scratch:
                 self.upload(file if file.name == name else Path(shutil.copyfile(file, Path(scratch, name))), folder)
@@ -82,7 +84,11 @@ class Artifacts:
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
-        # ImportError: a cloud store's own library, such as boto3, is not installed.
-        with explained(self._where, OSError, ImportError):
-            self._repository = self._repository or open_repository(self._location, self._tracking_uri)
+        # Plugins raise plain exceptions, and a cloud store's own library, such as boto3, may not be installed.
+        with explained(self._where, Exception):
+            if self._repository is None:
+                opened = open_repository(self._location, self._tracking_uri)
+                if self._location.startswith("azureml:"):
+                    opened = (AzureRunRepository if self._of_run else AzureRepository)(opened)
+                self._repository = opened
             yield self._repository

@@ -17,10 +17,13 @@ from reporter.redact import without_credentials
 from reporter.tracking.errors import explained, unreachable
 from reporter.tracking.http_settings import is_server, own_settings
 from reporter.tracking.mlflow_internals import local_path, request_health
-from reporter.tracking.uris import read_link
+from reporter.tracking.uris import linked_workspace, read_link
 
 _SECONDS_TO_ANSWER = 8
 _LONGEST_RETRY_AFTER = 2
+_DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
+# These two ask the process for its store, whichever the client is for.
+_PLUGINS = {"arn": "sagemaker-mlflow", "azureml": "azureml-mlflow"}
 _CURE = "Give the store with --tracking-uri or MLFLOW_TRACKING_URI, as sqlite:///PATH/mlflow.db or http://HOST:PORT."
 
 
@@ -28,12 +31,29 @@ _CURE = "Give the store with --tracking-uri or MLFLOW_TRACKING_URI, as sqlite://
 def connect(options: Options, source: object = None) -> Iterator[MlflowClient]:
     """A client for the `with` block, in which MLflow's failures become this package's errors.
 
-    A `source` that is a link into the MLflow UI names the server, unless the settings name one.
+    A `source` that is a link into the MLflow UI names the workspace, and the server unless the settings name one.
     """
-    uri = options.tracking_uri or _tracking_uri(source)
-    with own_settings(uri), explained(uri):
+    link = source.strip() if isinstance(source, str) and is_server(source.strip()) else None
+    uri = options.tracking_uri or _tracking_uri(link)
+    with own_settings(uri, link and linked_workspace(link)), explained(uri):
         check_store(uri)
-        yield MlflowClient(uri)
+        yield _client(uri)
+
+
+def _client(uri: str) -> MlflowClient:
+    plugin = _PLUGINS.get(_scheme(uri))
+    if plugin and mlflow.get_tracking_uri() != uri:
+        raise InputError(
+            f"{plugin} works only with the store that mlflow.set_tracking_uri() chose, which is not "
+            f"{without_credentials(uri)}. Call that with this address first."
+        )
+    try:
+        return MlflowClient(uri)
+    except MlflowException as error:
+        if not hasattr(error, "supported_uri_schemes"):
+            raise
+        cure = f"Install {plugin}." if plugin else _CURE
+        raise InputError(f"Neither MLflow nor a plugin knows the address {without_credentials(uri)}. {cure}") from None
 
 
 def current_run_id() -> str:
@@ -48,22 +68,26 @@ def current_run_id() -> str:
 
 def check_store(uri: str) -> None:
     """Fail at once where MLflow would make a new store, or try for minutes."""
-    scheme = urlsplit(uri).scheme.partition("+")[0]
     if is_server(uri):
         _check_server(uri)
-    elif scheme in ("sqlite", "postgresql", "mysql", "mssql"):
+    elif _scheme(uri) in _DATABASES:
         _check_database(uri)
-    elif (scheme == "file" or len(scheme) <= 1) and uri != "databricks":
+    elif _is_folder(uri):
         _check_folder(Path(local_path(uri)))
-    elif "://" not in uri and not uri.startswith("databricks"):
-        raise InputError(f"'{without_credentials(uri)}' is not the address of a store. {_CURE}")
 
 
-def _tracking_uri(source: object) -> str:
+def _scheme(uri: str) -> str:
+    return urlsplit(uri).scheme.partition("+")[0]
+
+
+def _is_folder(uri: str) -> bool:
+    return (_scheme(uri) == "file" or len(_scheme(uri)) <= 1) and uri != "databricks"
+
+
+def _tracking_uri(link: str | None) -> str:
     configured = mlflow.get_tracking_uri()
-    linked = read_link(source.strip())[0] if isinstance(source, str) and is_server(source.strip()) else None
     # Credentials in the environment are for the configured server, and go to no other.
-    return linked if linked and not configured.startswith(("http", "databricks")) else configured
+    return read_link(link)[0] if link and (_is_folder(configured) or _scheme(configured) in _DATABASES) else configured
 
 
 def _check_server(uri: str) -> None:

@@ -14,6 +14,7 @@ from reporter.tracking.managed_runs import experiment_for, own_run
 from reporter.tracking.publishing import publish
 from reporter.tracking.source import TrackedSource
 from reporter.tracking.tagging import tag_run
+from reporter.tracking.uris import run_page
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +24,7 @@ def publish_comparison(client: MlflowClient, report: Report, sources: Sequence[S
     check_store(client.tracking_uri)
     targets = [source.target for source in sources if isinstance(source, TrackedSource)]
     runs = {target.run.info.run_id: target.run for target in targets if target.run}
-    links = [f"- [{key}](#/experiments/{run.info.experiment_id}/runs/{key})" for key, run in runs.items()]
+    links = [f"- [{key}]({run_page(run)})" for key, run in runs.items()]
     about = {tags.COMPARED: ",".join(runs), "mlflow.note.content": "\n".join(["Compares these runs:\n", *links])}
     own = own_run(client, experiment_for(client, targets[0]), _name(report), tags.COMPARISON, report.record.id, **about)
     _, failure = publish(client, own, report, {})

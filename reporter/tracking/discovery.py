@@ -37,6 +37,10 @@ class ArtifactTable(NamedTuple):
     def size(self) -> int:
         return sum(file.file_size or 0 for file in self.files)
 
+    @property
+    def is_unmeasured(self) -> bool:
+        return any(file.file_size is None for file in self.files)
+
     def download(self, artifacts: Artifacts, into: Path) -> Path:
         for file in self.files:
             artifacts.download(file.path, into)
@@ -53,8 +57,13 @@ def find_predictions(
         opened = [table for table in opened if _SUGGESTS_PREDICTIONS.search(table.path)]
     if len(opened) > MOST_TABLES:
         raise _choose(f"{owner} has {len(opened):,} tables that may hold predictions", opened)
-    copies = {table.path: table.download(artifacts, into / str(n)) for n, table in enumerate(opened)}
-    found = [table for table in opened if looks_like_predictions(copies[table.path], options)]
+    # A table of unknown size may be huge, so unless its name suggests predictions it is the last resort.
+    last = [table for table in opened if table.is_unmeasured and not _SUGGESTS_PREDICTIONS.search(table.path)]
+    copies: dict[str, Path] = {}
+    for group in ([table for table in opened if table not in last], last):
+        copies |= {table.path: table.download(artifacts, into / str(n)) for n, table in enumerate(group, len(copies))}
+        if found := [table for table in group if looks_like_predictions(copies[table.path], options)]:
+            break
     # Reading a table that only has the name of predictions will say what it lacks.
     found = found or [table for table in opened if _SAYS_PREDICTIONS.search(PurePosixPath(table.path).name)]
     if len(found) > 1:

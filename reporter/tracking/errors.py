@@ -9,6 +9,7 @@ from reporter.i18n.text import strip_controls
 from reporter.redact import mask_message, without_credentials
 
 _LIBRARIES = {"mlflow", "requests", "urllib3", "sqlalchemy", "sqlite3", "botocore", "boto3", "azure", "google"}
+_LIBRARIES |= {"azureml", "databricks", "sagemaker_mlflow"}
 _LONGEST_DETAIL = 400
 
 
@@ -54,9 +55,14 @@ def explain(error: Exception, where: str) -> ReporterError:
     status = re.search(r"error code (\d{3}) |\b(\d{3}) (?:Client Error|Server Error|error responses)", text)
     number = int(status[1] or status[2]) if status else None
     if number == 401 or code in ("UNAUTHENTICATED", "CUSTOMER_UNAUTHORIZED"):
+        cure = "Set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN."
+        if where.startswith(("arn:", "azureml:", "databricks")):
+            cure = "Sign in to the platform again."
+        return RefusedError(f"{place} did not accept the credentials (401). {cure}")
+    if "Invalid Host header" in text:
         return RefusedError(
-            f"{place} did not accept the credentials (401). "
-            "Set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN."
+            f"{place} rejects this host name (403). "
+            "Use a name that the server accepts, or add this one to its --allowed-hosts."
         )
     if number == 403 or code == "PERMISSION_DENIED" or re.search(r"AccessDenied|\(403\)", text):
         return RefusedError(f"{place} denied permission (403). Ask for access; with read access alone, use --no-log.")

@@ -1,6 +1,8 @@
 """Finds experiments and pages through their runs."""
 
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run
@@ -10,16 +12,22 @@ from reporter.errors import InputError, suggest
 from reporter.redact import without_credentials
 from reporter.tracking.errors import if_missing
 from reporter.tracking.http_settings import is_server
+from reporter.tracking.uris import run_page
 
 PAGE = 1000
+# A number, or on Azure ML a UUID.
+_ID = re.compile(r"\d+|[0-9a-f-]{36}")
 FINISHED = "attributes.status = 'FINISHED'"
 
 
 def find_experiment(client: MlflowClient, name_or_id: str) -> Experiment:
-    experiment = client.get_experiment_by_name(name_or_id)
+    experiment = None
+    # Databricks refuses a name that is no path.
+    with suppress(InputError), if_missing(name_or_id):
+        experiment = client.get_experiment_by_name(name_or_id)
     if experiment is None:
         missing = f"There is no experiment '{name_or_id}' at {without_credentials(client.tracking_uri)}."
-        if not name_or_id.isdecimal():
+        if not _ID.fullmatch(name_or_id):
             nearest = suggest(name_or_id, (each.name for each in client.search_experiments()))
             raise InputError(f"{missing}{nearest or ' Give its name or id.'}")
         with if_missing(f"{missing} Give its name or id."):
@@ -55,4 +63,4 @@ def run_link(client: MlflowClient, run: Run) -> str | None:
     if not is_server(client.tracking_uri):
         return None
     server = without_credentials(client.tracking_uri).rstrip("/")
-    return f"{server}/#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}/artifacts"
+    return f"{server}/{run_page(run, '/artifacts')}"

@@ -60,12 +60,10 @@ def _found(artifacts: Artifacts, target: Target, options: Options, into: Path) -
 
 
 def _named(client: MlflowClient, target: Target, path: str, options: Options, into: Path) -> Source:
-    locations = [
-        target.location,
-        target.run and target.run.info.artifact_uri,
-    ]
+    places = [Artifacts(client, target.location)] if target.location else []
+    places += [Artifacts.of(client, target.run)] if target.run else []
     beside: list[str] = []
-    for artifacts in (Artifacts(client, location) for location in locations if location):
+    for artifacts in places:
         entry = artifacts.entry(path)
         if entry and not entry.is_dir:
             return _source(artifacts, target, path, artifacts.download(path, into))

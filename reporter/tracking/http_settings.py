@@ -29,8 +29,9 @@ def is_server(uri: str) -> bool:
     return uri.lower().startswith(("http://", "https://"))
 
 
-def own_settings(tracking_uri: str) -> AbstractContextManager[None]:
-    return override_settings(_ANY_STORE | (_SERVER if is_server(tracking_uri) else {}))
+def own_settings(tracking_uri: str, workspace: str | None = None) -> AbstractContextManager[None]:
+    where = {"MLFLOW_TRACKING_URI": tracking_uri} | ({"MLFLOW_WORKSPACE": workspace} if workspace else {})
+    return override_settings({**_ANY_STORE, **where, **(_SERVER if is_server(tracking_uri) else {})})
 
 
 def ensure(write: Callable[[], object], is_done: Callable[[], object]) -> None:

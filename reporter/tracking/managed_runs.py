@@ -4,7 +4,9 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from reporter.tracking import tags
+from reporter.tracking.experiments import find_experiment
 from reporter.tracking.http_settings import ensure
+from reporter.tracking.mlflow_internals import databricks_user
 from reporter.tracking.tagging import model_state, tag_model
 from reporter.tracking.uris import Target
 
@@ -42,8 +44,16 @@ def home_for(client: MlflowClient, target: Target) -> Run:
 def experiment_for(client: MlflowClient, target: Target) -> str:
     if holder := (target.run and target.run.info) or target.logged_model:
         return holder.experiment_id
-    experiment = client.get_experiment_by_name(EXPERIMENT)
-    return experiment.experiment_id if experiment else client.create_experiment(EXPERIMENT)
+    name = _experiment_name(client.tracking_uri)
+    if client.get_experiment_by_name(name) is None:
+        ensure(lambda: client.create_experiment(name), lambda: client.get_experiment_by_name(name))
+    return find_experiment(client, name).experiment_id
+
+
+def _experiment_name(uri: str) -> str:
+    if uri.startswith("databricks"):  # a path; under /Shared, everyone could read the reports
+        return f"/Users/{databricks_user(uri)}/{EXPERIMENT}"
+    return EXPERIMENT.replace(" ", "-") if uri.startswith("azureml:") else EXPERIMENT
 
 
 def is_own(run: Run) -> bool:

@@ -1,5 +1,6 @@
 """Every use of MLflow beyond its public API, each with its reason. Importing this changes nothing in MLflow."""
 
+import inspect
 import sys
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -9,24 +10,28 @@ from functools import partial
 from typing import Any
 
 from mlflow import environment_variables
+from mlflow.store.artifact.artifact_repo import ArtifactRepository as ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.store.artifact.mlflow_artifacts_repo import MlflowArtifactsRepository
 from mlflow.utils.autologging_utils import disable_autologging
 from mlflow.utils.credentials import get_default_host_creds
+from mlflow.utils.databricks_utils import get_databricks_host_creds
 from mlflow.utils.file_utils import local_file_uri_to_path
 from mlflow.utils.name_utils import _GENERATOR_NOUNS, _GENERATOR_PREDICATES
 from mlflow.utils.rest_utils import http_request, verify_rest_response
 from mlflow.utils.uri import add_databricks_profile_info_to_artifact_uri, is_local_uri
 
 _overrides: ContextVar[Mapping[str, Any] | None] = ContextVar("reporter_mlflow_settings", default=None)
+# These say where the work is, as the caller chose. The others are only better defaults.
+_OUTRANK_THE_ENVIRONMENT = ("MLFLOW_TRACKING_URI", "MLFLOW_WORKSPACE")
 
 
 @contextmanager
 def override_settings(values: Mapping[str, Any]) -> Iterator[None]:
-    """Give MLflow's settings these values for the calling thread alone. A value in the environment still wins.
+    """Give MLflow's settings these values for the calling thread alone. A wait in the environment still wins.
 
-    MLflow takes timeouts and retries only from the environment, which the user's threads and child processes share.
-    So each setting is patched to look at a context variable first.
+    MLflow takes timeouts and retries, and its plugins the store, only from the environment, which the user's threads
+    and child processes share. So each setting is patched to look at a context variable first.
     """
     for name in values:
         if setting := getattr(environment_variables, name, None):
@@ -40,7 +45,26 @@ def override_settings(values: Mapping[str, Any]) -> Iterator[None]:
 
 def _read_setting(setting: Any) -> Any:
     own = _overrides.get() or {}
-    return own[setting.name] if setting.name in own and not setting.defined else type(setting).get(setting)
+    if setting.name in own and (setting.name in _OUTRANK_THE_ENVIRONMENT or not setting.defined):
+        return own[setting.name]
+    return type(setting).get(setting)
+
+
+def workspace() -> str | None:
+    """The one that this thread's requests name. Older versions have none."""
+    context = sys.modules.get("mlflow.utils.workspace_context")
+    return context.get_request_workspace() if context else None
+
+
+def registry_uri(client: Any) -> str:
+    """The public call gives the process's default, not this client's."""
+    return client._registry_uri
+
+
+def databricks_user(uri: str) -> str:
+    """Who is signed in, which names their home folder. MLflow has no call for it."""
+    path = "/api/2.0/preview/scim/v2/Me"
+    return verify_rest_response(http_request(get_databricks_host_creds(uri), path, "GET"), path).json()["userName"]
 
 
 def worker_threads(count: int) -> ThreadPoolExecutor:
@@ -95,13 +119,26 @@ def open_repository(location: str, tracking_uri: str) -> Any:
     """
     if location.startswith("mlflow-artifacts:"):
         location = MlflowArtifactsRepository.resolve_uri(location, tracking_uri)
-    return get_artifact_repository(add_databricks_profile_info_to_artifact_uri(location, tracking_uri))
+    if not location.startswith("models:"):
+        location = add_databricks_profile_info_to_artifact_uri(location, tracking_uri)
+    takes_store = "tracking_uri" in inspect.signature(get_artifact_repository).parameters  # MLflow 2 does not
+    return get_artifact_repository(location, **({"tracking_uri": tracking_uri} if takes_store else {}))
+
+
+def azure_files(repository: Any) -> tuple[str, Any]:
+    """The folder that an Azure ML repository stands for, and the plugin's client for all the files around it."""
+    folder = (repository.artifacts.path or "").strip("/")
+    return f"{folder}/" if folder not in ("", ".") else "", repository.artifacts
 
 
 def download_artifacts(repository: Any, path: str, into: str) -> str:
-    """The repository's own threads would lack our settings, and outlive the download."""
-    with worker_threads(8) as repository.thread_pool:
-        return repository.download_artifacts(path, into)
+    """The repository's own threads would lack our settings, and outlive the download. Uploads in parts need them."""
+    own = repository.thread_pool
+    try:
+        with worker_threads(8) as repository.thread_pool:
+            return repository.download_artifacts(path, into)
+    finally:
+        repository.thread_pool = own
 
 
 def is_running_evaluators() -> bool:

@@ -18,6 +18,7 @@ from reporter.redact import without_credentials
 from reporter.tracking.artifacts import Artifacts
 from reporter.tracking.errors import NoArtifactError, explained
 from reporter.tracking.mlflow_internals import is_local, local_path
+from reporter.tracking.registry import files_of
 from reporter.tracking.uris import Target, get_run, logged_models
 
 log = logging.getLogger(__name__)
@@ -71,13 +72,17 @@ def read_small_files(client: MlflowClient, target: Target, names: Collection[str
     return files
 
 
+def require_model(client: MlflowClient, target: Target) -> None:
+    _places(client, target)
+
+
 def _places(client: MlflowClient, target: Target) -> list[_Place]:
     """Where there are two, MLflow lays the second over the first."""
     if target.model_uri is None:
         return [_only_model(client, target)]
     if target.version is None:
         return [_Place(target.logged_model.artifact_location)]
-    location = client.get_model_version_download_uri(target.version.name, target.version.version)
+    location = files_of(client, target.version)
     if not (found := re.fullmatch(r"runs:/+([\w-]+)/*(.*?)/*", location)):
         _check_host(client, target, location)
         return [_Place(location)]

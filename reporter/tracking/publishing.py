@@ -19,6 +19,7 @@ from reporter.tracking.run_metrics import changed_metrics
 from reporter.tracking.source import TrackedSource
 from reporter.tracking.tagging import (
     Tags,
+    despite_race,
     drop_tags,
     model_state,
     predictions_state,
@@ -67,7 +68,7 @@ def publish(client: MlflowClient, run: Run, report: Report, more: Tags) -> tuple
 
     def mark(run: Run) -> None:
         if metrics := changed_metrics(run, report.record):
-            client.log_batch(run_id, metrics=metrics, synchronous=True)
+            despite_race(lambda: client.log_batch(run_id, metrics=metrics, synchronous=True))
         drop_tags(client, run, claims(run, report.record.id))
         tag_run(client, run, {**more, **_unsigned(run.data.tags, report_tags)})
 

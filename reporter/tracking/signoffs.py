@@ -12,6 +12,7 @@ from reporter.signoff.statement import ModelRef
 from reporter.signoff.verification import LoggedReport, Verification
 from reporter.tracking import tags
 from reporter.tracking.artifacts import Artifacts
+from reporter.tracking.registry import aliased
 from reporter.tracking.reports import latest_folder, read_files
 from reporter.tracking.tagging import model_state, tag_model, tag_run
 from reporter.tracking.uris import Target
@@ -72,7 +73,7 @@ def pin_report(client: MlflowClient, target: Target, report: LoggedReport) -> No
 
 def alias_holder(client: MlflowClient, name: str, alias: str) -> Any:
     """The version that has the alias, if any."""
-    version = client.get_registered_model(name).aliases.get(alias)
+    version = aliased(client, client.get_registered_model(name), alias)
     return version and client.get_model_version(name, str(version))
 
 

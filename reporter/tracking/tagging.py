@@ -1,7 +1,9 @@
 """Writes this package's tags on runs and models, and only those that differ."""
 
 import hashlib
+import re
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import Any
 
 from mlflow import MlflowClient
@@ -12,9 +14,13 @@ from reporter.errors import InputError
 from reporter.tracking import tags
 from reporter.tracking.errors import explained
 from reporter.tracking.http_settings import ensure
+from reporter.tracking.registry import is_unity_catalog
 from reporter.tracking.uris import Target, get_run
 
 Tags = Mapping[str, str | None]
+# The least of the limits that Databricks has published. Only an error's text is longer.
+_LONGEST_IN_UNITY_CATALOG = 256
+_RACES = 4
 
 
 def drop_tags(client: MlflowClient, run: Run, keys: Collection[str]) -> None:
@@ -34,22 +40,30 @@ def tag_run(client: MlflowClient, run: Run, wanted: Tags) -> None:
         despite_race(lambda: client.log_batch(run.info.run_id, tags=changed, synchronous=True))
 
 
-def despite_race(set_tags: Callable[[], object]) -> None:
-    """A database refuses one of two writers who add a tag at once. By its next try the tag is there to update."""
-    try:
-        set_tags()
-    except MlflowException as error:
-        if "IntegrityError" not in str(error) and "UniqueViolation" not in str(error):
-            raise
-        set_tags()
+def despite_race(write: Callable[[], object]) -> None:
+    """A database refuses one of two writers who add a tag or a metric at once. By its next try it is there."""
+    for tries_left in reversed(range(_RACES)):
+        try:
+            write()
+            return
+        except MlflowException as error:
+            if not tries_left or not re.search("IntegrityError|UniqueViolation|were matched|[Dd]eadlock", str(error)):
+                raise
 
 
 def tag_version(client: MlflowClient, version: Any, wanted: Tags) -> None:
+    name, number = version.name, version.version
+    if is_unity_catalog(client):
+        wanted = {key: value and value[:_LONGEST_IN_UNITY_CATALOG].strip() for key, value in wanted.items()}
+
+    def is_gone(key: str) -> bool:
+        return key not in client.get_model_version(name, number).tags
+
     for key, value in _differing(version.tags, wanted):
         if value is None:
-            client.delete_model_version_tag(version.name, version.version, key)
+            ensure(partial(client.delete_model_version_tag, name, number, key), partial(is_gone, key))
         else:
-            client.set_model_version_tag(version.name, version.version, key, value)
+            despite_race(partial(client.set_model_version_tag, name, number, key, value))
 
 
 def tag_model(client: MlflowClient, target: Target, wanted: Tags) -> None:
@@ -61,12 +75,20 @@ def tag_model(client: MlflowClient, target: Target, wanted: Tags) -> None:
             if value is None:
                 client.delete_logged_model_tag(target.logged_model.model_id, key)
             else:
-                client.set_logged_model_tags(target.logged_model.model_id, {key: value})
+                despite_race(partial(client.set_logged_model_tags, target.logged_model.model_id, {key: value}))
 
 
 def tag_experiment(client: MlflowClient, experiment_id: str, key: str, value: str) -> None:
     with explained(client.tracking_uri):
-        client.set_experiment_tag(experiment_id, key, value)
+        despite_race(lambda: client.set_experiment_tag(experiment_id, key, value))
+
+
+def read_tags(client: MlflowClient, source: str) -> Mapping[str, str]:
+    """Those that runs:/ID or models:/NAME/VERSION has now."""
+    with explained(client.tracking_uri):
+        if source.startswith("runs:/"):
+            return get_run(client, source.removeprefix("runs:/")).data.tags
+        return client.get_model_version(*source.split("/")[1:]).tags
 
 
 def update_tags(client: MlflowClient, source: str, wanted: Callable[[Mapping[str, str]], Tags]) -> None:

@@ -13,6 +13,8 @@ PREDICTIONS = "reporter_predictions"
 EXAMINED = "reporter_examined"
 # A watcher's count of failed tries, and the time of the next.
 RETRY = "reporter_retry"
+# The watcher that is making the report, and when its claim lapses.
+CLAIM = "reporter_claim"
 # On an experiment, followed by a digest of the watcher's settings: the runs that had no predictions.
 WATCH_STATE = "reporter_watch."
 # Followed by a report's id and a digest of its files, while they are being uploaded.

@@ -15,9 +15,12 @@ from mlflow.entities import Run
 from reporter.errors import InputError
 from reporter.record.provenance import ModelVersion, Origin
 from reporter.redact import mask, mask_parameters, without_credentials
+from reporter.source import RUN_ID
 from reporter.tracking import tags
 from reporter.tracking.errors import if_missing
 from reporter.tracking.http_settings import is_server
+from reporter.tracking.mlflow_internals import workspace
+from reporter.tracking.registry import files_of, latest_number
 
 _FORMS = "a run id, a run's URL, runs:/ID[/path], models:/NAME/VERSION, models:/NAME@ALIAS or models:/m-ID"
 _LONGEST_COPY_CHAIN = 20
@@ -52,9 +55,10 @@ class Target:
 
 
 def resolve(client: MlflowClient, source: str) -> Target:
-    text = read_link(source.strip())[1] if is_server(source.strip()) else source.strip()
-    if found := re.fullmatch(r"([0-9a-fA-F]{32})|runs:/+([\w-]+)(?:/+(.*?))?/*", text):
-        run = get_run(client, (found[1] or found[2]).lower())
+    text = _linked(source.strip()) if is_server(source.strip()) else source.strip()
+    if found := re.fullmatch(rf"({RUN_ID})|runs:/+([\w-]+)(?:/+(.*?))?/*", text):
+        run_id = found[1] or found[2]
+        run = get_run(client, run_id.lower() if re.fullmatch(r"[0-9A-Fa-f]{32}", run_id) else run_id)
         if ".." in (found[3] or "").split("/"):
             raise InputError(f"{mask(text)} leaves the run's artifacts. Give a path inside them.")
         return _within(client, run, found[3]) if found[3] else run_target(client, run)
@@ -94,9 +98,7 @@ def version_target(client: MlflowClient, version: Any) -> Target:
     if model_id:
         with suppress(InputError):
             logged = _get_logged_model(client, model_id)
-        location = (
-            logged.artifact_location if logged else client.get_model_version_download_uri(version.name, version.version)
-        )
+        location = logged.artifact_location if logged else files_of(client, version)
     in_run = re.match(r"runs:/([\w-]+)", source)
     run_id = version.run_id or original.run_id or (in_run and in_run[1])
     model = ModelVersion(
@@ -179,9 +181,10 @@ def _get_version(client: MlflowClient, uri: str) -> Any:
         raise InputError(f"'{mask(uri)}' names no model version. Give models:/NAME/VERSION or models:/NAME@ALIAS.")
     name, number, latest, alias = found.groups()
     store = without_credentials(client.tracking_uri)
-    with if_missing(f"There is no {uri} at {store}. Check the name, the version or alias, and --tracking-uri."):
-        if latest and (newest := client.get_registered_model(name).latest_versions):
-            number = max((each.version for each in newest), key=int)
+    missing = f"There is no {uri} at {store}. Check the name, the version or alias, and --tracking-uri."
+    with if_missing(missing):
+        if latest and not (number := latest_number(client, name)):
+            raise InputError(missing)
         return client.get_model_version_by_alias(name, alias) if alias else client.get_model_version(name, number)
 
 
@@ -192,14 +195,35 @@ def _get_logged_model(client: MlflowClient, model_id: str) -> Any:
         return client.get_logged_model(model_id)
 
 
+def _linked(link: str) -> str:
+    """A model's name may be in use in several workspaces."""
+    here = workspace() or "default"
+    if (named := linked_workspace(link)) not in (None, here):
+        raise InputError(f"{mask(link)} is in the workspace '{named}', and this call works in '{here}' alone.")
+    return read_link(link)[1]
+
+
+def linked_workspace(link: str) -> str | None:
+    found = re.search(r"[?&]workspace=([^&#]+)", link)
+    return unquote(found[1]) if found else None
+
+
+def run_page(run: Run, tab: str = "") -> str:
+    """Its address within the MLflow UI."""
+    query = f"?workspace={name}" if (name := workspace()) else ""
+    return f"#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}{tab}{query}"
+
+
 def read_link(link: str) -> tuple[str, str]:
     """The server of a page of the MLflow UI, and the URI of what it shows."""
     page = re.sub(r"\?[^#]*", "", link)
-    server = re.split(r"/?#|/(?:ml/)?(?:experiments|models|runs)/", page)[0]
-    if found := re.search(r"/runs/([0-9a-fA-F]{32})(?:/(?:artifacts|artifactPath)/(.+))?", page):
+    server = re.split(r"/?#|/(?:ml/)?(?:experiments|explore|models|runs)/", page)[0]
+    if found := re.search(rf"/runs/({RUN_ID})(?:/(?:artifacts|artifactPath)/(.+))?", page):
         return server, f"runs:/{found[1]}/{unquote(found[2] or '')}"
     if found := re.search(r"/models/([^/]+)/versions/(\d+)", page):
         return server, f"models:/{unquote(found[1])}/{found[2]}"
+    if found := re.search(r"/explore/data/models/([^/]+)/([^/]+)/([^/]+)/version/(\d+)", page):
+        return server, f"models:/{unquote('.'.join(found.groups()[:3]))}/{found[4]}"
     if found := re.search(r"/models/(m-[0-9a-f]{32})", page):
         return server, f"models:/{found[1]}"
     raise InputError(f"{mask(link)} is not the page of a run or a model in the MLflow UI. Give {_FORMS}, or a file.")

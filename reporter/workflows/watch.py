@@ -36,7 +36,7 @@ def watch(
         Experiments' names or ids. models:/NAME watches a registered model, and reports on each version newer than the
         champion, against it.
     once
-        Make one pass and return.
+        Make one pass, wait for the reports that other watchers are making, and return.
     filter
         An MLflow search filter for the runs.
     interval
@@ -82,6 +82,9 @@ def watch(
                     in_spark = "pyspark" in sys.modules and any(map(is_for_spark, job.tables.values()))
                     sweep = WatchPass(job, memory, stop, rescan, worker if isolate and not in_spark else None)
                     sweep.over([str(each) for each in watched], filter, champion)
+                    # A service comes back to them in its next pass.
+                    if once:
+                        sweep.see_through()
                 rescan, failures = False, 0
             except ServiceError as error:
                 if once or isinstance(error, RefusedError):

@@ -2,14 +2,16 @@
 
 import hashlib
 import logging
+import secrets
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from threading import Event
 from time import time
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -23,6 +25,7 @@ from reporter.redact import mask_cells
 from reporter.render.settings import read_document
 from reporter.source import is_in_mlflow
 from reporter.tracking import tags, watch_state
+from reporter.tracking.claims import Claim, TakenError
 from reporter.tracking.client import is_answering
 from reporter.tracking.errors import (
     NoArtifactError,
@@ -33,15 +36,18 @@ from reporter.tracking.errors import (
 )
 from reporter.tracking.experiments import FINISHED, each_run, find_experiment
 from reporter.tracking.managed_runs import is_own
+from reporter.tracking.model_files import require_model
 from reporter.tracking.publishing import publish_report
-from reporter.tracking.registry import each_version, find_model
-from reporter.tracking.tagging import Tags, model_state, predictions_state, tag_experiment, update_tags
+from reporter.tracking.registry import aliased, find_model, versions_after
+from reporter.tracking.tagging import Tags, model_state, predictions_state, read_tags, tag_experiment, update_tags
 from reporter.version import VERSION
 from reporter.workflows.session import Job
 
 log = logging.getLogger(__name__)
 FIRST_WAIT = 30.0
 LONGEST_WAIT = 3600.0
+# Between looks at what other watchers hold.
+FIRST_LOOK, SLOWEST_LOOK = 0.2, 3.0
 Outcome = Literal["reported", "skipped", "bad", "failed"]
 
 
@@ -63,6 +69,19 @@ class Memory:
     outcomes: Counter[str] = field(default_factory=Counter)
     untagged: set[tuple[str, str]] = field(default_factory=set)
     watch_states: dict[str, str] = field(default_factory=dict)
+    # What this watcher's claims go by.
+    name: str = field(default_factory=lambda: secrets.token_hex(6))
+
+
+class _Subject(NamedTuple):
+    """A run or a version."""
+
+    source: str
+    # Its `reporter_examined` tag once it is reported.
+    reported: str
+    # The same, less the watcher's settings, once it is found bad.
+    state: str
+    against: str | None
 
 
 def back_off(failures: int, first: float) -> float:
@@ -79,6 +98,8 @@ class WatchPass:
         read_document(job.config)
         self.job, self.client, self.memory, self.stop, self.rescan = job, job.client(), memory, stop, rescan
         self.worker = worker
+        # Due, but in another watcher's hands.
+        self.taken: list[_Subject] = []
         shaping = msgspec.structs.replace(job.options, tracking_uri=None, config=None, out=None)
         scoring = [] if job.tables["predict_on"] is None else ["scores models"]
         self.settings = _digest(VERSION, shaping, job.config.sections, *scoring)
@@ -94,22 +115,28 @@ class WatchPass:
         for experiment in experiments:
             self._experiment(experiment, run_filter)
         for model in models:
-            self._model(model.name, model.aliases.get(champion))
+            self._model(model.name, aliased(self.client, model, champion))
+
+    def see_through(self) -> None:
+        """Wait for what other watchers have in hand, and do what they leave."""
+        wait = FIRST_LOOK
+        while self.taken and not self.stop.wait(wait):
+            waiting, self.taken, wait = self.taken, [], min(wait * 1.2, SLOWEST_LOOK)
+            for subject in waiting:
+                self._attempt(subject)
 
     def _experiment(self, experiment: Any, run_filter: str | None) -> None:
         waiting = set()
         for run in each_run(self.client, [experiment.experiment_id], FINISHED, run_filter):
-            state = predictions_state(run)
-            if not is_own(run) and self._is_due(run.data.tags, state, run.data.tags.get(tags.EXAMINED) == state):
-                waiting.add(watch_state.Seen(run.info.end_time or 0, run.info.run_id, state))
+            seen = watch_state.Seen(run.info.end_time or 0, run.info.run_id, predictions_state(run))
+            if not is_own(run) and self._is_due(self._run(seen), run.data.tags):
+                waiting.add(seen)
         key = f"{tags.WATCH_STATE}{_digest(self.settings, run_filter)}"
         before = self.memory.watch_states.get(experiment.experiment_id + key) or experiment.tags.get(key, "")
         passed_over = set() if self.rescan else watch_state.unchanged(waiting, before)
         try:
             for seen in sorted(waiting - passed_over):
-                if self.stop.is_set():
-                    break
-                if self._attempt(f"runs:/{seen.run_id}", seen.state, self.job.options.against) == "skipped":
+                if self._attempt(self._run(seen)) == "skipped":
                     passed_over.add(seen)
         except UnreachableError:
             self.memory.watch_states[experiment.experiment_id + key] = watch_state.encode(passed_over)
@@ -121,50 +148,68 @@ class WatchPass:
             except RefusedError:
                 self.memory.watch_states[experiment.experiment_id + key] = after
 
+    def _run(self, seen: watch_state.Seen) -> _Subject:
+        return _Subject(f"runs:/{seen.run_id}", seen.state, seen.state, self.job.options.against)
+
     def _model(self, name: str, reigning: str | None) -> None:
         against = f"models:/{name}/{reigning}" if reigning else self.job.options.against
-        for version in sorted(each_version(self.client, name), key=lambda version: int(version.version)):
+        for version in versions_after(self.client, name, int(reigning or 0)):
             uri = f"models:/{name}/{version.version}"
             # Another champion gives a bad version another chance.
-            state, is_current = f"{model_state(uri)} {reigning}", version.tags.get(tags.EXAMINED) == model_state(uri)
-            is_new = int(version.version) > int(reigning or 0) and version.status == "READY"
-            if is_new and self._is_due(version.tags, state, is_current) and not self.stop.is_set():
-                self._attempt(uri, state, against)
+            subject = _Subject(uri, model_state(uri), f"{model_state(uri)} {reigning}", against)
+            if self._is_due(subject, version.tags):
+                self._attempt(subject)
 
-    def _is_due(self, present: Mapping[str, str], state: str, report_is_current: bool) -> bool:
-        is_reported = tags.REPORT in present and report_is_current
-        is_bad = tags.ERROR in present and present.get(tags.EXAMINED) == f"{state} {self.settings}"
+    def _is_due(self, subject: _Subject, present: Mapping[str, str]) -> bool:
+        is_bad = tags.ERROR in present and present.get(tags.EXAMINED) == f"{subject.state} {self.settings}"
         # A current report may be signed, or made with inputs that the watcher lacks, so even a rescan leaves it.
-        return not is_reported and (self.rescan or not (is_bad or time() < _retry(present)[1]))
+        return not _is_reported(subject, present) and (self.rescan or not (is_bad or time() < _retry(present)[1]))
 
-    def _attempt(self, source: str, state: str, against: str | None) -> Outcome | None:
-        if (source, state) in self.memory.untagged:
+    def _attempt(self, subject: _Subject) -> Outcome | None:
+        if self.stop.is_set() or (subject.source, subject.state) in self.memory.untagged:
             return None
         outcome: Outcome
-        tables = self.job.tables | {"against": against}
+        claim = None
         try:
-            if self.worker is None:
-                outcome = _report(self.job, source, tables)
-            else:
-                outcome = self.worker(partial(_report_afresh, self.job.options, source, tables))
+            # Other watchers may have been at work since the search.
+            if not self._is_due(subject, present := read_tags(self.client, subject.source)):
+                return None
+            claim = Claim(subject.source, self.memory.name, dict(present))
+            outcome = self._report(claim, self.job.tables | {"against": subject.against})
+        except TakenError:
+            self.taken.append(subject)
+            return None
         except UnreachableError as error:
             # An artifact store that cannot be reached holds up only the runs that use it.
             if not is_answering(self.client):
                 raise
-            outcome = self._tag_failure(source, state, error)
+            outcome = self._tag_failure(subject, error)
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # no run may stop the watcher, whatever it holds
-            outcome = self._tag_failure(source, state, error)
+            outcome = self._tag_failure(subject, error)
+        # Only now, so that no other watcher finds it free and unmarked.
+        if claim and outcome != "skipped":
+            claim.release(self.client)
         self.memory.outcomes[outcome] += 1
         return outcome
 
-    def _tag_failure(self, source: str, state: str, error: BaseException) -> Outcome:
+    def _report(self, claim: Claim, tables: Mapping[str, Any]) -> Outcome:
+        if claim.is_taken(claim.seen):
+            raise TakenError(claim.source)
+        if self.worker is None:
+            return _report(self.job, claim, tables)
+        return self.worker(partial(_report_afresh, self.job.options, claim, tables))
+
+    def _tag_failure(self, subject: _Subject, error: BaseException) -> Outcome:
+        source, state = subject.source, subject.state
         may_pass = isinstance(error, ServiceError | MemoryError) and not isinstance(error, RefusedError)
         log.warning("%s has no report%s: %s", source, " yet" if may_pass else "", reason(error))
         why = mask_cells(reason(error))
 
         def failure_tags(present: Mapping[str, str]) -> Tags:
+            if _is_reported(subject, present):  # by another watcher, or before the failure
+                return {}
             if not may_pass:
                 return {tags.RETRY: None, tags.ERROR: why, tags.EXAMINED: f"{state} {self.settings}"}
             tries = _retry(present)[0] + 1
@@ -182,18 +227,29 @@ class WatchPass:
         return "failed" if may_pass else "bad"
 
 
-def _report(settings: Job, source: str, tables: Mapping[str, Any]) -> Outcome:
-    client = settings.client()
-    with settings.beside(**tables) as job, explained(client.tracking_uri, OSError):
-        target = job.resolve(source)
+def _is_reported(subject: _Subject, present: Mapping[str, str]) -> bool:
+    return tags.REPORT in present and present.get(tags.EXAMINED) == subject.reported
+
+
+def _report(settings: Job, claim: Claim, tables: Mapping[str, Any]) -> Outcome:
+    client, scores = settings.client(), tables["predict_on"] is not None
+    with settings.beside(**tables) as job, explained(client.tracking_uri, OSError), ExitStack() as held:
+        target = job.resolve(claim.source)
         if target.run and target.run.info.status in ("RUNNING", "SCHEDULED"):
             return "skipped"
+        # A run with nothing to report on is not touched, so the claim waits for its model or its predictions.
         try:
+            if scores:
+                require_model(client, target)
+                held.enter_context(claim.held(client))
             subject = job.fetch(target)
         except NoArtifactError:
             return "skipped"
+        if not scores:
+            held.enter_context(claim.held(client))
         sources = job.with_champion(subject)
         report = job.evaluate("report", sources)
+        claim.confirm(client)
         publish_report(client, report, sources)
         if job.options.out:
             report.save(Path(job.options.out, report.record.id))
@@ -202,11 +258,11 @@ def _report(settings: Job, source: str, tables: Mapping[str, Any]) -> Outcome:
     return "reported"
 
 
-def _report_afresh(options: Options, source: str, tables: Mapping[str, Any]) -> Outcome:
+def _report_afresh(options: Options, claim: Claim, tables: Mapping[str, Any]) -> Outcome:
     """In another process. Only this package's errors are sure to survive the way back."""
     try:
         with Job(options.given()) as job:
-            return _report(job, source, tables)
+            return _report(job, claim, tables)
     except ReporterError:
         raise
     except BaseException as error:
