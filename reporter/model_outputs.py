@@ -7,6 +7,7 @@ import numpy as np
 
 from reporter.errors import InputError
 from reporter.options import Options
+from reporter.progress import working
 
 _BINARY = ("binary", "binary:logistic")
 _MULTICLASS = ("multiclass", "multiclassova", "multi:softprob")
@@ -85,6 +86,7 @@ def estimator_of(model: Any) -> Any:
     return getattr(raw := unwrapped(model), "best_estimator_", raw)
 
 
+@working("Scoring")
 def predict(model: Any, features: Any) -> dict[str, Any]:
     """`predicted`, and a classifier's `labels` with its `proba` or, failing that, its `margin`."""
     raw, library = unwrapped(model), library_of(estimator_of(model))

@@ -13,6 +13,7 @@ import msgspec
 from reporter.config import Config
 from reporter.errors import InputError, ServiceError
 from reporter.options import FORMATS, Format, Options
+from reporter.progress import working
 from reporter.record import RECORD_FILE, Record, decode, encode
 from reporter.record.findings import Finding
 from reporter.record.gates import Verdict
@@ -154,6 +155,7 @@ class Report:
         return f"<Report {self.record.id}: {self.record.task}, {self.record.data.rows:,} rows>"
 
 
+@working("Making the documents")
 def gather(files: Iterator[tuple[str, bytes]]) -> tuple[dict[str, bytes], ServiceError | None]:
     """The files that this system can make, and why it cannot make the rest."""
     made = {}

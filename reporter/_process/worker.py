@@ -69,7 +69,8 @@ class Worker(ExitStack):
             # A process that is killed removes no temporary files, so they lie in a folder of ours.
             folder = tempfile.TemporaryDirectory(prefix="reporter-", ignore_cleanup_errors=True)
             command.append(self.enter_context(folder))
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        # Two processes cannot share the line of a progress bar.
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "TQDM_DISABLE": "1"}
         self.enter_context(suppress(BrokenPipeError))
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
         self.enter_context(process)

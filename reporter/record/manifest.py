@@ -9,6 +9,8 @@ from collections.abc import Iterator, Mapping
 from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 
+from reporter.progress import counted, working
+
 MANIFEST_FILE = "model.sha256"
 # No part of a model: MLflow 2's note of a download, and our own files where the model is the whole of a run.
 NOT_THE_MODELS = re.compile(
@@ -20,6 +22,7 @@ _BYTECODE_HEADER = 16
 _ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", "\r": r"\r"})
 
 
+@working("Hashing the model")
 def hash_files(top: Path) -> dict[str, str]:
     """The manifest of a folder or a single file. Links are followed, as loading the model would."""
     paths = _walk(top) if top.is_dir() else [top]
@@ -27,7 +30,7 @@ def hash_files(top: Path) -> dict[str, str]:
     named = {os.fsencode(path.relative_to(base).as_posix()).decode(errors="backslashreplace"): path for path in paths}
     return {
         name: _hash_file(path)
-        for name, path in sorted(named.items())
+        for name, path in counted(sorted(named.items()))
         if not NOT_THE_MODELS.fullmatch(name) and not _is_compiled_from(path, named.get(source_of(name)))
     }
 

@@ -13,6 +13,7 @@ from reporter.data.build.probe import read_frame
 from reporter.errors import InputError
 from reporter.options import Options
 from reporter.predictions_file import write_table
+from reporter.progress import counted, working
 from reporter.source import Source
 from reporter.tracking.errors import NoArtifactError
 from reporter.tracking.experiments import each_run
@@ -24,10 +25,11 @@ MOST_FOLDS = 200
 _DIFFERS_BY_FOLD = re.compile(r"fold|split|seed|random|index|idx|size|rows|samples|best_|cutoff|date|^(k|i|cv)$", re.I)
 
 
+@working("Fetching the folds")
 def gather_folds(client: MlflowClient, target: Target, options: Options, into: Path) -> Source:
     children = _children(client, target)
     each = msgspec.structs.replace(options, artifact=target.path or options.artifact)
-    sources = [_fold(client, target, child, each, into / child.info.run_id) for child in children]
+    sources = [_fold(client, target, child, each, into / child.info.run_id) for child in counted(children)]
     frames = [read_frame(source.table, options.over(source.stored)) for source in sources]
     first = sources[0]
     for child, source, frame in zip(children, sources, frames, strict=True):

@@ -31,6 +31,7 @@ from reporter.model_outputs import (
 )
 from reporter.options import Options
 from reporter.predictions_file import write_table
+from reporter.progress import working
 from reporter.record.manifest import hash_files
 from reporter.record.tracked import Importances
 from reporter.source import Source
@@ -64,6 +65,7 @@ class Scored(NamedTuple):
     kind: ModelKind
 
 
+@working("Loading the model")
 def run_model(
     folder: Path, frame: pl.DataFrame, options: Options, target: Target, table: str | None, *, margin: bool = False
 ) -> Scored:

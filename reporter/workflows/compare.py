@@ -11,6 +11,7 @@ from reporter.data.build.open import open_dataset
 from reporter.errors import ChoiceError, InputError
 from reporter.metrics.analyses.trials import rank_trials
 from reporter.metrics.evaluate import evaluate_dataset
+from reporter.progress import counted, working
 from reporter.record.evaluation import Evaluation
 from reporter.record.sweep import Sweep
 from reporter.source import Source
@@ -55,12 +56,13 @@ def unranked(runs: int) -> InputError:
     )
 
 
+@working("Fetching the runs")
 def _fetched(job: Job, runs: Iterable[Run]) -> Trials:
     """A study's own run is no trial. Its predictions, if any, are those of the winner, often for other rows."""
     listed = [run for run in runs if not is_own(run)]
     sources: list[Source] = []
     studies, missing = set(), 0
-    for run in reversed(listed):
+    for run in counted(listed[::-1]):
         if run.info.run_id in studies:
             continue
         with suppress(NoArtifactError):
@@ -74,6 +76,7 @@ def _fetched(job: Job, runs: Iterable[Run]) -> Trials:
     return Trials([renamed(source, name) for source, name in zip(sources, names, strict=True)], missing)
 
 
+@working("Ranking the trials")
 def best_trials(
     job: Job, trials: Sequence[Source], top: int, others: int, missing: int
 ) -> tuple[list[Source], Sweep | None]:
@@ -120,7 +123,7 @@ class _SeveralModelsError(Exception):
 def _complete(job: Job, sources: Sequence[Source], top: int, more: dict[str, Any]) -> Sequence[Source]:
     """Without trials that diverged. Where not all are compared at once, each must predict every row that others do."""
     gaps = {}
-    for at, source in enumerate(sources):
+    for at, source in enumerate(counted(sources)):
         try:
             gaps[at] = open_dataset([source], job.options, comparing=False, **more).reading.rows_left_out
         except ChoiceError:

@@ -10,6 +10,7 @@ from typing import Unpack
 
 from reporter.errors import InputError
 from reporter.keywords import Keywords
+from reporter.progress import counted, working
 from reporter.record import decode
 from reporter.record.provenance import Origin
 from reporter.redact import mask
@@ -65,8 +66,8 @@ def index(
         if not total:
             raise InputError(f"No run of '{found.name}' has a report. Make them with `reporter watch --once`.")
         log.info("Reading %s reports", len(latest))
-        with worker_threads(4) as threads:
-            entries = list(threads.map(lambda run: _entry(client, run), latest))
+        with working("Reading the reports"), worker_threads(4) as threads:
+            entries = list(counted(threads.map(lambda run: _entry(client, run), latest), len(latest)))
         files = index_files(found.name, entries, total, job.options, job.config, pdf=pdf)
         return write_files(Path(job.options.out or Path("reports", f"index-{found.experiment_id}")).expanduser(), files)
 

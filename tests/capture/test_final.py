@@ -20,7 +20,6 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.frozen import FrozenEstimator
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LinearRegression, LogisticRegression, SGDClassifier
 from sklearn.metrics import accuracy_score, f1_score, log_loss, mean_absolute_error, roc_auc_score
@@ -249,7 +248,8 @@ def test_training_rows_on_another_scale(final):
 
 
 def test_a_calibrated_model_keeps_its_training_rows(final):
-    CalibratedClassifierCV(FrozenEstimator(fitted())).fit(X[VALID], Y[VALID]).score(X[TRAIN], Y[TRAIN])
+    frozen = pytest.importorskip("sklearn.frozen").FrozenEstimator(fitted())
+    CalibratedClassifierCV(frozen).fit(X[VALID], Y[VALID]).score(X[TRAIN], Y[TRAIN])
     unclear(final, "training rows")
 
 

@@ -127,7 +127,7 @@ def test_the_unit_changes_no_finding(name, scale):
     assert [(f.code, f.severity) for f in scaled.findings] == [(f.code, f.severity) for f in told(name).findings]
 
 
-RMSE, MAPE = rmse(Y, MEAN), sk.mean_absolute_percentage_error(Y, MEAN)
+RMSE, MAPE = float(rmse(Y, MEAN)), float(sk.mean_absolute_percentage_error(Y, MEAN))
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_logged_metrics(logged, severity):
 @pytest.mark.parametrize("average", ["macro", "weighted", "micro"])
 def test_a_logged_f1_may_be_any_average_or_a_percentage(average):
     story = STORIES["confused"]
-    f1 = sk.f1_score(story.table["y_true"], story.table["y_pred"], average=average)
+    f1 = float(sk.f1_score(story.table["y_true"], story.table["y_pred"], average=average))
     record = with_(story, origin={"logged_metrics": {"test_f1": f1, "f1_score_test": round(100 * f1, 1)}}).record()
     assert next(check.outcome for check in record.checks if check.code == "logged-metric-differs") == "passed"
 

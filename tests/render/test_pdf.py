@@ -77,7 +77,7 @@ def test_the_libraries_log_nothing_and_the_users_logging_is_untouched(case, capl
     with caplog.at_level(logging.INFO):
         pdf(case("two-scores"), audience="executive")
         assert [each for each in caplog.records if each.name.startswith(("weasyprint", "fontTools"))] == []
-        logging.getLogger("weasyprint.progress").warning("the user's own")
+        logging.getLogger("weasyprint.progress").info("the user's own")
     assert caplog.messages[-1] == "the user's own"
 
 

@@ -31,6 +31,7 @@ from reporter.data.engine.table import (
     sample_size,
 )
 from reporter.errors import InputError
+from reporter.progress import counted
 
 # Tables up to this size stay in memory.
 MEMORY_CELLS = 40_000_000
@@ -48,7 +49,7 @@ def map_in_order(work: Callable[[Item], Result], items: Sequence[Item]) -> Itera
     threads = min(4, pl.thread_pool_size(), os.cpu_count() or 1)
     with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Result]] = deque()
-        for item in items:
+        for item in counted(items):
             running.append(pool.submit(work, item))
             if len(running) > threads:
                 yield running.popleft().result()

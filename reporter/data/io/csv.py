@@ -17,14 +17,16 @@ from reporter.data.io.header import HEAD_ROWS, data_rows, header_row
 from reporter.data.parse.columns import rename_columns
 from reporter.errors import InputError
 from reporter.options import Options
+from reporter.progress import counted
 
 BLOCK_BYTES = 1 << 23
 _HEAD_CHARACTERS = 1 << 20
 
 
 def text_blocks(path: Path, options: Options) -> Iterator[str]:
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        blocks = iter(lambda: file.read(BLOCK_BYTES), b"")
+    zipped = path.suffix.lower() == ".gz"
+    with (gzip.open if zipped else open)(path, "rb") as file:
+        blocks = counted(iter(lambda: file.read(BLOCK_BYTES), b""), 0 if zipped else path.stat().st_size // BLOCK_BYTES)
         try:
             yield from webencodings.iter_decode(blocks, options.encoding or "utf-8", errors="strict")[0]
         except UnicodeError:

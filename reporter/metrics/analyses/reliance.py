@@ -7,6 +7,7 @@ import numpy as np
 
 from reporter.dataset import Array, Floats
 from reporter.metrics.core.intervals import critical_value
+from reporter.progress import counted, working
 from reporter.record.tracked import MOST_FEATURES, Importance, PermutationImportances
 
 BUDGET = 50_000
@@ -16,6 +17,7 @@ _MOST_REPEATS = 5
 Losses = Callable[[Array, int, Array], Floats]
 
 
+@working("Shuffling features")
 def permutation_importances(
     losses: Losses, loss: Literal["squared", "brier", "mistakes"], features: Sequence[str], usable: Array, budget: int
 ) -> PermutationImportances | None:
@@ -31,7 +33,7 @@ def permutation_importances(
     shifts = random.choice(size - 1, repeats, replace=False) + 1
     donors = np.concatenate([np.roll(rows, shift) for shift in shifts])
     found = []
-    for at, name in enumerate(features):
+    for at, name in enumerate(counted(features)):
         rises = losses(np.tile(rows, repeats), at, donors).reshape(repeats, size) - unshuffled
         if not np.isfinite(rises).all():
             return None
