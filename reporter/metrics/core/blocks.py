@@ -117,20 +117,19 @@ class Blocks:
         """A block's number, modulo this, is its number among the few."""
         return min(self.count, _grid(FEW_BLOCKS, self.stretches) if self.stretches else FEW_BLOCKS)
 
-    def spread(self, influence: Floats, occupied: Array | None = None, persistent: bool = True) -> tuple[Any, Any]:
+    def spread(self, influence: Floats, occupied: Array | None = None, persistence: float = 1) -> tuple[Any, Any]:
         """The standard error and its degrees of freedom, from the influence of every block along the first axis.
 
         There are `count` or `few` blocks, and an empty one has no influence. `occupied` says which have rows, by
-        default those with any influence. With fewer than 1 degree of freedom nothing can be tested. Unless
-        `persistent`, the stretches of time count as independent.
+        default those with any influence. With fewer than 1 degree of freedom nothing can be tested. `persistence`
+        is the most that one stretch of time is taken to depend on the last.
         """
         occupied = influence != 0 if occupied is None else occupied
         occupied = np.broadcast_to(occupied.T, influence.T.shape).T
-        of_times = variance.of_stretches if persistent else variance.of_clusters
         if self.resampled == "panel":
-            squared, freedom = variance.of_panel(self.by_series(influence), self.by_series(occupied), of_times)
+            squared, freedom = variance.of_panel(self.by_series(influence), self.by_series(occupied), persistence)
         elif self.resampled == "time":
-            squared, freedom = of_times(influence, occupied)
+            squared, freedom = variance.of_stretches(influence, occupied, persistence)
         else:
             squared, freedom = variance.of_clusters(influence, occupied)
         return np.sqrt(squared), freedom * self.testable

@@ -1,13 +1,10 @@
 """The variance of a sum of influences, and its degrees of freedom. Blocks run along the first axis."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from reporter.dataset import Array, Floats
-
-Estimator = Callable[[Floats, Array], tuple[Any, Any]]
 
 # Fewer stretches say nothing about their own autocorrelation.
 _JUDGED_STRETCHES = 8
@@ -29,9 +26,16 @@ def _autocorrelation(centred: Floats) -> Any:
     return (centred[1:] * centred[:-1]).sum(axis=0) / np.maximum(np.square(centred).sum(axis=0), np.finfo(float).tiny)
 
 
+def autocorrelation(values: Floats) -> float:
+    """Between each stretch and the next."""
+    centred = values - values.mean()
+    # Rounding leaves a pattern of its own where nothing varies.
+    return float(_autocorrelation(centred)) if np.abs(centred).max() > 1e-10 * np.abs(values).max() else 0
+
+
 def persists(influence: Floats) -> bool:
     """Whether each stretch is so like the last that their variance cannot be told."""
-    return bool(_autocorrelation(influence - influence.mean()) > _UNBOUNDED)
+    return autocorrelation(influence) > _UNBOUNDED
 
 
 def slow_share(levels: Floats) -> float:
@@ -49,18 +53,19 @@ def of_clusters(influence: Floats, occupied: Array) -> tuple[Any, Any]:
     return np.square(centred).sum(axis=0) * count / np.maximum(count - 1, 1), np.maximum(count - 1, 0)
 
 
-def of_stretches(influence: Floats, occupied: Array) -> tuple[Any, Any]:
+def of_stretches(influence: Floats, occupied: Array, most: float = 1) -> tuple[Any, Any]:
     """For consecutive stretches of time: the equal-weighted cosine estimate of Lazarus, Lewis, Stock and Watson.
 
     It averages the power of the slowest cosines. Only those are used that an autoregression with the influences' own
-    persistence leaves about half of its power, and each is scaled up by what it lost.
+    persistence leaves about half of its power, and each is scaled up by what it lost. `most` limits that persistence.
     """
     centred, count = _centred(influence, occupied)
     size = np.maximum(count, 1)
     # Influences that are not finite leave the variance undefined, whatever their persistence.
     seen = np.nan_to_num(_autocorrelation(centred))
     # Kendall's correction, since a short record understates its own persistence.
-    persistence = np.where(count < _JUDGED_STRETCHES, 0, np.clip(seen + (1 + 3 * seen) / size, 0, 1 - 4 / size))
+    corrected = np.clip(seen + (1 + 3 * seen) / size, 0, np.minimum(1 - 4 / size, most))
+    persistence = np.where(count < _JUDGED_STRETCHES, 0, corrected)
     half_power = size * (1 - persistence) / np.sqrt(np.maximum(persistence, 1e-9)) / np.pi
     cosines = np.minimum(np.maximum(np.rint(half_power), _FEWEST_COSINES), size - 1)
     angle, total = np.pi * (np.cumsum(occupied, axis=0) - 0.5) / size, np.zeros(np.shape(count))
@@ -70,10 +75,10 @@ def of_stretches(influence: Floats, occupied: Array) -> tuple[Any, Any]:
     return total / np.maximum(cosines, 1), cosines
 
 
-def of_panel(influence: Floats, occupied: Array, of_times: Estimator = of_stretches) -> tuple[Any, Any]:
+def of_panel(influence: Floats, occupied: Array, most: float = 1) -> tuple[Any, Any]:
     """For series by stretches, along the first two axes: the sum of both variances, less what both of them count."""
     across, series_freedom = of_clusters(influence.sum(axis=1), occupied.sum(axis=1) > 0)
-    over_time, time_freedom = of_times(influence.sum(axis=0), occupied.sum(axis=0) > 0)
+    over_time, time_freedom = of_stretches(influence.sum(axis=0), occupied.sum(axis=0) > 0, most)
     total = np.maximum(across + over_time - np.square(influence).sum(axis=(0, 1)), np.maximum(across, over_time))
     # Each part keeps its own critical value, as in Cochran and Cox's test: a few periods may be calm by chance.
     share = over_time / np.maximum(total, np.finfo(float).tiny)

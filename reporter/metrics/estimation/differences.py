@@ -1,18 +1,17 @@
 """The difference between two sets of predictions for the same rows, with its interval and test."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from reporter.dataset import Floats
 from reporter.metrics.catalogue.metric import Metric
 from reporter.metrics.catalogue.registry import CATALOGUE
 from reporter.metrics.core import intervals
-from reporter.metrics.estimation.estimate import Estimate, perfect_value
+from reporter.metrics.estimation.estimate import Estimate, perfect_value, power_of
 from reporter.metrics.estimation.gap import Gap
 from reporter.metrics.estimation.result import Estimates
-from reporter.record.measure import Difference, Measure
-
-# A period understates how slowly the level of its errors moves. On real series, this made up for it.
-_LEVEL_ALLOWANCE = 1.25
+from reporter.record.measure import Difference, Measure, shortfall
 
 
 def paired_difference(model: Estimates, reference: Estimates, key: str) -> Difference:
@@ -28,13 +27,22 @@ def paired_difference(model: Estimates, reference: Estimates, key: str) -> Diffe
         _add_bounds(difference, one.measure, other.measure)
     else:
         influence, larger = one.influence - other.influence, max(one.measure.value, other.measure.value, key=abs)
-        gap = Gap.of(model, reference)
-        difference.cause = "too-few-blocks" if gap.may_be_luck else model.why_no_interval(influence, larger)
+        difference.cause = model.why_no_interval(influence, larger)
         if difference.cause is None:
-            add_paired_test(difference, influence, model, metric, gap)
+            distances = [_distance(each.measure, metric) for each in (one, other)]
+            better, worse = (model, reference) if distances[0] <= distances[1] else (reference, model)
+            gap = Gap() if metric.direction == "none" else Gap.of(better, worse)
+            if metric.direction == "zero":
+                # One model can lean further than the other for long, however little the errors persist.
+                gap = replace(gap, persistence=1)
+            add_paired_test(difference, influence, model, metric, replace(gap, luck=gap.luck * max(distances)))
             _add_ratio_test(difference, one, other, model, metric, gap)
     keep_in_range(difference, metric)
     return difference
+
+
+def _distance(measure: Measure, metric: Metric) -> float:
+    return abs(shortfall(measure.value or 0, metric.info))
 
 
 def keep_in_range(difference: Difference, metric: Metric) -> None:
@@ -53,19 +61,20 @@ def _add_bounds(difference: Difference, one: Measure, other: Measure) -> None:
 
 
 def add_paired_test(difference: Difference, influence: Floats, model: Estimates, metric: Metric, gap: Gap) -> None:
-    """A paired t test on the blocks. Over time it is Diebold and Mariano's, with the cosine estimate."""
+    """A paired t test on the blocks. Over time it is Diebold and Mariano's, with the cosine estimate.
+
+    The gap's luck is in the unit of the difference.
+    """
     value, over_time = difference.value or 0, model.context.blocks.over_time
     reach, difference.p_value = _test(value, influence, model, metric, gap)
     difference.low, difference.high = value - reach, value + reach
     difference.method, difference.test = ("cosine", "diebold-mariano") if over_time else ("bootstrap", "bootstrap")
 
 
-def _test(
-    value: float, influence: Floats, model: Estimates, metric: Metric, gap: Gap, persistent: bool = True
-) -> tuple[float, float]:
+def _test(value: float, influence: Floats, model: Estimates, metric: Metric, gap: Gap) -> tuple[float, float]:
     """The reach of the interval, and the p-value."""
-    error, freedom = model.spread(influence, persistent=persistent)
-    error = error * (_LEVEL_ALLOWANCE if gap.in_level else 1)
+    error, freedom = model.spread(influence, persistence=gap.persistence)
+    error = np.hypot(error, gap.luck * power_of(metric))
     critical = intervals.critical_value(freedom)
     if not model.context.blocks.over_time:
         # Widened where the bootstrap finds heavier tails than Student's.
@@ -93,11 +102,10 @@ def _add_ratio_test(
         return
     influence = _of_logarithm(one.influence / ours) - _of_logarithm(other.influence / theirs)
     log_ratio = float(np.log(ours / theirs))
-    if intervals.standard_error(influence) <= 1e-10:
+    if intervals.standard_error(influence) <= 1e-10 and not gap.luck:
         reach, p_value = 0.0, float(log_ratio == 0)
     else:
-        readings = (True, False) if gap.confirms(log_ratio) else (True,)
-        reach, p_value = min(_test(log_ratio, influence, model, metric, gap, persistent) for persistent in readings)
+        reach, p_value = _test(log_ratio, influence, model, metric, gap)
     if p_value < (difference.p_value or 0):
         difference.p_value = p_value
         if reach < abs(log_ratio):

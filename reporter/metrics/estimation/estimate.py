@@ -49,10 +49,10 @@ class BlockStats:
         placed[self.occupied] = values
         return placed
 
-    def spread(self, influence: Floats, counted: Array | None = None, persistent: bool = True) -> tuple[Any, Any]:
+    def spread(self, influence: Floats, counted: Array | None = None, persistence: float = 1) -> tuple[Any, Any]:
         """`Blocks.spread`, for the blocks that have rows, or those of them that are `counted`."""
         occupied = self.occupied if counted is None else self._in_place(counted)
-        return self.context.blocks.spread(self._in_place(influence), occupied, persistent)
+        return self.context.blocks.spread(self._in_place(influence), occupied, persistence)
 
     def margins(self, influence: Floats) -> list[Floats]:
         """`Blocks.margins`, where there are rows."""
@@ -77,21 +77,19 @@ class BlockStats:
         # Numerical differentiation leaves noise of this order where a metric does not vary.
         return "no-variation" if error <= 1e-10 * abs(value) else None
 
-    def by_series(self, term: Term) -> Floats:
-        """Of dated rows: the sums for each group of series and stretch of time."""
-        return self.context.blocks.by_series(self.summary.sums[term])
+    @lazy
+    def levels(self) -> tuple[Floats, Floats]:
+        """Of dated amounts: the mean error in each stretch of time that has rows, and its share of their weight."""
+        sums, by_series = self.summary.sums, self.context.blocks.by_series
+        weight, error = (by_series(sums[term]).sum(axis=0) for term in (View.weight, NumericRows.error))
+        return error[weight > 0] / weight[weight > 0], weight[weight > 0] / self.weight
 
     @lazy
-    def slow_share(self) -> float:
-        if self.context.classifies or not self.context.blocks.over_time:
-            return 0
-        weight, error = (self.by_series(term).sum(axis=0) for term in (View.weight, NumericRows.error))
-        return variance.slow_share(error[weight > 0] / weight[weight > 0])
-
-    @property
     def wandering(self) -> bool:
         """Whether the errors keep their level for much of the period."""
-        return self.slow_share > variance.WANDERING
+        if self.context.classifies or not self.context.blocks.over_time:
+            return False
+        return variance.slow_share(self.levels[0]) > variance.WANDERING
 
     def wanders(self, influence: Floats) -> bool:
         """Whether the errors wander and this quantity follows them. A panel's series still show how it varies."""
@@ -120,6 +118,11 @@ def within_bounds(metric: Metric, value: float) -> float:
 
 def perfect_value(metric: Metric) -> float | None:
     return {"lower": metric.bounds[0], "higher": metric.bounds[1]}.get(metric.direction)
+
+
+def power_of(metric: Metric) -> int:
+    """The power of the errors' size that its distance from perfect grows with."""
+    return 2 if metric.unit == "squared" or metric.layer in ("variance", "amounts") else 1
 
 
 def with_interval(
@@ -162,8 +165,7 @@ def _ends(
 def _is_boundless(stats: BlockStats, metric: Metric, value: float, ends: list[float]) -> bool:
     if stats.context.classifies or (perfect := perfect_value(metric)) is None or value == perfect:
         return False
-    power = 2 if metric.unit == "squared" or metric.layer in ("variance", "amounts") else 1
-    return bool(max((end - perfect) / (value - perfect) for end in ends) > _BOUNDLESS**power)
+    return bool(max((end - perfect) / (value - perfect) for end in ends) > _BOUNDLESS ** power_of(metric))
 
 
 def _as_in_history(stats: BlockStats, metric: Metric) -> float:

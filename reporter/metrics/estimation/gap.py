@@ -1,4 +1,4 @@
-"""What sets two models' errors over time apart: their level, which can be one stroke of luck, or their swings."""
+"""How much of the gap between two models over time may be luck that the period's own variation does not show."""
 
 from dataclasses import dataclass
 
@@ -6,68 +6,44 @@ import numpy as np
 
 from reporter.dataset import Floats
 from reporter.metrics.catalogue.regression_terms import NumericRows
-from reporter.metrics.core.terms import View
-from reporter.metrics.core.variance import WANDERING
+from reporter.metrics.core import variance
 from reporter.metrics.estimation.estimate import BlockStats
 
-# On real series, equally good forecasts seldom differed by the first in their swings, or by the second in all.
-_WIDE, _BEYOND_LUCK = np.log(1.25), np.log(5)
+# Standard errors, as shares of the widest gap that the errors' levels could open: for levels that persist, and for
+# those from one origin. With these, about 5% of equally good forecasts of real series were told apart.
+_LASTING, _ONE_DRAW = 0.6, 0.7
 
 
 @dataclass(frozen=True)
 class Gap:
-    """Logarithms of the ratio of two root mean squares: of the errors, and of their swings about a straight line."""
+    """Whichever forecast the data happened to turn towards wins for as long as its errors keep their level."""
 
-    whole: float = 0
-    swings: float = 0
-    # The period holds only one draw of the errors' level.
-    one_level: bool = False
+    # The most that one stretch's lead is taken to carry over to the next.
+    persistence: float = 1
+    # A further standard error, of the logarithm of the ratio of the two errors.
+    luck: float = 0
 
     @classmethod
-    def of(cls, one: BlockStats, other: BlockStats) -> "Gap":
-        blocks = one.context.blocks
-        if one.context.classifies or not blocks.over_time:
+    def of(cls, better: BlockStats, worse: BlockStats) -> "Gap":
+        blocks = better.context.blocks
+        if better.context.classifies or not blocks.over_time:
             return cls()
-        ours, theirs = _squares(one), _squares(other)
-        # Each group of series has one vote, whatever its size. The floor hides rounding where nothing swings.
-        size = np.maximum(ours[0] + theirs[0], np.finfo(float).tiny)
-        whole, swings = (
-            np.log(np.divide(*(np.maximum((each / size).sum(axis=1), 1e-12) for each in (ours, theirs)))) / 2
-        )
-        few_series = blocks.resampled == "time"
-        if few_series and one.slow_share * other.slow_share > WANDERING**2:
-            # Both wander, so even their swings are just a few slow turns.
-            return cls(whole, one_level=True)
-        return cls(whole, swings, few_series and blocks.one_origin)
+        (ours, shares), (theirs, _) = better.levels, worse.levels
+        size = max(better.mean(NumericRows.squared_error) + worse.mean(NumericRows.squared_error), np.finfo(float).tiny)
 
-    @property
-    def in_swings(self) -> bool:
-        """Whether it is wide in the swings too. Those recur in every stretch, so each stretch is a new trial."""
-        return bool(self.whole * self.swings > 0 and min(abs(self.whole), abs(self.swings)) > _WIDE)
+        def widest(apart: Floats, together: Floats) -> float:
+            # A difference of squares is the difference times the sum, which Cauchy and Schwarz bound.
+            return float(np.sqrt(shares @ apart**2) * np.sqrt(shares @ together**2) / size)
 
-    @property
-    def in_level(self) -> bool:
-        return not self.in_swings and abs(self.whole) > 2 * self.swings * np.sign(self.whole)
-
-    @property
-    def may_be_luck(self) -> bool:
-        """Whichever forecast the data happened to turn towards wins at every time after that, which proves nothing."""
-        return self.one_level and self.in_level and abs(self.whole) < _BEYOND_LUCK
-
-    def confirms(self, log_ratio: float) -> bool:
-        """Whether a metric's own ratio is as wide, and the same way."""
-        return self.in_swings and log_ratio * np.sign(self.whole) > _WIDE
+        if blocks.one_origin:
+            # The level and trend are a single draw, while the swings about them recur.
+            return cls(0, _ONE_DRAW * widest(_line(ours - theirs, shares), _line(ours + theirs, shares)))
+        # A loser's long runs of large errors are its own fault. Only the winner's can be a run of luck.
+        persistence = max(variance.autocorrelation(ours), 0)
+        return cls(persistence, _LASTING * persistence * widest(ours - theirs, ours + theirs))
 
 
-def _squares(stats: BlockStats) -> Floats:
-    """For each group of series: the sum of the squared errors, and what is left of it without their level and trend."""
-    weight, error, squared = (
-        stats.by_series(term) for term in (View.weight, NumericRows.error, NumericRows.squared_error)
-    )
-    tiny, time = np.finfo(float).tiny, np.arange(weight.shape[1])
-    total = np.maximum(weight.sum(axis=1), tiny)
-    time = time - (weight @ time / total)[:, None]
-    # The constant keeps a series that lies in one stretch from dividing rounding errors by each other.
-    trend = np.square((error * time).sum(axis=1)) / ((weight * time**2).sum(axis=1) + 1e-9 * total)
-    whole = squared.sum(axis=1)
-    return np.array([whole, whole - np.square(error.sum(axis=1)) / total - trend])
+def _line(levels: Floats, shares: Floats) -> Floats:
+    """The straight line that fits them best."""
+    time = np.arange(len(levels)) - shares @ np.arange(len(levels))
+    return shares @ levels + time * (shares @ (time * levels)) / (shares @ time**2 or 1)

@@ -91,8 +91,8 @@ def test_opposite_biases_are_compared_by_size(bias, differs):
     assert (data.evaluate(comparing=True, primary="me").comparison.lead["m0"].p_adjusted < 0.05) == differs
 
 
-def test_two_models_that_wander_get_no_test():
+def test_two_models_that_wander_are_not_told_apart():
     walk = np.random.default_rng(12).normal(size=500).cumsum()
     data = Arrays(walk, Prediction(np.zeros(500)), Prediction(np.ones(500)), time=np.arange(500.0))
     difference = data.evaluate(comparing=True).differences["m1"]["mae"]
-    assert (difference.p_value, difference.cause) == (None, "too-few-blocks")
+    assert difference.low < 0 < difference.high

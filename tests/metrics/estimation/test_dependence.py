@@ -91,6 +91,17 @@ def test_wandering_errors_make_few_winners_but_a_frozen_forecast_loses():
     assert told_apart((walk, np.diff(walk, prepend=0)) for walk in walks[:, 0]) >= 0.7
 
 
+def test_a_winner_is_found_however_long_the_losers_errors_last():
+    rng = np.random.default_rng(0)
+    noise, slow = rng.normal(size=(2, 60, 1, 48)), lfilter([0.45], [1, -0.9], rng.normal(size=(60, 1, 148)))[..., 100:]
+    assert told_apart(zip(noise[0], noise[1] + 1.5 * slow, strict=True)) >= 0.8
+
+
+def test_shrinking_errors_that_persist_is_a_gain():
+    errors = lfilter([1], [1, -0.95], np.random.default_rng(0).normal(size=(30, 1, 250)))
+    assert told_apart((each, 1.5 * each) for each in errors) >= 0.9
+
+
 def panel(steps, **more):
     series, time = (each.ravel() for each in np.indices((12, steps)))
     actual, error = np.random.default_rng(0).normal(size=(2, len(time)))
@@ -168,7 +179,7 @@ def test_a_missed_season_is_not_taken_for_wandering():
     assert told_apart((other, one + season) for one, other in noise) == 1
 
 
-@pytest.mark.parametrize(("horizon", "offset", "winner"), [("all", 3, None), ("all", 30, "near"), (1, 3, "near")])
+@pytest.mark.parametrize(("horizon", "offset", "winner"), [("all", 2.5, None), ("all", 30, "near"), (1, 2.5, "near")])
 def test_a_better_level_from_one_origin_may_be_luck(horizon, offset, winner):
     actual = np.random.default_rng(0).normal(size=96)
     table = pl.DataFrame({"ds": np.arange(96), "y": actual})
