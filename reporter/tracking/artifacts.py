@@ -13,6 +13,7 @@ from mlflow import MlflowClient
 from mlflow.entities import FileInfo, Run
 
 from reporter.errors import InputError
+from reporter.progress import working
 from reporter.tracking.azure import AzureRepository, AzureRunRepository
 from reporter.tracking.errors import explained
 from reporter.tracking.http_settings import is_server
@@ -55,6 +56,7 @@ class Artifacts:
     def entry(self, path: str) -> FileInfo | None:
         return next((entry for entry in self.list(posixpath.dirname(path)) if entry.path == path), None)
 
+    @working("Downloading")
     def download(self, path: str, into: Path) -> Path:
         """A copy of a file or folder, so that a later upload cannot change what is being read."""
         into.mkdir(parents=True, exist_ok=True)
@@ -65,6 +67,7 @@ class Artifacts:
         with TemporaryDirectory(prefix="reporter-") as scratch:
             return self.download(path, Path(scratch)).read_bytes()
 
+    @working("Uploading")
     def upload(self, file: Path, folder: str) -> None:
         with self._open() as repository:
             repository.log_artifact(str(file), folder)

@@ -33,6 +33,11 @@ def explained(where: str, *also: type[Exception]) -> Iterator[None]:
     except ReporterError:
         raise
     except Exception as error:
+        if isinstance(error, ImportError) and error.name == "sqlalchemy.pool":
+            raise ServiceError(
+                f"This MLflow is too old to open {without_credentials(where)} with this SQLAlchemy. "
+                "Run: pip install 'sqlalchemy<2.1', or upgrade MLflow."
+            ) from None
         if not isinstance(error, also) and type(error).__module__.partition(".")[0] not in _LIBRARIES:
             raise
         raise explain(error, where) from None

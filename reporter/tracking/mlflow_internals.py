@@ -102,6 +102,15 @@ def is_made_up(run_name: str) -> bool:
     return len(words) == 3 and words[0] in _GENERATOR_PREDICATES and words[1] in _GENERATOR_NOUNS
 
 
+def opens_databases() -> bool:
+    """MLflow 2 does not with SQLAlchemy 2.1, though it allows that version. Asking a client would make a database."""
+    try:
+        import mlflow.store.db.utils  # noqa: F401
+    except ImportError:
+        return False
+    return True
+
+
 def local_path(uri: str) -> str:
     """The path that MLflow itself takes a local URI for."""
     return local_file_uri_to_path(uri)

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from mlflow import MlflowClient
 
 from reporter.errors import InputError
+from reporter.progress import counted, working
 from reporter.record.manifest import NOT_THE_MODELS, hash_files, source_of
 from reporter.redact import without_credentials
 from reporter.tracking.artifacts import Artifacts
@@ -135,6 +136,7 @@ def _hash_local(place: _Place, target: Target) -> dict[str, str]:
     raise InputError(f"The folder of {target}, {path}, does not exist here.")
 
 
+@working("Hashing the model")
 def _hash_remote(client: MlflowClient, place: _Place) -> dict[str, str]:
     artifacts = Artifacts(client, place.location)
     paths = {}
@@ -146,7 +148,7 @@ def _hash_remote(client: MlflowClient, place: _Place) -> dict[str, str]:
         artifacts = Artifacts(client, parent)
         paths = {name: name} if (entry := artifacts.entry(name)) and not entry.is_dir else {}
     manifest: dict[str, str] = {}
-    for name, path in paths.items():
+    for name, path in counted(paths.items()):
         if not NOT_THE_MODELS.fullmatch(name):
             with TemporaryDirectory(prefix="reporter-") as scratch:
                 if source := paths.get(source_of(name)):

@@ -15,6 +15,7 @@ from reporter.gates.config import read_gates
 from reporter.keywords import PredictionKeywords
 from reporter.model_outputs import as_keywords, kind_of, library_of, predict
 from reporter.options import NOT_STORED, Options
+from reporter.progress import working
 from reporter.tracking import tags
 from reporter.tracking.predictions import Destination, destination, store
 
@@ -69,7 +70,7 @@ def log_predictions(
 
 @fork_safe
 def _assemble_and_store(run: Destination, first: Any, given: dict[str, Any]) -> None:
-    with TemporaryDirectory(prefix="reporter-") as scratch:
+    with working("Storing the predictions"), TemporaryDirectory(prefix="reporter-") as scratch:
         store(run, prepare_table(first, given, columns_in_settings(None)), Path(scratch))
 
 

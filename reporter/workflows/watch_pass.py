@@ -21,6 +21,7 @@ from reporter.errors import InputError, ReporterError, ServiceError
 from reporter.gates.config import read_gates
 from reporter.narrative import load_rulebook
 from reporter.options import Options, flag
+from reporter.progress import counted, working
 from reporter.redact import mask_cells
 from reporter.render.settings import read_document
 from reporter.source import is_in_mlflow
@@ -125,6 +126,7 @@ class WatchPass:
             for subject in waiting:
                 self._attempt(subject)
 
+    @working("Reporting on runs")
     def _experiment(self, experiment: Any, run_filter: str | None) -> None:
         waiting = set()
         for run in each_run(self.client, [experiment.experiment_id], FINISHED, run_filter):
@@ -135,7 +137,7 @@ class WatchPass:
         before = self.memory.watch_states.get(experiment.experiment_id + key) or experiment.tags.get(key, "")
         passed_over = set() if self.rescan else watch_state.unchanged(waiting, before)
         try:
-            for seen in sorted(waiting - passed_over):
+            for seen in counted(sorted(waiting - passed_over)):
                 if self._attempt(self._run(seen)) == "skipped":
                     passed_over.add(seen)
         except UnreachableError:
@@ -151,6 +153,7 @@ class WatchPass:
     def _run(self, seen: watch_state.Seen) -> _Subject:
         return _Subject(f"runs:/{seen.run_id}", seen.state, seen.state, self.job.options.against)
 
+    @working("Reporting on versions")
     def _model(self, name: str, reigning: str | None) -> None:
         against = f"models:/{name}/{reigning}" if reigning else self.job.options.against
         for version in versions_after(self.client, name, int(reigning or 0)):

@@ -94,7 +94,7 @@ def _series(values: Any) -> pl.Series:
     if isinstance(values, np.ndarray) and hasattr(values, "mask"):
         # Polars 1 would read what lies under the mask.
         masked = np.ma.getmaskarray(values).any(axis=tuple(range(1, values.ndim)))
-        return pl.select(pl.when(pl.Series(~masked)).then(_series(np.asarray(values)))).to_series()
+        return pl.select(pl.when(pl.Series(np.ravel(~masked))).then(_series(np.asarray(values)))).to_series()
     if isinstance(values, np.ndarray):
         values = values.astype(str) if values.dtype.kind == "S" else values
         values = values.astype("M8[us]") if values.dtype.kind == "M" else values
