@@ -67,14 +67,46 @@ def serving(command, port, folder, environment=None):
         server.wait()
 
 
-def mlflow_server(folder, *flags, environment=None):
+def mlflow_server(folder, *flags, database=None, environment=None):
     """`with mlflow_server(folder) as uri`. It takes several seconds to start, so share one among tests."""
     port = free_port()
     command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
-    command += ["--backend-store-uri", sqlite_store(folder), "--artifacts-destination", f"{folder}/artifacts", *flags]
+    command += ["--backend-store-uri", database or sqlite_store(folder)]
+    command += ["--artifacts-destination", f"{folder}/artifacts", *flags]
     quiet = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "1", "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     path = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
     return serving(command, port, folder, quiet | path | (environment or {}))
+
+
+def postgres_programs():
+    """Their folder, or None. Debian keeps them off the PATH."""
+    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    return found and Path(found).resolve().parent
+
+
+@contextmanager
+def postgres():
+    """The URI of a new PostgreSQL database on loopback. It refuses to run as root."""
+    programs, port, user = postgres_programs(), free_port(), "nobody" if os.getuid() == 0 else None
+    with tempfile.TemporaryDirectory(prefix="reporter-tests-") as folder:
+        if user:
+            shutil.chown(folder, user)
+        run = functools.partial(subprocess.run, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        run([programs / "initdb", "-D", "data", "-U", "mlflow", "-A", "trust", "-E", "UTF8", "--no-sync"])
+        control = [programs / "pg_ctl", "-D", "data", "-l", "log"]
+        run([*control, "-o", f"-h 127.0.0.1 -p {port} -k '' -F", "start"])
+        try:
+            yield f"postgresql+psycopg2://mlflow@127.0.0.1:{port}/postgres"
+        finally:
+            run([*control, "-m", "immediate", "stop"])
+
+
+def server_with_passwords(folder, database, admin_password):
+    """MLflow's basic-auth app, whose first user is `admin`. Others may only read, until they are given more."""
+    settings = f"[mlflow]\ndefault_permission = READ\ndatabase_uri = {database}\nauth_cache_ttl_seconds = 600\n"
+    Path(folder, "auth.ini").write_text(f"{settings}admin_username = admin\nadmin_password = {admin_password}\n")
+    environment = {"MLFLOW_AUTH_CONFIG_PATH": f"{folder}/auth.ini", "MLFLOW_FLASK_SERVER_SECRET_KEY": "made-up"}
+    return mlflow_server(folder, "--app-name", "basic-auth", database=database, environment=environment)
 
 
 def _wait_for(server, port, log):

@@ -109,7 +109,7 @@ def test_served_artifacts_ask_for_the_server(cli, store):
 
 
 @pytest.mark.parametrize(
-    "uri", [None, "sqlite:///mlflw.db", "sqlite:///a/b.db", "mlrns", "file:mlrns", "localhost:5000"]
+    "uri", [None, "sqlite:///mlflw.db", "sqlite:///a/b.db", "mlrns", "file:mlrns", "localhost:5000", "htp://127.0.0.1"]
 )
 def test_a_mistyped_store_is_not_created(cli, uri):
     done = cli("report", "0" * 32, *(["--tracking-uri", uri] if uri else []))

@@ -26,4 +26,5 @@ def test_a_download_has_our_settings_and_leaves_no_thread(tmp_path, monkeypatch,
     with override_settings({TIMEOUT.name: 7}):
         download_artifacts(repository, "file", str(tmp_path))
     assert [(timeout, thread.is_alive()) for timeout, thread in seen] == [(7, False)]
+    assert repository.thread_pool.submit(int).result() == 0  # an upload in parts needs it next
     assert repository.artifact_uri.startswith(server_uri)

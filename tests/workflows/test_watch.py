@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from runs import mae, regression
 
 import reporter
-from reporter.tracking import experiments, watch_state
+from reporter.tracking import claims, experiments, watch_state
 from reporter.workflows import watch_pass
 from reporter.workflows.watch_pass import WatchCounts
 
@@ -132,6 +132,43 @@ def test_two_watchers_leave_one_report_each(server):
             f"{server.tags(run)['reporter_report']}/report.json"
         ]
         assert len(server.client.get_metric_history(run, "reporter/mae")) == 1
+
+
+@pytest.mark.parametrize("seconds", [-1, 1, 10**6])
+def test_another_watchers_claim_holds_until_it_lapses(store, seconds):
+    lapses = round(time.time()) + seconds
+    held, free = store.run(regression(), tags={"reporter_claim": f"other {lapses}"}), store.run(regression())
+    assert once(store) == WatchCounts(reported=2)
+    assert time.time() >= lapses or seconds > 1
+    assert store.tags(held).keys() == store.tags(free).keys() >= {"reporter_report"}
+    assert "reporter_claim" not in store.tags(held)
+
+
+def test_a_claim_is_renewed_and_what_its_holder_made_is_not_made_again(store, monkeypatch):
+    monkeypatch.setattr(claims, "SECONDS", 2)
+    run = store.run(regression())
+    claim = claims.Claim(f"runs:/{run}", "other", {})
+    with ThreadPoolExecutor(1) as pool:
+        with claim.held(store.client):
+            first, waiting = store.tags(run)["reporter_claim"], pool.submit(once, store)
+            time.sleep(2.6)
+            assert (store.tags(run)["reporter_claim"] > first, waiting.done()) == (True, False)
+            store.report(run)
+        assert waiting.result() == WatchCounts()
+    with pytest.raises(claims.TakenError), claim.held(store.client):
+        pass
+
+
+def test_a_failure_leaves_no_error_beside_another_watchers_report(store, monkeypatch):
+    run = store.run(regression())
+
+    def outdone(*_):
+        store.report(run)
+        raise reporter.ServiceError("too late")
+
+    monkeypatch.setattr(watch_pass, "publish_report", outdone)
+    assert once(store) == WatchCounts(failed=1)
+    assert store.tags(run).keys() == {"reporter_report", "reporter_examined", "reporter_predictions"}
 
 
 def test_each_new_version_is_reported_against_the_champion(store, training):
