@@ -151,7 +151,7 @@ class LocalTable(Table):
         return from_chunks(self.name, map_in_order(joined, self._spans(len(self.columns) + len(columns))))
 
     def with_row_numbers(self, column: str) -> "LocalTable":
-        return replace(self, columns=(*self.columns, column), read=_counting(self.read, column, ROW))
+        return replace(self, columns=(*self.columns, column), read=_counting(self.read, column, self.height))
 
     def find_duplicate(self, keys: Sequence[str]) -> list[int]:
         rows = self.collect([ROW, *keys]).drop_nulls()
@@ -241,15 +241,16 @@ def from_chunks(name: str, chunks: Iterable[pl.DataFrame]) -> LocalTable:
 def _numbered(name: str, columns: Sequence[str], height: int, read: Read) -> LocalTable:
     if ROW in columns:
         return LocalTable(name, tuple(columns), height, read)
-    return LocalTable(name, (ROW, *columns), height, _counting(read, ROW, next(iter(columns), ROW)))
+    return LocalTable(name, (ROW, *columns), height, _counting(read, ROW, height))
 
 
-def _counting(parent: Read, counter: str, any_column: str) -> Read:
+def _counting(parent: Read, counter: str, height: int) -> Read:
     def read(columns: Sequence[str], start: int, stop: int) -> pl.DataFrame:
         if counter not in columns:
             return parent(columns, start, stop)
-        chunk = parent([name for name in columns if name != counter] or [any_column], start, stop)
-        return pick(chunk.hstack([pl.Series(counter, np.arange(start + 1, start + chunk.height + 1))]), columns)
+        numbers = pl.Series(counter, np.arange(start + 1, min(stop, height) + 1))
+        others = [name for name in columns if name != counter]
+        return pick(parent(others, start, stop).hstack([numbers]), columns) if others else numbers.to_frame()
 
     return read
 
