@@ -4,6 +4,7 @@ import logging
 import platform
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from typing import Literal
 
@@ -100,6 +101,7 @@ def make_record(
     return record
 
 
+@cache
 def _versions() -> dict[str, str]:
     libraries = {name: version(name) for name in ("numpy", "polars", "matplotlib", "weasyprint")}
     return {"mlflow-reporter": VERSION, "rules": built_in_digest(), "python": platform.python_version(), **libraries}

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,14 +10,40 @@ from contextlib import contextmanager
 @contextmanager
 def tuned_process(*, runs_a_model: bool) -> Iterator[None]:
     """For the command line alone, which owns its process, enters this before NumPy loads, and exits afterwards."""
-    # Imports and page layout make many objects and little garbage: about 0.2 s of a report with a PDF.
-    gc.set_threshold(100_000)
+    # Imports make many objects and little garbage: a plain report needs no collection.
+    gc.set_threshold(300_000)
     if not runs_a_model:
         # Nothing here uses BLAS's threads, which spin while NumPy loads: about 0.06 s on two cores.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     yield
     # The interpreter then exits without a last collection: about 0.1 s.
     gc.freeze()
+
+
+@contextmanager
+def collecting_later() -> Iterator[None]:
+    """For a PDF's layout, which is in use until the PDF is written. Collecting meanwhile takes a third longer."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@contextmanager
+def without_compilers() -> Iterator[None]:
+    """For importing WeasyPrint, in a process of our own.
+
+    It tries other systems' names for its libraries first, and on Linux ctypes runs gcc and ld for each: about 0.15 s.
+    """
+    path = os.environ.get("PATH", os.defpath)
+    os.environ["PATH"] = os.devnull if sys.platform == "linux" else path
+    try:
+        yield
+    finally:
+        os.environ["PATH"] = path
 
 
 def reuse_large_blocks() -> None:

@@ -8,6 +8,7 @@ import sys
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from importlib import import_module
 
 from reporter.cli.console import PlainFormatter, tolerate_any_encoding
@@ -81,6 +82,7 @@ def _whole_process(command: str, arguments: argparse.Namespace) -> Iterator[None
     """What only the owner of the process may do."""
     from reporter._process.ahead import rendering_ahead
     from reporter._process.tuning import tuned_process
+    from reporter.render import prepare
 
     # Unwinding removes the temporary files, which may hold predictions.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -89,6 +91,6 @@ def _whole_process(command: str, arguments: argparse.Namespace) -> Iterator[None
     renders = formats and command in ("report", "compare", "demo")
     with (
         tuned_process(runs_a_model=any(getattr(arguments, name, None) for name in ("predict_on", "rescore"))),
-        rendering_ahead(formats) if renders else nullcontext(),
+        rendering_ahead(partial(prepare, formats, getattr(arguments, "lang", None))) if renders else nullcontext(),
     ):
         yield

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from datetime import date
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -255,6 +255,14 @@ class Translator:
             whole = self._grouped(int(whole))
         decimals = decimals.rstrip("0") if trim else decimals
         return f"{'−' if digits[0] == '-' else ''}{whole}{self._point if decimals else ''}{decimals}"
+
+
+def translator(code: str, folder: Path | str | None = None) -> Translator:
+    """A user's texts may change while a watcher runs, so only the built-in ones stay loaded and compiled."""
+    return Translator(code, folder) if folder else _built_in(code)
+
+
+_built_in = cache(Translator)
 
 
 @lru_cache(4096)

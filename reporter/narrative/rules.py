@@ -2,11 +2,11 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -26,6 +26,7 @@ _OTHER_EXHIBITS = (
 
 # When a text is told: its condition, or else its variants, each with a condition, of which the first true one is told.
 Tell = str | dict[str, str]
+_read_built_in = cache(read_toml)
 
 
 class Sentences(msgspec.Struct, forbid_unknown_fields=True):
@@ -101,7 +102,7 @@ class RuleSettings(msgspec.Struct, forbid_unknown_fields=True):
 def read_rules(config: Config) -> dict[str, LoadedRule]:
     """The built-in rules and then the user's, by code, with the settings applied."""
     settings = config.section("rules", RuleSettings, {})
-    rules = {rule.code: rule for rule in _read_folder(TEMPLATES / "rules")}
+    rules = {rule.code: rule for rule in _read_folder(TEMPLATES / "rules", _read_built_in)}
     if settings.folder is not None:
         _add_own(rules, config.folder / settings.folder, config)
     where = f"{config.path}, [rules]"
@@ -141,9 +142,9 @@ def _known(name: str, choices: Iterable[str], complaint: str) -> str:
     return name
 
 
-def _read_folder(folder: Path) -> Iterator[LoadedRule]:
+def _read_folder(folder: Path, read: Callable[[Path], dict[str, Any]] = read_toml) -> Iterator[LoadedRule]:
     for path in sorted(folder.glob("[!.]*.toml")):
-        for code, table in read_toml(path).items():
+        for code, table in read(path).items():
             try:
                 yield LoadedRule(code, path, msgspec.convert(table, RuleDefinition))
             except msgspec.ValidationError as error:

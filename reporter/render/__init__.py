@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterator
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from reporter._process.ahead import wherever_ready
+from reporter._process.tuning import without_compilers
 
 if TYPE_CHECKING:
     from reporter.config import Config
@@ -28,6 +30,25 @@ def documents(
     return wherever_ready(partial(_made, record, formats, lang, audience, config, review))
 
 
+def prepare(formats: Collection[str], lang: str | None) -> Iterator[object]:
+    """Loads, step by step, what `documents` needs whatever the record. For a process that waits for one."""
+    if "pdf" in formats:
+        with without_compilers():
+            import_module("weasyprint")
+    yield import_module("reporter.render.sections")
+
+    from reporter.i18n.language import translator
+    from reporter.render.html import layouts, to_html, to_pdf
+
+    language = translator(lang or "en")
+    yield from (language.has(name) for name in ("document", "figures", "tables", "method", "numbers", "metrics"))
+    yield from layouts(language)
+    if "html" in formats:
+        yield to_html("page.html", language)
+    if "pdf" in formats:
+        yield to_pdf("page.html", language, created="2000-01-01")
+
+
 def _made(
     record: "Record",
     formats: Collection[str],
@@ -37,7 +58,7 @@ def _made(
     review: "Verification | None",
 ) -> Iterator[tuple[str, bytes]]:
     from reporter.config import template_folder
-    from reporter.i18n.language import Translator
+    from reporter.i18n.language import translator
     from reporter.i18n.phrases import MetricFormatter
     from reporter.record import encode
     from reporter.render.colour import DEFAULT_ACCENT, legible
@@ -45,7 +66,7 @@ def _made(
     from reporter.render.model import Figures
     from reporter.render.sections import document_tree
 
-    language = Translator(lang or record.settings.lang or "en", template_folder(config))
+    language = translator(lang or record.settings.lang or "en", template_folder(config))
     accent = legible(checked(record.document).accent or DEFAULT_ACCENT)
     executive = (audience or record.settings.audience) == "executive"
     formatter = MetricFormatter(record, language)

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from reporter.config import Config, template_folder
 from reporter.i18n.gate_phrases import describe_gate, verdict_sentence
-from reporter.i18n.language import Translator
+from reporter.i18n.language import translator
 from reporter.i18n.phrases import SIGNS, MetricFormatter
 from reporter.record.manifest import manifest_digest
 from reporter.render.html import to_pdf
@@ -23,7 +23,7 @@ TONES = {"approved": "pass", "expired": "fail", "pending": "inconclusive", "reje
 def certificate(state: Verification, lang: str | None, config: Config) -> bytes:
     """In the report's language unless another is named."""
     record = state.record
-    language = Translator(lang or record.settings.lang or "en", template_folder(config))
+    language = translator(lang or record.settings.lang or "en", template_folder(config))
     formatter = MetricFormatter(record, language)
     approvals = [entry.statement for entry in standing(state.entries, "approve")]
     return to_pdf(

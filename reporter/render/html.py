@@ -3,20 +3,20 @@
 import base64
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache, partial
 from pathlib import Path
 from traceback import extract_tb
 from typing import Any, get_args
 
 import msgspec
-from jinja2 import ChoiceLoader, FileSystemLoader, PrefixLoader, StrictUndefined
+from jinja2 import ChoiceLoader, FileSystemLoader, PrefixLoader, StrictUndefined, Template
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup, escape
 
 from reporter._jinja_cache import compiled_cache
 from reporter.errors import InputError
-from reporter.i18n.language import FILTERS, TEMPLATES, Translator, template_folders
+from reporter.i18n.language import FILTERS, TEMPLATES, Translator, template_folders, translator
 from reporter.i18n.text import shortened, strip_controls
 from reporter.record.document import Document
 from reporter.render.colour import DEFAULT_ACCENT, legible
@@ -61,6 +61,12 @@ def to_pdf(
     return typeset(page, _fonts(language), created, attachments or {}, one_page)
 
 
+def layouts(language: Translator) -> Iterator[Template]:
+    """Loads the built-in layouts of a report."""
+    environment = _built_in_environment(language.code)
+    return (environment.get_template(f"layout/{name}.html") for name in ("report", "first-page", "nodes", "parts"))
+
+
 def checked(document: Document | None) -> Document:
     """The accent and the logo go into style and markup, and a record built in Python has passed no check."""
     try:
@@ -97,7 +103,7 @@ def _filled(layout: str, language: Translator, document: Document | None, medium
 
 @cache
 def _built_in_environment(code: str) -> ImmutableSandboxedEnvironment:
-    return _environment(Translator(code))
+    return _environment(translator(code))
 
 
 def _environment(language: Translator) -> ImmutableSandboxedEnvironment:

@@ -8,7 +8,7 @@ from typing import Any
 
 from reporter.config import Config, template_folder
 from reporter.errors import InputError, suggest
-from reporter.i18n.language import Translator
+from reporter.i18n.language import Translator, translator
 from reporter.i18n.phrases import SIGNS
 from reporter.options import Options
 from reporter.record import Record
@@ -62,7 +62,7 @@ def index_files(
     experiment: str, entries: Sequence[IndexRow], total: int, options: Options, config: Config, *, pdf: bool
 ) -> dict[str, bytes]:
     """`entries` are the latest of `total` reported runs, oldest first."""
-    language, document = Translator(options.lang or "en", template_folder(config)), read_document(config)
+    language, document = translator(options.lang or "en", template_folder(config)), read_document(config)
     key = _main_metric(entries, options.primary)
     today = datetime.now(UTC).date().isoformat()
     byline = "index.byline-latest" if len(entries) < total else "index.byline"

@@ -14,6 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from reporter._process.tuning import collecting_later
 from reporter.errors import ServiceError
 
 log = logging.getLogger(__name__)
@@ -36,27 +37,34 @@ _ONE_AT_A_TIME = threading.Lock()
 def typeset(
     page: str, fonts: Mapping[str, Path], created: str, attachments: Mapping[str, bytes], one_page: bool = False
 ) -> bytes:
-    with _ONE_AT_A_TIME:
-        weasyprint = _weasyprint()
-        when = datetime.fromisoformat(created)
-        attached = [
-            weasyprint.Attachment(
-                string=content, name=name, description=name, created=when, modified=when, relationship="Source"
-            )
-            for name, content in attachments.items()
-        ]
-        with _quiet():
-            html = weasyprint.HTML(string=page, url_fetcher=_fetcher(weasyprint, fonts))
-            faces = (*re.findall(r"@font-face[^}]*", page), *((path, path.stat().st_mtime) for path in fonts.values()))
-            config = _font_configuration(faces, hour=time.monotonic() // 3600)
-            options = {"pdf_variant": "pdf/a-3a", "attachments": attached}
-            document = html.render(config, **options)
-            if one_page and len(document.pages) > 1:
-                sheets = (weasyprint.CSS(string=f"html {{ font-size: {size}pt !important }}") for size in _SMALLER)
-                smaller = (html.render(config, stylesheets=[sheet], **options) for sheet in sheets)
-                # A user's template may add more than any page can hold.
-                document = next((each for each in smaller if len(each.pages) == 1), document)
-            return document.write_pdf(finisher=_warn_of_missing_letters, **options)
+    with _ONE_AT_A_TIME, collecting_later():
+        return _typeset(page, fonts, created, attachments, one_page)
+
+
+def _typeset(
+    page: str, fonts: Mapping[str, Path], created: str, attachments: Mapping[str, bytes], one_page: bool
+) -> bytes:
+    """Once this has returned, the layout is garbage, and the next collection frees it."""
+    weasyprint = _weasyprint()
+    when = datetime.fromisoformat(created)
+    attached = [
+        weasyprint.Attachment(
+            string=content, name=name, description=name, created=when, modified=when, relationship="Source"
+        )
+        for name, content in attachments.items()
+    ]
+    with _quiet():
+        html = weasyprint.HTML(string=page, url_fetcher=_fetcher(weasyprint, fonts))
+        faces = (*re.findall(r"@font-face[^}]*", page), *((path, path.stat().st_mtime) for path in fonts.values()))
+        config = _font_configuration(faces, hour=time.monotonic() // 3600)
+        options = {"pdf_variant": "pdf/a-3a", "attachments": attached}
+        document = html.render(config, **options)
+        if one_page and len(document.pages) > 1:
+            sheets = (weasyprint.CSS(string=f"html {{ font-size: {size}pt !important }}") for size in _SMALLER)
+            smaller = (html.render(config, stylesheets=[sheet], **options) for sheet in sheets)
+            # A user's template may add more than any page can hold.
+            document = next((each for each in smaller if len(each.pages) == 1), document)
+        return document.write_pdf(finisher=_warn_of_missing_letters, **options)
 
 
 def install_command() -> str:

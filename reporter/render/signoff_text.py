@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 
 from reporter.i18n.gate_phrases import describe_gate, verdict_sentence
-from reporter.i18n.language import Translator
+from reporter.i18n.language import translator
 from reporter.i18n.phrases import MetricFormatter
 from reporter.i18n.terminal_text import one_line
 from reporter.record import RECORD_FILE
@@ -33,7 +33,7 @@ def format_status(state: Verification) -> str:
 
 def _report(state: Verification) -> Iterator[Row]:
     subject, record = state.subject, state.record
-    formatter = MetricFormatter(record, Translator("en"))
+    formatter = MetricFormatter(record, translator("en"))
     yield "Report", f"{subject.report} of run {subject.run_id}, on {record.data.rows:,} rows of {record.data.file}"
     if model := subject.model:
         yield "Model", f"{model.title}, from {model.source}" if model.source else model.title
@@ -67,7 +67,7 @@ def _decision(label: str, statement: Statement, state: Verification, expires: da
     yield label, f"{statement.decision}, by {statement.identity} as {statement.role}, {statement.time}"
     if statement.decision == "approve":
         yield "", f"Holds through {expires}" if expires else "Does not expire"
-        checked, unchecked = checks_of(statement, MetricFormatter(state.record, Translator("en")))
+        checked, unchecked = checks_of(statement, MetricFormatter(state.record, translator("en")))
         yield from (("", f"Checked: {text}") for text in checked)
         yield from (("", f"NOT checked: {text}") for text in unchecked)
     if statement.comment:

@@ -15,7 +15,7 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 
 from reporter.config import Config, template_folder
-from reporter.i18n.language import Translator
+from reporter.i18n.language import translator
 from reporter.i18n.phrases import MetricFormatter
 from reporter.i18n.text import shortened, strip_controls
 from reporter.record import Record
@@ -42,7 +42,7 @@ class NotebookFigure(MatplotlibFigure):
 
 def figures_of(record: Record, lang: str | None, config: Config | None) -> dict[str, Callable[[], MatplotlibFigure]]:
     """By key, what makes each figure of the review."""
-    language = Translator(lang or record.settings.lang or "en", template_folder(config))
+    language = translator(lang or record.settings.lang or "en", template_folder(config))
     accent = legible(record.document.accent or DEFAULT_ACCENT)
     tree = document_tree(MetricFormatter(record, language), accent, executive=False)
     return {each.key: partial(_standalone, each, accent) for each in figures_in([*tree.first_page, *tree.sections])}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from reporter.config import Config, template_folder
 from reporter.i18n.gate_phrases import describe_gate, verdict_sentence
-from reporter.i18n.language import Translator, languages
+from reporter.i18n.language import languages, translator
 from reporter.i18n.phrases import LABEL, SIGNS, MetricFormatter
 from reporter.i18n.text import shortened
 from reporter.metrics.tasks import TASKS
@@ -28,7 +28,7 @@ _REVIEW_COLUMNS = ("gate", "outcome", "why", "champion", "test")
 def summary_formatter(record: Record, config: Config | None = None) -> MetricFormatter:
     """In the record's language, or in English where its texts are not at hand."""
     folder, code = template_folder(config), record.settings.lang
-    return MetricFormatter(record, Translator(code if code and code in languages(folder) else "en", folder))
+    return MetricFormatter(record, translator(code if code and code in languages(folder) else "en", folder))
 
 
 def markdown_summary(record: Record, config: Config | None = None) -> str:

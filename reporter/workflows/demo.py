@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from reporter.errors import InputError
-from reporter.i18n.language import Translator
+from reporter.i18n.language import translator
 from reporter.result import Report
 from reporter.tracking.demo_store import demo_run
 from reporter.workflows.demo_data import EXAMPLES, cost_section
@@ -23,7 +23,7 @@ def demo_reports(folder: Path, **options: Any) -> Iterator[Report]:
     """`folder` is an absolute path. It gets the store, and a folder of settings and documents for each run."""
     if folder.exists() and not (folder / "demo.db").exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is in use for something else. Give --out a new or empty folder.")
-    language = Translator(options.get("lang") or "en")
+    language = translator(options.get("lang") or "en")
     folder.mkdir(parents=True, exist_ok=True)
     uri = store_uri(folder)
     for seed, example in enumerate(EXAMPLES):

@@ -9,7 +9,7 @@ import weakref
 
 import pytest
 
-from reporter._process.tuning import free_page_layouts
+from reporter._process.tuning import collecting_later, free_page_layouts
 
 
 def printed(script, *words):
@@ -67,3 +67,15 @@ def test_a_cycle_that_has_grown_old_is_freed():
     del box
     free_page_layouts()
     assert alive() is None
+
+
+@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
+def test_collection_is_left_as_it_was_even_after_a_failure(switch):
+    switch()
+    before = gc.isenabled()
+    try:
+        with pytest.raises(ValueError, match="False"), collecting_later():
+            raise ValueError(gc.isenabled())
+        assert gc.isenabled() == before
+    finally:
+        gc.enable()
