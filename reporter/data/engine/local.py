@@ -17,6 +17,7 @@ import polars as pl
 from reporter.data.engine.series import series_codes, sort_by_codes
 from reporter.data.engine.spill import Store
 from reporter.data.engine.table import (
+    CHUNK_CELLS,
     ROW,
     SERIES,
     Merge,
@@ -36,6 +37,7 @@ from reporter.progress import counted
 # Tables up to this size stay in memory.
 MEMORY_CELLS = 40_000_000
 SAMPLED_CHUNKS = 24
+_FEWEST_READS, _LONGEST_READ = 8, 1_000_000
 
 Item = TypeVar("Item")
 Read = Callable[[Sequence[str], int, int], pl.DataFrame]
@@ -65,7 +67,10 @@ class LocalTable(Table):
     starts: np.ndarray | None = None
 
     def collect(self, columns: Sequence[str]) -> pl.DataFrame:
-        return pl.concat(self._chunks(columns, lambda chunk: chunk))
+        # Longer stretches than a pass takes, since each read decodes a Parquet row group from its start.
+        rows = min(self.height // _FEWEST_READS, _LONGEST_READ, CHUNK_CELLS // len(columns))
+        spans = self._spans_of(max(rows, chunk_rows(len(columns))))
+        return pl.concat(map_in_order(lambda span: self.read(columns, *span), spans))
 
     def sample(self, columns: Sequence[str]) -> pl.DataFrame:
         size = sample_size(len(columns))
@@ -199,7 +204,10 @@ class LocalTable(Table):
         return map_in_order(lambda span: work(self.read(columns, *span)), self._spans(len(columns)))
 
     def _spans(self, width: int) -> list[tuple[int, int]]:
-        count = -(-self.height // chunk_rows(width))
+        return self._spans_of(chunk_rows(width))
+
+    def _spans_of(self, rows: int) -> list[tuple[int, int]]:
+        count = -(-self.height // rows)
         cuts = np.linspace(0, self.height, count + 1).astype(np.int64)
         if self.starts is not None:
             cuts = np.unique(self.starts[np.searchsorted(self.starts, cuts)])

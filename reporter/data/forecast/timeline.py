@@ -57,8 +57,9 @@ class Timeline:
         values, codes = self.scaling, self.points.codes
         if self.steps is not None:
             return np.abs(values - self.value(values, codes, self.steps - season))
-        changes = np.full(len(values), np.nan)
-        np.subtract(values[season:], values[:-season], out=changes[season:], where=codes[season:] == codes[:-season])
+        changes = np.empty(len(values))
+        np.subtract(values[season:], values[:-season], out=changes[season:])
+        changes[:season] = changes[season:][codes[season:] != codes[:-season]] = np.nan
         return np.abs(changes, out=changes)
 
 

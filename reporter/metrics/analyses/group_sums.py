@@ -42,7 +42,8 @@ def sum_by_groups(evaluator: Evaluator, tables: Sequence[Columns], terms_of: Cal
         for position, columns in enumerate(tables):
             group, groups = np.zeros(len(block), np.intp), cells(columns)
             for grouping in columns:
-                group = group * len(grouping.labels) + batch.groups[grouping.column]
+                group *= len(grouping.labels)
+                group += batch.groups[grouping.column]
             cell = group * blocks.few + block
             found[position] = sums = {
                 name: rows.sums(term, group, groups)[:, None]

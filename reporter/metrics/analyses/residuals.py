@@ -11,7 +11,7 @@ from reporter.metrics.analyses.series_traces import Candidates, collect_traces
 from reporter.metrics.catalogue.regression import ACTUAL_SPREAD, PREDICTED_SPREAD, variance
 from reporter.metrics.catalogue.regression_terms import NumericRows, widest_interval
 from reporter.metrics.core import intervals
-from reporter.metrics.core.distribution import Collected, Distribution, collect
+from reporter.metrics.core.distribution import Collected, collect, median
 from reporter.metrics.core.merge import Top
 from reporter.metrics.core.terms import Term
 from reporter.metrics.estimation.evaluator import Evaluator
@@ -146,13 +146,12 @@ def error_facts(evaluator: Evaluator, model: int, result: Estimates, details: Er
     actual = _spread(moments.actual, standard_deviation(result, ACTUAL_SPREAD))
     predicted = _spread(moments.predicted, standard_deviation(result, PREDICTED_SPREAD))
     correlation = result.measures["pearson_r"].value
-    errors = Distribution.of(details.errors, result.request.edges.get("error"))
     facts = ErrorFacts(
         actual=actual,
         predicted=predicted,
         share_too_high=details.too_high / result.weight,
         share_too_low=details.too_low / result.weight,
-        median_error=float(errors.quantile(0.5, evaluator.context.whole_weights)),
+        median_error=median(details.errors, result.request.edges.get("error"), evaluator.context.whole_weights),
         bias_p_value=_bias_p_value(result, actual, predicted),
         slope=None if correlation is None else correlation * actual.sd / predicted.sd,
         zero_actuals=result.summary.flagged[NumericRows.is_zero_actual],

@@ -99,5 +99,15 @@ class Distribution:
         return float((self.edges[following] - nearby).max())
 
 
+def median(collected: Collected, edges: Floats | None, repeats: bool) -> float:
+    """Values without weights need no sorting: only the middle one or two matter."""
+    if isinstance(collected, list) and collected[0][1] is None:
+        joined = np.concatenate([values for values, _ in collected])
+        middle = len(joined) // 2
+        joined.partition(middle)
+        collected = [(np.array([joined[: middle + len(joined) % 2].max(), joined[middle]]), None)]
+    return float(Distribution.of(collected, edges).quantile(0.5, repeats))
+
+
 def _running(weights: Floats) -> Floats:
     return np.concatenate([[0], np.cumsum(weights)])
