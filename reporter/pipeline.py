@@ -21,6 +21,7 @@ from reporter.metrics.evaluate import evaluate_dataset
 from reporter.narrative import load_rulebook
 from reporter.narrative.rules import built_in_digest
 from reporter.options import NOT_RECORDED, Options
+from reporter.progress import working
 from reporter.record import SCHEMA, Record, content_id, decode, encode
 from reporter.record.document import Document
 from reporter.record.provenance import Provenance
@@ -32,6 +33,7 @@ from reporter.version import VERSION
 log = logging.getLogger(__name__)
 
 
+@working("Evaluating")
 def make_record(
     kind: Literal["report", "comparison"],
     sources: Sequence[Source],

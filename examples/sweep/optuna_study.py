@@ -10,7 +10,7 @@ import mlflow
 import optuna
 from sklearn.datasets import load_diabetes
 from sklearn.ensemble import GradientBoostingRegressor
-from sklearn.metrics import root_mean_squared_error
+from sklearn.metrics import mean_squared_error
 from sklearn.model_selection import train_test_split
 
 X, y = load_diabetes(return_X_y=True, as_frame=True)
@@ -26,7 +26,7 @@ def objective(trial):
     with mlflow.start_run(nested=True):
         mlflow.log_params(parameters)
         model = GradientBoostingRegressor(n_estimators=40, random_state=0, **parameters).fit(X_train, y_train)
-        rmse = root_mean_squared_error(y_valid, model.predict(X_valid))
+        rmse = mean_squared_error(y_valid, model.predict(X_valid)) ** 0.5
         mlflow.log_metric("rmse", rmse)
     return rmse
 

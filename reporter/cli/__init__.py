@@ -11,7 +11,7 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from importlib import import_module
 
-from reporter.cli.console import PlainFormatter, tolerate_any_encoding
+from reporter.cli.console import ConsoleHandler, tolerate_any_encoding
 from reporter.errors import ReporterError
 from reporter.i18n.text import strip_controls
 from reporter.redact import mask_message
@@ -53,8 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words[0] == "run":  # the logging, signals, errors and exit status are the script's
         return int(arguments.run(arguments))
 
-    log, progress = logging.getLogger("reporter"), logging.StreamHandler()
-    progress.setFormatter(PlainFormatter())
+    log, progress = logging.getLogger("reporter"), ConsoleHandler()
     log.setLevel(logging.INFO)
     log.addHandler(progress)
     try:

@@ -4,13 +4,17 @@ import logging
 import sys
 
 from reporter.i18n.text import NEAREST_LETTERS, strip_controls
+from reporter.progress import bar_aside
 
 
-class PlainFormatter(logging.Formatter):
-    """Messages name runs and files, in which anyone may have put escape codes."""
-
+class ConsoleHandler(logging.StreamHandler):
     def format(self, record: logging.LogRecord) -> str:
+        # Messages name runs and files, in which anyone may have put escape codes.
         return strip_controls(super().format(record))
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with bar_aside():
+            super().emit(record)
 
 
 def tolerate_any_encoding() -> None:

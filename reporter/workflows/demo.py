@@ -10,18 +10,22 @@ from reporter.errors import InputError
 from reporter.i18n.language import translator
 from reporter.result import Report
 from reporter.tracking.demo_store import demo_run
+from reporter.tracking.mlflow_internals import opens_databases
 from reporter.workflows.demo_data import EXAMPLES, cost_section
 from reporter.workflows.log_predictions import log_predictions
 from reporter.workflows.report import report
 
+_DATABASE, _RUNS = "demo.db", "demo-runs"
+
 
 def store_uri(folder: Path) -> str:
-    return f"sqlite:///{(folder / 'demo.db').as_posix()}"
+    return f"sqlite:///{(folder / _DATABASE).as_posix()}" if opens_databases() else (folder / _RUNS).as_uri()
 
 
 def demo_reports(folder: Path, **options: Any) -> Iterator[Report]:
     """`folder` is an absolute path. It gets the store, and a folder of settings and documents for each run."""
-    if folder.exists() and not (folder / "demo.db").exists() and (folder.is_file() or any(folder.iterdir())):
+    is_a_demo = any((folder / store).exists() for store in (_DATABASE, _RUNS))
+    if folder.exists() and not is_a_demo and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is in use for something else. Give --out a new or empty folder.")
     language = translator(options.get("lang") or "en")
     folder.mkdir(parents=True, exist_ok=True)
