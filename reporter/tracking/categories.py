@@ -1,5 +1,6 @@
 """Gives a boosted model its categorical columns as pandas categoricals, which no file remembers them to be."""
 
+import sys
 from typing import Any
 
 from reporter.data.parse.labels import label_key
@@ -43,6 +44,8 @@ def _of_xgboost(booster: Any, inputs: Any) -> dict[str, list[Any]]:
     names = [name for name, kind in zip(inputs.columns, booster.feature_types or (), strict=False) if kind == "c"]
     if not names:
         return {}
+    if sys.modules["xgboost"].__version__ == "3.1.0":
+        raise InputError("XGBoost 3.1.0 can predict wrongly with a loaded model's categories. Install 3.1.1 or later.")
     kept = booster.get_categories(export_to_arrow=True) if hasattr(booster, "get_categories") else None
     if kept is None or kept.empty():
         # It would number the table's categories afresh, and predict for the wrong ones without a word.

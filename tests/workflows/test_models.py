@@ -15,6 +15,8 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 
 import reporter
+from reporter.errors import InputError
+from reporter.tracking.categories import with_categories
 
 _random = np.random.default_rng(0)
 X = pd.DataFrame({"plan": _random.choice(["basic", "plus", "top"], 500), "zone": _random.integers(1, 4, 500) * 10})
@@ -137,3 +139,9 @@ def test_the_watcher_scores_an_experiment_only_when_told_to(autologging, cli):
     with pytest.raises(reporter.InputError, match="Incompatible input types for column zone") as raised:
         autologging.report(run.info.run_id, predict_on=NUMBERS.assign(left=Y, zone=0.5))
     assert "rows x" not in str(raised.value)
+
+
+def test_the_xgboost_that_garbles_categories_is_refused(monkeypatch):
+    monkeypatch.setattr(xgb, "__version__", "3.1.0")
+    with pytest.raises(InputError, match=r"3\.1\.1 or later"):
+        with_categories(boosted("xgboost")[0], X.copy())
