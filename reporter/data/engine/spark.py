@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 import polars as pl
 from pyspark.errors import AnalysisException, PySparkException
-from pyspark.sql import DataFrame, SparkSession, types
+from pyspark.sql import DataFrame, SparkSession, Window, types
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
@@ -42,6 +42,8 @@ FAN_IN = 16
 ROWS_PER_SHUFFLE_PARTITION = 4_000_000
 # monotonically_increasing_id puts the partition above this many bits.
 _ID_BITS = 33
+# Rows are counted in stretches of up to 2 to this power.
+_STRETCH_BITS = 20
 
 
 @contextmanager
@@ -70,15 +72,17 @@ class _Stored:
     sizes: list[int]
     # Stays persisted for as long as this frame may be computed from it.
     parent: "_Stored | None"
+    is_persisted: bool = False
 
     @classmethod
     def of(cls, frame: DataFrame, names: Sequence[str], *, persist: bool, parent: "_Stored | None" = None) -> "_Stored":
         stored = cls(frame.toDF(*(f"c{at}" for at in range(len(names)))), list(names), [], parent)
-        if persist and not (stored.frame.storageLevel.useMemory or stored.frame.storageLevel.useDisk):
-            weakref.finalize(stored, _release, stored.frame.persist())
-        with _plain_errors():
-            counts = {row[0]: row[1] for row in stored.frame.groupBy(sql.spark_partition_id()).count().collect()}
-        stored.sizes = [counts.get(at, 0) for at in range(max(counts, default=0) + 1)]
+        if persist:
+            with suppress(PySparkException):  # serverless Spark forbids it
+                if not (stored.frame.storageLevel.useMemory or stored.frame.storageLevel.useDisk):
+                    weakref.finalize(stored, _release, stored.frame.persist())
+                stored.is_persisted = True
+        stored.sizes = _sizes(stored.frame, sql.spark_partition_id())
         return stored
 
     def select(self, names: Sequence[str]) -> DataFrame:
@@ -89,18 +93,43 @@ class _Stored:
 
     def with_row_numbers(self, name: str) -> "_Stored":
         """With each row's position, from 1."""
-        # As one text, since each literal is a call to the JVM.
-        offsets = sql.from_json(sql.lit(str([0, *accumulate(self.sizes)])), "array<long>")
         frame = self.frame.withColumn("id", sql.monotonically_increasing_id())
-        position = sql.element_at(offsets, (sql.shiftright("id", _ID_BITS) + 1).cast("int")) + frame["id"] % 2**_ID_BITS
+        position = _rows_before(self.sizes, sql.shiftright("id", _ID_BITS)) + frame["id"] % 2**_ID_BITS
         frame = frame.withColumn(f"c{len(self.names)}", position + 1).drop("id")
         return _Stored(frame, [*self.names, name], self.sizes, self)
+
+    def is_steady(self) -> bool:
+        """Whether computing the frame again, with all its columns or none, gives the same rows in the same places."""
+
+        def prints() -> dict[int, tuple[int, Any]]:
+            placed = _hash_of_row(self.frame, sql.monotonically_increasing_id()).alias("hash")
+            parts = self.frame.select(sql.spark_partition_id().alias("part"), placed).groupBy("part")
+            return {part: (rows, total) for part, rows, total in parts.agg(sql.count("*"), sql.sum("hash")).collect()}
+
+        with _plain_errors():
+            first = prints()
+            return [
+                first.get(at, (0,))[0] for at in range(max(first, default=0) + 1)
+            ] == self.sizes and first == prints()
 
     @cached_property
     def sample(self) -> pl.DataFrame:
         drawn = sql.pmod(sql.xxhash64(self.column(ROW)), sql.lit(sum(self.sizes))) < sample_size(len(self.names))
         with _plain_errors():
             return spark_worker.from_arrow(self.frame.where(drawn).toArrow(), self.names).sort(ROW)
+
+
+def _sizes(frame: DataFrame, part: Any) -> list[int]:
+    """The rows in each part, of parts numbered from 0."""
+    with _plain_errors():
+        counts = {row[0]: row[1] for row in frame.groupBy(part).count().collect()}
+    return [counts.get(at, 0) for at in range(max(counts, default=0) + 1)]
+
+
+def _rows_before(sizes: Sequence[int], part: Any) -> Any:
+    # As one text, since each literal is a call to the JVM.
+    offsets = sql.from_json(sql.lit(str([0, *accumulate(sizes)])), "array<long>")
+    return sql.element_at(offsets, (part + 1).cast("int"))
 
 
 def _release(frame: DataFrame) -> None:
@@ -150,8 +179,12 @@ class SparkTable(Table):
 
     def with_row_numbers(self, column: str) -> "SparkTable":
         frame = self._frame(self.columns)
-        ordered = self._new(frame.orderBy(frame[self.columns.index(ROW)]), self.columns)
-        return replace(ordered, columns=(*self.columns, column), stored=ordered.stored.with_row_numbers(column))
+        row = frame[self.columns.index(ROW)]
+        # Not by a sort's partitions, which differ each time unless they are persisted.
+        stretch = sql.shiftright(row, _STRETCH_BITS)
+        within = sql.row_number().over(Window.partitionBy(stretch).orderBy(row))
+        position = _rows_before(_sizes(frame, stretch), stretch) + within
+        return self._new(frame.select("*", position), [*self.columns, column])
 
     def find_duplicate(self, keys: Sequence[str]) -> list[int]:
         frame = self._frame([ROW, *keys]).dropna()
@@ -226,6 +259,11 @@ def open_spark(source: Any, name: str) -> tuple[SparkTable, Callable[[], str]]:
     frame = frame.select(*(_plain(frame[at], fields[at].dataType) for at in names))
     # A frame may be the end of a long or random computation, and is passed over several times.
     stored = _Stored.of(frame, list(names.values()), persist=not is_named)
+    if not (is_named or stored.is_persisted or stored.is_steady()):
+        raise InputError(
+            f"This Spark cannot persist {name}, whose rows or their order change each time it is computed. "
+            "Write it to a table, and give spark:TABLE."
+        )
     table = SparkTable(name, (ROW, *stored.names), sum(stored.sizes), stored.with_row_numbers(ROW))
     return table, partial(_digest, stored)
 
@@ -250,11 +288,13 @@ def _read(location: str) -> DataFrame:
 
 def _digest(stored: _Stored) -> str:
     """From the sum of the rows' hashes, so that it does not depend on how they are partitioned."""
-    frame = stored.frame
+    with _plain_errors():
+        total = stored.frame.select(sql.sum(_hash_of_row(stored.frame))).collect()[0][0]
+    return hashlib.sha256(f"{stored.names} {sum(stored.sizes)} {total}".encode()).hexdigest()
+
+
+def _hash_of_row(frame: DataFrame, *more: Any) -> Any:
     cells = [
         sql.to_json(each.name) if "map<" in each.dataType.simpleString() else frame[each.name] for each in frame.schema
     ]
-    hashes = sql.xxhash64(*cells, *(cell.isNull() for cell in cells)).cast("decimal(38,0)")
-    with _plain_errors():
-        total = frame.select(sql.sum(hashes)).collect()[0][0]
-    return hashlib.sha256(f"{stored.names} {sum(stored.sizes)} {total}".encode()).hexdigest()
+    return sql.xxhash64(*cells, *(cell.isNull() for cell in cells), *more).cast("decimal(38,0)")
