@@ -311,7 +311,8 @@ REPORT: dict[str, list[Table | Series]] = {
         Series("bridge-traffic", "Stat2Data/PeaceBridge2003", spaced("Traffic", "2003", "MS"), 48, 36, 12),
         Series("basin-temperature", "DAAG/mdbAVtJtoD", spaced("value", "1950", "MS"), 120, 60, 12),
         Series("airport-temperature", "nycflights13/weather", lambda data: daily(
-               "temp", "time_hour", "2013", "2013", "h")(data.query("origin == 'JFK'")).tz_localize(None), 1008, 336, 24),
+               "temp", "time_hour", "2013", "2013", "h")(data.query("origin == 'JFK'")).tz_localize(None),
+               1008, 336, 24),
         Series("melbourne-heat", "quantreg/MelTemp", spaced("value", "1981", "D"), 730, 365),
     ],
     "random walk": [
