@@ -43,7 +43,11 @@ class SimpleForecast(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
-    """At least one row, every value finite unless its comment says otherwise, and every weight above zero."""
+    """At least one row, every value finite unless its comment says otherwise, and every weight above zero.
+
+    With several targets, the actuals, predictions and scores have the shape (targets, rows), in the order of
+    DataSummary.targets. A label is a truth value.
+    """
 
     # Distinct across batches: the row's position in the source, from 1.
     row: NDArray[np.int64]

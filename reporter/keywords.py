@@ -14,10 +14,10 @@ class Keywords(TypedDict, total=False):
     """folder that receives the report's files"""
     no_log: bool | None
     """write nothing to MLflow"""
-    task: Literal["regression", "forecast", "binary", "multiclass"] | None
+    task: Literal["regression", "forecast", "binary", "multiclass", "multioutput", "multilabel"] | None
     """kind of prediction (default: detected)"""
-    actual: str | None
-    """what really happened"""
+    actual: str | Iterable[str] | None
+    """what really happened; repeat it, with --predicted, for several targets"""
     predicted: str | Iterable[str] | None
     """the prediction; repeat it to compare models"""
     score: str | Iterable[str] | None
@@ -119,10 +119,10 @@ class Keywords(TypedDict, total=False):
 
 
 class PredictionKeywords(TypedDict, total=False):
-    task: Literal["regression", "forecast", "binary", "multiclass"] | None
+    task: Literal["regression", "forecast", "binary", "multiclass", "multioutput", "multilabel"] | None
     """kind of prediction (default: detected)"""
     actual: Any
-    """what really happened"""
+    """what really happened; repeat it, with --predicted, for several targets"""
     score: Any
     """ranks the positive class; repeat it to compare models"""
     proba: Any

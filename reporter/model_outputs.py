@@ -114,6 +114,11 @@ def predict(model: Any, features: Any) -> dict[str, Any]:
 def as_keywords(kind: ModelKind, outputs: dict[str, Any], settings: Options) -> dict[str, Any]:
     """The outputs as keywords for `log_predictions`, with what the model shows and the settings leave open."""
     given = {name: value for name, value in outputs.items() if name not in ("margin", "labels")}
+    if "labels" in outputs and "proba" in outputs and np.ndim(outputs.get("predicted", ())) == 2:
+        from reporter.data.build.target_arrays import positive_chances
+
+        # A classifier of several labels, whose classes only count them.
+        return {"predicted": outputs["predicted"], "score": positive_chances(outputs["proba"], outputs["labels"])}
     if kind.predicts_probabilities and not outputs.keys() & {"proba", "margin", "score"}:
         given["proba"] = given.pop("predicted")
     if np.ndim(given.get("proba", ())) == 2:
@@ -128,7 +133,7 @@ def as_keywords(kind: ModelKind, outputs: dict[str, Any], settings: Options) -> 
         given["score"] = pl.Series(MARGIN, np.ravel(outputs["margin"]) * (-1 if is_first else 1))
         given["positive"] = kind.classes[0 if is_first else 1]
     # Whole numbers could be either classes or amounts.
-    if len(kind.classes) > 2 and not settings.task and "score" not in given:
+    if len(kind.classes) > 2 and not settings.task and "score" not in given and np.ndim(given.get("predicted", ())) < 2:
         given["task"] = "multiclass"
     elif kind.is_regressor and not any((settings.task, settings.time, settings.horizon, settings.history)):
         given["task"] = "regression"

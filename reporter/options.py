@@ -14,7 +14,8 @@ import msgspec
 
 from reporter.errors import InputError, suggest
 
-Task = Literal["regression", "forecast", "binary", "multiclass"]
+Task = Literal["regression", "forecast", "binary", "multiclass", "multioutput", "multilabel"]
+SEVERAL_TARGETS: tuple[Task, ...] = ("multioutput", "multilabel")
 Audience = Literal["review", "executive"]
 Format = Literal["json", "html", "pdf"]
 FORMATS: tuple[Format, ...] = ("json", "html", "pdf")
@@ -97,7 +98,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     task: Annotated[Task | None, Option("Task", "", "kind of prediction (default: detected)")] = None
 
-    actual: Annotated[str | None, _column("what really happened")] = None
+    actual: Annotated[
+        tuple[str, ...] | str | None, _column("what really happened; repeat it, with --predicted, for several targets")
+    ] = None
     predicted: Annotated[tuple[str, ...] | None, _column("the prediction; repeat it to compare models")] = None
     score: Annotated[tuple[str, ...] | None, _column("ranks the positive class; repeat it to compare models")] = None
     proba: Annotated[dict[str, str] | None, _column("a class's probability; repeats", "LABEL=COLUMN")] = None
@@ -201,9 +204,10 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     lang: Annotated[str | None, _output("en|vi", "language of the documents (default: en)")] = None
 
     def __post_init__(self) -> None:
-        # A key of one column is stored as its name, so it must be equal however it was given.
-        if isinstance(self.series, tuple) and len(self.series) < 2:
-            msgspec.structs.force_setattr(self, "series", "".join(self.series))
+        # One column is stored as its name, so it must be equal however it was given.
+        for name in ("actual", "series"):
+            if isinstance(columns := getattr(self, name), tuple) and len(columns) < 2:
+                msgspec.structs.force_setattr(self, name, "".join(columns))
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
@@ -222,6 +226,14 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in msgspec.structs.asdict(self).items() if value is not None}
+
+    @property
+    def actual_columns(self) -> tuple[str, ...]:
+        return self.actual if isinstance(self.actual, tuple) else (self.actual,) if self.actual else ()
+
+    @property
+    def has_several_targets(self) -> bool:
+        return self.task in SEVERAL_TARGETS or len(self.actual_columns) > 1
 
     @property
     def has_costs(self) -> bool:

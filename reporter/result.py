@@ -75,7 +75,10 @@ class Report:
         return msgspec.json.decode(self._files[RECORD_FILE])
 
     def to_frame(self) -> "DataFrame":
-        """The metrics with their 95% intervals, in a pandas frame with a row for each model and metric."""
+        """The metrics with their 95% intervals, in a pandas frame with a row for each model and metric.
+
+        With several targets, `target` names each one, and is empty for their averages.
+        """
         from pandas import DataFrame
 
         record = self.record
@@ -83,12 +86,18 @@ class Report:
         models = {name: model.metrics for name, model in record.models.items()} or own
         if record.comparison and record.comparison.challenger:
             models[record.comparison.challenger] = record.metrics
-        rows = [
+        rows: list[tuple[Any, ...]] = [
             (name, key, each.value, each.low, each.high, each.reason)
             for name, metrics in models.items()
             for key, each in metrics.items()
         ]
         frame = DataFrame(rows, columns=["model", "metric", "value", "low", "high", "reason"])
+        if record.by_target:
+            model = record.by_target.model or next(iter(models))
+            rows = [(*row, None) for row in rows]
+            for name, target in record.targets.items():
+                rows += [(model, key, m.value, m.low, m.high, m.reason, name) for key, m in target.metrics.items()]
+            frame = DataFrame(rows, columns=[*frame.columns, "target"])
         return frame.astype(dict.fromkeys(("value", "low", "high"), float))
 
     @property

@@ -170,7 +170,7 @@ def is_about_results(name: str) -> bool:
 
 def header_likeness(cells: Iterable[str], options: Options) -> int:
     """How many different cells are names that a header would have."""
-    chosen = [options.actual, options.id, options.time, *(options.predicted or ()), *(options.score or ())]
+    chosen = [*options.actual_columns, options.id, options.time, *(options.predicted or ()), *(options.score or ())]
     known = {*map(squash, filter(None, chosen)), *PLAIN_ACTUAL, *SCORE, *ID, *SERIES, *TIME}
     marks = ACTUAL_WORDS | PREDICTED_WORDS | PROBABILITY_WORDS
     short = {cell.strip() for cell in cells if len(cell) < 60 and squash(cell) not in ("true", "real")}

@@ -27,6 +27,8 @@ class Gate(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     max: float | None = None
     judge: Literal["interval", "value"] = "interval"
     label: str | int | bool | None = msgspec.field(default=None, name="class")
+    target: str | int | None = None
+    targets: bool = False
     slices: bool | str | Annotated[list[str], msgspec.Meta(min_length=1)] = False
     bands: bool = False
     level: str | None = None
@@ -88,10 +90,19 @@ def _shape_mistake(gate: Gate) -> str | None:
         return f"min ({gate.min:g}) is above max ({gate.max:g}), so nothing could pass. Swap them."
     if (gate.label is not None) + (gate.slices is not False) + (gate.difference is not None) > 1:
         return "class, slices and difference cannot be combined. Write a gate for each."
+    if gate.targets or gate.target is not None:
+        return _target_mistake(gate)
     if gate.bands or gate.level is not None:
         return _part_mistake(gate)
     if gate.min_rows and gate.slices is False:
         return "min_rows applies to slices. Add slices = true, or remove it."
+    return None
+
+
+def _target_mistake(gate: Gate) -> str | None:
+    own: dict[str, Any] = {"targets": True, "min_rows": gate.min_rows} if gate.targets else {"target": gate.target}
+    if gate != Gate(name=gate.name, metric=gate.metric, min=gate.min, max=gate.max, judge=gate.judge, **own):
+        return "target and targets take only metric, min, max and judge, and targets also min_rows. Remove the rest."
     return None
 
 
@@ -148,6 +159,8 @@ def _kind(gate: Gate) -> Kind:
         return "relative-difference" if gate.difference == "relative" else "difference"
     if gate.bands or gate.level is not None:
         return "bands" if gate.bands else "level"
+    if gate.targets:
+        return "targets"
     return "overall" if gate.slices is False else "slices"
 
 
@@ -156,7 +169,7 @@ def _names(gates: list[Gate]) -> list[str]:
     seen: Counter[str] = Counter()
     names = []
     for gate in gates:
-        parts = (gate.metric, gate.label, gate.level, _kind(gate))
+        parts = (gate.metric, gate.label, gate.target, gate.level, _kind(gate))
         made = "-".join(str(part) for part in parts if part not in (None, "overall")).replace("=", "")
         seen[made] += gate.name is None
         names.append(gate.name or (made if seen[made] == 1 else f"{made}-{seen[made]}"))
@@ -170,6 +183,7 @@ def _terms(gate: Gate, name: str) -> GateTerms:
         kind=_kind(gate),
         metric=gate.metric,
         label=None if gate.label is None else str(gate.label),
+        target=None if gate.target is None else str(gate.target),
         columns=columns if isinstance(columns, list) else [],
         level=gate.level,
         min_rows=gate.min_rows,

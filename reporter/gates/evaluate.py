@@ -25,6 +25,8 @@ def judge_gate(gate: GateTerms, record: Record) -> GateResult:
         codes = list(dict.fromkeys(finding.code for finding in record.findings if finding.severity == "critical"))
         return _result(gate, "outside" if codes else "inside", where=codes)
     assert gate.metric is not None
+    if gate.kind == "targets" or gate.target is not None:
+        return _judge_targets(gate, gate.metric, record)
     if gate.label is not None:
         return _judge_class(gate, gate.metric, gate.label, record)
     if gate.metric not in record.metrics:
@@ -87,6 +89,16 @@ def _judge_class(gate: GateTerms, metric: str, label: str, record: Record) -> Ga
     if label not in alike and len(alike) != 1:
         return _result(gate, "no-class")
     return _judge_measure(gate, record.classes[label if label in alike else alike[0]].metrics.get(metric))
+
+
+def _judge_targets(gate: GateTerms, metric: str, record: Record) -> GateResult:
+    if gate.target is not None:
+        target = record.targets.get(gate.target)
+        return _judge_measure(gate, target.metrics.get(metric)) if target else _result(gate, "no-target")
+    large = {name: each for name, each in record.targets.items() if each.rows >= gate.min_rows}
+    results = [_judge_measure(gate, each.metrics.get(metric), where=[name]) for name, each in large.items()]
+    worst = min(results, key=_standing, default=_result(gate, "no-target"))
+    return msgspec.structs.replace(worst, skipped=len(record.targets) - len(large))
 
 
 def _judge_slices(gate: GateTerms, metric: str, record: Record) -> GateResult:

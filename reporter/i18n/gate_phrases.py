@@ -61,6 +61,7 @@ def requirement(gate: GateResult, formatter: PlainFormatter) -> tuple[str, str]:
     why = formatter(plain) if formatter.language.has(plain) else said.why
     group = formatter.vocabulary.group_called(*gate.where) if len(gate.where) == 2 else ""
     weakest = group and formatter("gates.plain.weakest", group=group)
+    weakest = weakest or _worst_target(gate, formatter)
     return name, " ".join(filter(None, (measured, weakest, why if gate.outcome != "pass" else "")))
 
 
@@ -74,12 +75,24 @@ def requirement_name(gate: GateResult, formatter: PlainFormatter) -> str:
     subject = formatter.name(gate.metric, label)
     if label and f"“{label}”" not in subject:
         subject = formatter("gates.of-class", metric=subject, label=label)
+    subject = _of_target(subject, gate, formatter)
     return formatter(f"gates.plain.subject.{gate.kind}", metric=subject, level=_level(gate, formatter))
 
 
 def _level(gate: GateResult, formatter: MetricFormatter) -> str:
     column = shortened(gate.level or "", LABEL)
     return formatter("gates.level-total" if gate.level == TOTAL else "gates.level", column=column)
+
+
+def _of_target(subject: str, gate: GateResult, formatter: MetricFormatter) -> str:
+    return (
+        formatter("gates.of-target", metric=subject, target=shortened(gate.target, LABEL)) if gate.target else subject
+    )
+
+
+def _worst_target(gate: GateResult, formatter: MetricFormatter) -> str:
+    known = gate.kind == "targets" and gate.where and gate.why != "not-measured"
+    return formatter("gates.worst-target", target=shortened(gate.where[0], LABEL)) if known else ""
 
 
 def verdict_sentence(formatter: MetricFormatter) -> str:
@@ -132,6 +145,7 @@ def _terms(gate: GateResult, metric: str, formatter: MetricFormatter) -> str:
     subject = formatter.name(metric)
     if gate.label is not None:
         subject = formatter("gates.of-class", metric=subject, label=shortened(gate.label, LABEL))
+    subject = _of_target(subject, gate, formatter)
     columns = formatter.listed(gate.columns) if gate.columns else ""
     level = _level(gate, formatter)
     kind = "slices-of" if gate.kind == "slices" and columns else gate.kind
@@ -146,6 +160,13 @@ def _why(gate: GateResult, formatter: MetricFormatter) -> str:
         sentences.append(formatter("gates.worst-slice", column=column, value=value))
     if gate.kind == "bands" and gate.where:
         sentences.append(formatter("gates.worst-band", band=shortened(gate.where[0], LABEL)))
+    sentences += filter(None, [_worst_target(gate, formatter)])
     if gate.skipped:
-        sentences.append(formatter("gates.skipped", count=gate.skipped, rows=gate.min_rows))
+        sentences.append(
+            formatter(
+                "gates.skipped-targets" if gate.kind == "targets" else "gates.skipped",
+                count=gate.skipped,
+                rows=gate.min_rows,
+            )
+        )
     return " ".join(sentences)

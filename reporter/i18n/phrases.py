@@ -61,6 +61,8 @@ class MetricFormatter:
     def about(self, key: str, field: str) -> str:
         """A metric's name, title, meaning or formula."""
         text = f"metrics.{key}.{field}"
+        # A task may mean something else by it.
+        text = own if self.language.has(own := f"metrics.{key}.{self.record.task}.{field}") else text
         # A custom metric may have taken the key of the built-in cost, whose words are not about it.
         translated = self.language.has(text) and (key, self.info(key).layer) != ("cost", "custom")
         return self(text) if translated else getattr(self.info(key), field)
@@ -152,7 +154,7 @@ class PlainFormatter(MetricFormatter):
 
     def name(self, key: str, label: str | None = None) -> str:
         """`label` is the class in question, if that is not the positive one."""
-        text = f"numbers.names.{key}"
+        text = own if self.language.has(own := f"targets.{self.record.task}.names.{key}") else f"numbers.names.{key}"
         self.named.add(key)
         positive = label or self.positive
         if not positive and self.language.has(f"{text}-no-class"):

@@ -19,7 +19,7 @@ from reporter.metrics.core.intervals import RESAMPLES
 from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.request import MetricRequest
 from reporter.metrics.estimation.result import Estimates
-from reporter.metrics.tasks import TASKS, TaskFamily
+from reporter.metrics.tasks import TASKS, OneTarget
 from reporter.options import Options
 from reporter.record.evaluation import Evaluation, Uncertainty
 from reporter.record.gates import GateTerms
@@ -36,6 +36,11 @@ def evaluate_dataset(
 ) -> Evaluation:
     """Unless `comparing`, the last model is the subject, and any other its champion. `parameters` are the runs'."""
     task = TASKS[dataset.reading.task]
+    if not isinstance(task, OneTarget):
+        from reporter.metrics.targets.evaluate import evaluate_targets
+
+        with np.errstate(all="ignore"):
+            return evaluate_targets(dataset, options, task.terms, comparing=comparing, gates=gates)
     loss = options.loss or loss_of_runs(parameters)
     options = replace(options, tweedie_power=options.tweedie_power or tweedie_power(loss, parameters))
     with np.errstate(all="ignore"):
@@ -63,7 +68,7 @@ def evaluate_dataset(
 class _Plan:
     """Everything to measure in the main pass, given the primary metric."""
 
-    def __init__(self, evaluator: Evaluator, task: TaskFamily, primary: Primary, comparing: bool) -> None:
+    def __init__(self, evaluator: Evaluator, task: OneTarget, primary: Primary, comparing: bool) -> None:
         self.evaluator, self.primary = evaluator, primary
         evaluator.carry_in_slices(primary.metric, primary.of_skill)
         self.wholes = [evaluator.whole(model) for model in range(len(evaluator.dataset.models))]

@@ -8,6 +8,7 @@ from reporter.metrics.analyses import baseline, primary
 from reporter.metrics.analyses.description import AmountDescription, ClassDescription, Description
 from reporter.metrics.catalogue import displayed
 from reporter.metrics.catalogue.classification_terms import ClassRows
+from reporter.metrics.catalogue.labels import LabelRows
 from reporter.metrics.catalogue.metric import Metric
 from reporter.metrics.catalogue.regression_terms import NumericRows
 from reporter.metrics.core.terms import View
@@ -19,11 +20,6 @@ from reporter.options import Task
 class TaskFamily:
     # What its metrics are made of.
     terms: type[View]
-    # The simple alternatives to a model that is judged by this metric.
-    baselines: Callable[[Evaluator, Metric], baseline.Alternatives]
-    # With no stated metric or loss, the primary metric is the first of these that the models have.
-    primaries: Callable[[Evaluator], tuple[str, ...]]
-    analyses: type[Description]
     displayed: displayed.Displayed
 
     @property
@@ -32,9 +28,20 @@ class TaskFamily:
         return self.terms.classifies
 
 
-_amounts = partial(TaskFamily, terms=NumericRows, analyses=AmountDescription, displayed=displayed.AMOUNTS)
+@dataclass(frozen=True, kw_only=True)
+class OneTarget(TaskFamily):
+    """A task with one actual in each row. The others are measured in `targets`, all their targets at once."""
+
+    # The simple alternatives to a model that is judged by this metric.
+    baselines: Callable[[Evaluator, Metric], baseline.Alternatives]
+    # With no stated metric or loss, the primary metric is the first of these that the models have.
+    primaries: Callable[[Evaluator], tuple[str, ...]]
+    analyses: type[Description]
+
+
+_amounts = partial(OneTarget, terms=NumericRows, analyses=AmountDescription, displayed=displayed.AMOUNTS)
 _classes = partial(
-    TaskFamily, terms=ClassRows, baselines=baseline.for_classes, analyses=ClassDescription, displayed=displayed.CLASSES
+    OneTarget, terms=ClassRows, baselines=baseline.for_classes, analyses=ClassDescription, displayed=displayed.CLASSES
 )
 
 TASKS: dict[Task, TaskFamily] = {
@@ -42,4 +49,6 @@ TASKS: dict[Task, TaskFamily] = {
     "forecast": _amounts(baselines=baseline.for_forecast, primaries=primary.for_forecast),
     "binary": _classes(primaries=primary.for_binary),
     "multiclass": _classes(primaries=primary.for_multiclass),
+    "multioutput": TaskFamily(terms=NumericRows, displayed=displayed.OUTPUTS),
+    "multilabel": TaskFamily(terms=LabelRows, displayed=displayed.LABELS),
 }

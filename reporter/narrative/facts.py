@@ -9,6 +9,7 @@ from reporter.errors import suggest
 from reporter.metrics.catalogue.registry import declared
 from reporter.metrics.tasks import TASKS
 from reporter.narrative import contests, curve_shape, leaderboard, run_metadata
+from reporter.narrative.targets import tally
 from reporter.record import Record
 from reporter.record.measure import ROWS_FOR_DECILES, Measures
 
@@ -63,6 +64,7 @@ def gather(record: Record, margins: Mapping[str, float]) -> dict[str, Any]:
         "tied_trials": record.sweep.tied(margins["max_p"]) if record.sweep else None,
         "logged": run_metadata.logged_metrics(record),
         "hardest": contests.find_hardest(record),
+        "tally": tally(record),
         "standing": leaderboard.stand(record, margins["max_p"], margins["min_gain"]),
     }
 

@@ -186,6 +186,7 @@ def _measures(record: Record) -> Iterator[Measure]:
         record.baseline,
         record.diagnostics.training,
         *record.classes.values(),
+        *record.targets.values(),
         *record.horizons.values(),
         *record.models.values(),
         *(group for column in record.slices.values() for group in column.values()),

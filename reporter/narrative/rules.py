@@ -22,6 +22,7 @@ from reporter.record.measure import Layer
 _OTHER_EXHIBITS = (
     "decision", "cost-by-threshold", "decision-curve", "training-curve", "second-training-curve", "trials",
     "weak-slices", "worse-slices", "series-table", "class-table", "threshold-table", "training-table",
+    "target-table", "target-differences",
 )  # fmt: skip
 
 # When a text is told: its condition, or else its variants, each with a condition, of which the first true one is told.

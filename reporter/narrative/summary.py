@@ -13,14 +13,14 @@ from reporter.record.findings import Finding, Summary
 from reporter.record.gates import GateResult
 
 # Findings that qualify a recommendation.
-_TRADE_OFFS = ("lower-average-heavier-tail", "trade-off", "worse-slice", "lead-from-threshold")
+_TRADE_OFFS = ("lower-average-heavier-tail", "trade-off", "worse-slice", "worse-target", "lead-from-threshold")
 # These restate where the models stand, how the decisions fall, and that there is no skill.
 _OF_STANDING = ("worse-than-champion", "no-real-difference", "identical-predictions")
 _OF_DECISIONS = ("misses-positives", "false-alarms", "accuracy-paradox")
 _OF_THRESHOLD = (*_OF_DECISIONS, "worse-than-constant", "class-never-predicted", "cheaper-threshold", "over-capacity")
 _OF_SKILL = (
     "worse-than-naive", "worse-than-benchmark", "worse-than-constant", "worse-than-mean", "barely-beats-mean",
-    "near-chance", "scores-reversed", "best-lacks-skill",
+    "near-chance", "scores-reversed", "best-lacks-skill", "targets-lack-skill",
 )  # fmt: skip
 _INNER_QUOTES = str.maketrans("“”", "‘’")
 
@@ -53,7 +53,8 @@ class _Writer:
         return counted or finding.code in _OF_STANDING
 
     def report(self, standing: Standing | None) -> Summary:
-        kind, notes, versus = kind_of_result(self.record), gain_notes(self.record), self._champion(standing)
+        result = "targets.summary" if self.record.targets else f"summary.{kind_of_result(self.record)}"
+        notes, versus = gain_notes(self.record), self._champion(standing)
         results = (*_OF_STANDING, *_OF_DECISIONS, *_OF_SKILL)
         alarm = next((each for each in self.leading if each in self.concerns and each.code not in results), None)
         self.told += [alarm.code] if alarm else []
@@ -68,14 +69,14 @@ class _Writer:
             self._readings() or ("" if self.skill.metric == "cost" else self._of_skill("measure")),
             self._margin(standing, versus) if standing and versus in ("better", "worse") else "",
             self._say("comparison.split.plain") if versus == "split" else "",
-            self._say(f"{kind}.plain", **notes),
+            self.context.text(f"{result}.plain", **notes),
             self._say("money.plain", **notes),
             self._say("scope.weighted") if "weight" in self.record.data.columns else "",
         ]
         paragraph = [
             self._scope(),
             self._skill_in_numbers(),
-            self._say(f"{kind}.paragraph", **notes),
+            self.context.text(f"{result}.paragraph", **notes),
             self._say(f"champion.{versus}.paragraph") if versus else "",
             self._all_clear(),
             self._verdict("paragraph"),

@@ -41,6 +41,7 @@ class TextContext:
             **facts,
             "say": self.phrase,
             "tell_of": self.tell_of,
+            "of_targets": lambda name: self.text(f"targets.words.{name}"),
             "show": self._show,
             "both": self._both,
             "both_plainly": partial(self._both, formatter=plain),
@@ -120,6 +121,8 @@ class TextContext:
 
     def _aspect(self, key: str) -> str:
         """What the metric stands for, without jargon where the language has such words."""
+        if self.language.has(own := f"targets.{self._record.task}.aspect.{key}"):
+            return self.text(own)
         return self.phrase(f"aspect.{key}") if self.language.has(f"findings.aspect.{key}") else self._term(key)
 
     def _ranged(self, key: str) -> str:

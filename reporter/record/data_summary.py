@@ -61,6 +61,8 @@ class DataSummary(Part, kw_only=True):
     # Of tables paired by position: the columns besides the actuals that show their rows to be the same.
     agreeing_columns: list[str] = []
 
+    # The outputs or labels, where a row has several.
+    targets: list[str] = []
     # Every class among actuals and predictions. In a binary task the positive class, if known, is last.
     labels: list[str] = []
     positive: str | None = None

@@ -12,6 +12,7 @@ from reporter.record.fairness import Fairness
 from reporter.record.levels import Level
 from reporter.record.measure import Difference, Measures, MetricInfo, Part
 from reporter.record.skill import BaselineKind, Skill
+from reporter.record.targets import ByTarget, Target
 
 
 class Group(Part, kw_only=True):
@@ -154,6 +155,9 @@ class Evaluation(Part, kw_only=True):
     best_threshold: BestThreshold | None = None
     thresholds: Thresholds | None = None
     classes: dict[str, Group] = {}
+    # Each of several outputs or labels, weakest first. `metrics` then has their averages.
+    targets: dict[str, Target] = {}
+    by_target: ByTarget | None = None
     confusion: Confusion | None = None
     # Column to value to group: declared columns, folds, and those where the search found a weak group.
     slices: dict[str, dict[str, Group]] = {}

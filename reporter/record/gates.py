@@ -5,7 +5,9 @@ from typing import Literal
 from reporter.record.measure import Measure, Part
 
 Verdict = Literal["pass", "fail", "inconclusive"]
-Kind = Literal["overall", "slices", "difference", "relative-difference", "no-critical-finding", "bands", "level"]
+Kind = Literal[
+    "overall", "slices", "targets", "difference", "relative-difference", "no-critical-finding", "bands", "level"
+]
 Why = Literal[
     "inside",
     "outside",
@@ -14,6 +16,7 @@ Why = Literal[
     "no-interval",  # so does it here
     "not-measured",  # the metric does not belong to this task, or to single classes
     "no-class",  # the data have no such class
+    "no-target",  # nor such an output or label, or none has min_rows
     "no-champion",
     "no-slices",  # the column was not declared, or no slice has min_rows
     "no-level",  # the forecast's key gives no such level
@@ -32,6 +35,8 @@ class GateTerms(Part, kw_only=True):
     metric: str | None = None
     # The class whose metric is bounded.
     label: str | None = None
+    # The one of several outputs or labels whose metric is bounded.
+    target: str | None = None
     # The level of a forecast whose metric is bounded.
     level: str | None = None
     # The columns whose slices are bounded; none means every declared one.

@@ -18,6 +18,7 @@ BaselineKind = Literal[
     "past-mean",
     "most-common",
     "one-class",  # always a class that is not the most common
+    "fixed-labels",  # the same set of labels for every row
     "guessing",  # at random, with no regard to the row
     "base-rate",  # each class's share, as every row's probability
 ]

@@ -18,6 +18,7 @@ from reporter.render import figure_titles as titles
 from reporter.render.colour import MOST_LINES, pens
 from reporter.render.figure_titles import Title
 from reporter.render.model import Drawing, Figure, Key, class_name
+from reporter.render.targets import opening_figure
 from reporter.render.worst_rows import worst_rows
 
 # The first that a record has goes on the first page, so their words are free of jargon.
@@ -45,6 +46,8 @@ Planned = tuple[str, Figure, Callable[[], Drawing] | None]
 def figures(formatter: MetricFormatter, accent: str, opening_only: bool) -> tuple[list[Figure], list[Figure]]:
     """Those of the first page, and the rest."""
     plan = _Plan(formatter, accent)
+    if formatter.record.targets:
+        return [figure._replace(key="targets") for figure in filter(None, [opening_figure(formatter)])], []
     own = plan.classes() if TASKS[formatter.record.task].classifies else plan.errors()
     planned = {name: (figure, draw) for name, figure, draw in (*plan.models(), *own)}
     if worst := worst_rows(formatter):

@@ -67,7 +67,9 @@ def _purpose(formatter: PlainFormatter) -> str:
     if record.document.intended_use:
         return shortened(" ".join(record.document.intended_use.split()), _SENTENCE)
     kind = "detection" if formatter.positive else "classes" if record.data.labels else record.task
-    return formatter(f"document.purpose.{kind}", positive=formatter.positive, classes=len(record.data.labels))
+    return formatter(
+        f"document.purpose.{kind}", positive=formatter.positive, classes=len(record.data.labels or record.targets)
+    )
 
 
 def _requirements(formatter: PlainFormatter) -> Iterator[Node]:

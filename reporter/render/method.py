@@ -88,10 +88,12 @@ def _data(formatter: MetricFormatter) -> Iterator[Fact]:
     yield "rows", _rows(formatter)
     roles = [f"{formatter.role(role)}: {formatter.listed(names, 8)}" for role, names in data.columns.items() if names]
     yield "columns", "\n".join(roles)
-    if TASKS[data.task].classifies:
+    if data.labels:
         yield "classes", _classes(formatter)
     if data.thresholds:
         yield "threshold", differing_thresholds(formatter)
+    elif data.threshold is not None and data.targets:
+        yield "threshold", formatter("targets.threshold", threshold=data.threshold)
     elif data.threshold is not None:
         yield "threshold", formatter("method.threshold", threshold=data.threshold, positive=_positive(formatter))
     if data.confidence:
@@ -117,7 +119,11 @@ def differing_thresholds(formatter: MetricFormatter) -> str:
         models[threshold].append(name)
     sentences = [
         formatter(
-            f"method.thresholds.{'own' if threshold is None else 'cut'}",
+            "method.thresholds.own"
+            if threshold is None
+            else "targets.cut"
+            if formatter.record.targets
+            else "method.thresholds.cut",
             models=formatter.listed(names, 8),
             threshold=threshold,
             positive=_positive(formatter),
@@ -230,6 +236,8 @@ def baseline_sentence(formatter: MetricFormatter) -> str:
         return ""
     errors = record.diagnostics.errors
     partial = errors.benchmark_rows if errors and errors.benchmark_rows < record.data.rows else 0
+    if record.targets:
+        return formatter(f"targets.{record.task}.baseline")
     label = shortened(baseline.label or "", LABEL)
     season = record.data.season or 1
     name: str = "seasonal" if baseline.kind == "naive" and season != 1 else baseline.kind

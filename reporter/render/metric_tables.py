@@ -106,7 +106,7 @@ def is_redundant(formatter: MetricFormatter, key: str) -> bool:
         return False
     if formatter.record.task == "binary":
         return bool(formatter.positive) or key != "f1_macro"
-    return key.endswith("_micro")
+    return key.endswith("_micro") and formatter.record.task != "multilabel"
 
 
 def _shown(formatter: MetricFormatter) -> list[str]:

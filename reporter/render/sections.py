@@ -31,6 +31,7 @@ from reporter.render.model import (
 )
 from reporter.render.reliance import reliance
 from reporter.render.sweep import sweep_section
+from reporter.render.targets import targets_section
 from reporter.render.training import training_curves
 
 
@@ -63,6 +64,7 @@ def _review(formatter: MetricFormatter, accent: str, rest: list[Figure]) -> list
         section("changes", *changes(formatter)),
         section("gates", *_gates(formatter)),
         section("metrics", *_metrics(formatter)),
+        section("targets", *targets_section(formatter)),
         section("figures", in_rows(rest)),
         section("slices", *group_tables.slice_tables(formatter), *filter(None, [group_tables.series_table(formatter)])),
         section("reliance", *reliance(formatter)),

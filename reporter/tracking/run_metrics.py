@@ -26,6 +26,9 @@ def values_of(record: Record) -> dict[str, float]:
         for label, group in sorted(record.classes.items(), key=lambda item: -item[1].rows)[:MOST_CLASSES]:
             chosen = {key: group.metrics[key] for key in _PER_CLASS if key in group.metrics}
             values.update(_defined(f"class/{key_part(label)}/", chosen))
+    for name, target in list(record.targets.items())[:MOST_CLASSES]:
+        chosen = {key: target.metrics[key] for key in (*_PER_CLASS, "r2", "mae", "rmse") if key in target.metrics}
+        values.update(_defined(f"target/{key_part(name)}/", chosen))
     return values
 
 

@@ -59,7 +59,7 @@ class Scored(NamedTuple):
     # As `model_outputs.predict` gives them.
     outputs: dict[str, Any]
     # The column of the actuals, where that is evident.
-    actual: str | None
+    actual: str | tuple[str, ...] | None
     # A classifier's decision function, if it was asked for.
     margin: Any
     kind: ModelKind
@@ -100,7 +100,7 @@ def score(
     digest = write_table(scored.frame, table, scored.metadata())
     table = table.rename(into / f"scored-{digest[:16]}.parquet")
     file = f"{tags.DATA_FOLDER}/{table.name}"
-    can_shuffle = actual and suits_shuffling(options)
+    can_shuffle = isinstance(actual, str) and suits_shuffling(options)
     shuffle = partial(_importances, folder, data, options) if can_shuffle else None
     return TrackedSource(table, origin, file, scored.options, target=target, unlogged=True, shuffle=shuffle)
 
@@ -113,7 +113,7 @@ def _importances(folder: Path, data: Source, options: Options) -> Importances | 
 
 
 @contextmanager
-def _loaded(folder: Path, frame: pl.DataFrame, options: Options) -> Iterator[tuple[Any, Any, str | None]]:
+def _loaded(folder: Path, frame: pl.DataFrame, options: Options) -> Iterator[tuple[Any, Any, Any]]:
     """The model, its inputs, and the column of the actuals."""
     import mlflow.pyfunc
 
@@ -123,7 +123,7 @@ def _loaded(folder: Path, frame: pl.DataFrame, options: Options) -> Iterator[tup
         yield model, _typed(model, frame.select(columns).to_pandas()), actual
 
 
-def _columns(model: Any, columns: list[str], options: Options) -> tuple[list[str], str | None]:
+def _columns(model: Any, columns: list[str], options: Options) -> tuple[list[str], str | tuple[str, ...] | None]:
     """The model's inputs, and the actuals if they are the only other column."""
     schema = model.metadata.get_input_schema()
     if schema and schema.has_input_names():

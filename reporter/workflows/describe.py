@@ -20,6 +20,7 @@ def describe(dataset: Dataset) -> str:
         "Unused actuals": summary.unused_actuals and f"{summary.unused_actuals:,}",
         **{flag(option): format_list(columns, 12) for option, columns in summary.columns.items()},
         "Unused outputs": format_list(summary.unused_outputs, 12),
+        "Targets": format_list(summary.targets, 12),
         "Classes": format_list(summary.labels, 12),
         "Positive class": _positive(summary),
         "Scores": _scores(summary, dataset.models[-1]),
@@ -48,6 +49,8 @@ def _positive(summary: DataSummary) -> str | None:
 
 
 def _scores(summary: DataSummary, model: ModelOutputs) -> str | None:
+    if summary.targets:
+        return "one for each label" if model.scores else None
     if summary.confidence:
         return "the confidence in the predicted class, turned into each class's probability"
     return "probabilities" if model.probabilities else "ranks, not probabilities" if model.scores else None

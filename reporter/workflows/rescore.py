@@ -14,6 +14,7 @@ from reporter.data.io.frames import to_frame
 from reporter.data.parse.labels import label_key
 from reporter.errors import InputError, NotPassedError
 from reporter.i18n.terminal_text import one_line
+from reporter.model_outputs import as_keywords
 from reporter.predictions_file import read_metadata
 from reporter.record import Record
 from reporter.source import Source
@@ -28,12 +29,17 @@ _TOLERANCE = 1e-5
 
 def rescore_predictions(job: Job, target: Target, model: Path, record: Record, predictions: Source) -> str:
     """What was found equal: the "predictions", or their "scores" where the decisions are another cut of those."""
+    if len(record.data.columns["actual"]) < len(record.targets):
+        raise InputError(
+            "--rescore needs a column for each target, and these are in lists or sets. Nothing was signed."
+        )
     stored = read_frame(predictions.table, record.settings)
     scored = _run(job, target, model, record, stored, read_metadata(predictions.table).left_out)
     found, scores = "predictions", None
     for role, name in _output_columns(record):
         values = stored[name]
-        outputs = [each for each in _outputs(scored, record, role, name) if len(each) == len(values)]
+        candidates = (_target_outputs if record.targets else _outputs)(scored, record, role, name)
+        outputs = [each for each in candidates if len(each) == len(values)]
         if not outputs:
             raise NotPassedError(one_line(f"The model gives nothing like the column '{name}'. Nothing was signed."))
         output = min(outputs, key=lambda each: _differs(values, each).sum())
@@ -59,6 +65,8 @@ def _decides_otherwise(scored: Scored, scores: pl.Series, record: Record) -> boo
     """Whether the report's threshold gives other decisions than the classes that the model returns."""
     if (threshold := record.data.threshold) is None or record.data.confidence:
         return False
+    if record.targets:
+        return True
     classes, positive = [label_key(each) for each in record.data.labels], label_key(record.data.positive or "")
     for own in map(_keys, _outputs(scored, record, "predicted", "")):
         if own.is_in(classes).all():
@@ -77,6 +85,8 @@ def _run(
 ) -> Scored:
     roles = {role: names[0] for role, names in record.data.columns.items() if role in NOT_FEATURES}
     options = msgspec.structs.replace(record.settings, **roles)
+    if record.targets:
+        options = msgspec.structs.replace(options, actual=tuple(record.data.columns["actual"]))
     data = job.table("predict_on")
     frame = _aligned(read_frame(data.table, record.settings), stored, roles.get("id")) if data else stored
     # A model must not be handed the answers that it is checked against.
@@ -143,6 +153,16 @@ def _outputs(scored: Scored, record: Record, role: str, name: str) -> Iterator[p
         yield _series(np.max(proba, axis=1))
     elif role in ("score", "proba") and proba is not None and label_key(label or "") in labels:
         yield _series(np.asarray(proba)[:, labels.index(label_key(label or ""))])
+
+
+def _target_outputs(scored: Scored, record: Record, role: str, name: str) -> Iterator[pl.Series]:
+    """Of several targets: the model's column in the same place."""
+    outputs, columns = as_keywords(scored.kind, scored.outputs, record.settings), record.data.columns[role]
+    # A network's predictions are its scores.
+    given: Any = outputs.get(role, outputs.get("proba", outputs.get("predicted")))
+    matrix = given.toarray() if hasattr(given, "toarray") else np.asarray(given)
+    if matrix.shape[1:] == (len(columns),):
+        yield _series(matrix[:, columns.index(name)])
 
 
 def _label(record: Record, column: str) -> str | None:

@@ -86,7 +86,9 @@ def test_no_text_is_missing_or_loses_a_value(code, name):
 def test_every_metric_is_translated():
     built_in = [key for key in CATALOGUE if declared()[key].layer != "custom"]
     fields = ("name", "title", "meaning", "formula")
-    assert set(texts("vi", "metrics")) == {f"metrics.{key}.{field}" for key in built_in for field in fields}
+    # A task may have words of its own for a metric.
+    translated = {key.replace(".multilabel.", ".") for key in texts("vi", "metrics")}
+    assert translated == {f"metrics.{key}.{field}" for key in built_in for field in fields}
 
 
 @pytest.mark.parametrize(

@@ -478,3 +478,19 @@ def test_the_decision_does_not_vouch_for_a_champion_that_the_first_release_calle
         reporter.report(version, against=old)
     succeeds(registry.sign(version))
     assert "nothing checked that it was in use" in decision_page(registry, version)
+
+
+@pytest.mark.parametrize("model", [LinearRegression(), RandomForestClassifier(5, max_depth=3, random_state=0)])
+def test_several_targets_are_recomputed_and_rescored(registry, model):
+    actual = X[["a", "b"]].add_prefix("next ") + _random.normal(size=(len(X), 2))
+    actual = actual if isinstance(model, LinearRegression) else (actual > 0).astype(int)
+    model.fit(X[TRAIN], actual[TRAIN])
+    versions = []
+    for features in (X[TEST], X[TEST] + 0.5):
+        with mlflow.start_run():
+            given = {"score": model.predict_proba(features)} if hasattr(model, "classes_") else {}
+            reporter.log_predictions(actual[TEST], model.predict(features), features=X[TEST], **given)
+            versions.append(registry.register(log_model(model)))
+    registry.approve(versions[0], "--rescore")
+    reporter.report(versions[1])
+    fails(registry.sign(versions[1], "--rescore"), "does not give the report's predictions")

@@ -118,7 +118,7 @@ def test_the_run_just_ended_takes_predictions_but_never_loses_them(training):
         (([1, 2], [1]), {}, "differ in length"),
         (([], []), {}, "no rows"),
         (([1, 2],), {}, "no predictions"),
-        ((np.ones((4, 2)), np.ones((4, 2))), {}, "multi-output"),
+        ((np.ones((4, 2)), np.ones((4, 3))), {}, "a column for each output"),
         ((ACTUAL,), {"proba": PROBA}, "labels=model.classes_"),
         ((ACTUAL,), {"proba": PROBA, "labels": ["a", "b"]}, "3 columns"),
         ((regression(),), {"actual": "truth"}, "'truth', which is not there"),

@@ -67,7 +67,7 @@ class Batcher:
             costs=self.costs(chunk) if self.costs else None,
             ids=_Cells(chunk[self.ids]) if self.ids else None,
             cluster=_checksums(chunk[self.clusters], chunk[ROW]) if self.clusters else None,
-            groups={name: chunk[_codes_of(name)].to_numpy() for name in groups},
+            groups={name: chunk[codes_of(name)].to_numpy() for name in groups},
             benchmark=None if benchmark is None else np.where(np.isinf(benchmark), np.nan, benchmark),
             simple_forecasts={each: chunk[simple_column(each)].to_numpy() for each in self.forecasts},
             series=series_codes(chunk)[0] if SERIES in keys else None,
@@ -104,7 +104,7 @@ class _Cells(Sequence[Any]):
         return None if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _codes_of(grouping: str) -> str:
+def codes_of(grouping: str) -> str:
     return internal_column(f"group:{grouping}")
 
 
@@ -138,11 +138,11 @@ class TableDataset:
         def combine(left: list[Summary], right: list[Summary]) -> list[Summary]:
             return [merge(left[0], right[0])] if left and right else left or right
 
-        return self.table.map_reduce(distinct_names([*batcher.columns, *map(_codes_of, wanted)]), work, combine)[0]
+        return self.table.map_reduce(distinct_names([*batcher.columns, *map(codes_of, wanted)]), work, combine)[0]
 
     def _code(self, groups: Sequence[str]) -> None:
         coded = set(self.table.columns)
-        new = [(_codes_of(name), self.binners[name]) for name in dict.fromkeys(groups) if _codes_of(name) not in coded]
+        new = [(codes_of(name), self.binners[name]) for name in dict.fromkeys(groups) if codes_of(name) not in coded]
         if new:
             inputs, made = distinct_names([ROW, *(binner.column for _, binner in new)]), [name for name, _ in new]
             self.table = self.table.derive(inputs, made, make_group_coder(new)).cache(made)

@@ -13,10 +13,12 @@ import polars as pl
 from reporter.data import limits
 from reporter.data.build.probe import read_frame
 from reporter.data.build.screening import disguise, screen
+from reporter.data.build.target_arrays import as_label_lists, spread_targets
 from reporter.data.io.frames import from_columns, to_frame
 from reporter.data.io.indexes import aligned
 from reporter.data.personal import warn_of
 from reporter.data.schema.schema import ROLES
+from reporter.data.targets.columns import target_names
 from reporter.errors import InputError
 from reporter.options import COSTS, Options
 from reporter.predictions_file import FileMetadata
@@ -61,7 +63,8 @@ def prepare_table(first: Any, given: Mapping[str, Any], named: Collection[str] =
     table = _take_table(given.pop(leading), given)
     builder = _Builder(None if table is None else _frame(table, given), given)
     from_values = {name for name in (*_ONE_COLUMN, "proba") if name in given and not builder.are_names(given[name])}
-    _sort_out_probabilities(given, from_values)
+    if not (from_values & {"actual", *_OUTPUTS} and "actual" in given and builder.take_targets(labels)):
+        _sort_out_probabilities(given, from_values)
     for role in _ONE_COLUMN:
         builder.take(role)
     for name in COSTS:
@@ -101,7 +104,7 @@ def separate_inputs(first: Any, given: Mapping[str, Any]) -> dict[str, pl.DataFr
 def _take_table(first: Any, given: dict[str, Any]) -> Any:
     """The table to start from, if any: the one given, or the features."""
     has_features = "features" in given and not isinstance(given["features"], int | np.integer)
-    if _is_table(first) and not ("actual" not in given and _width(first) == 1):
+    if _is_table(first) and not ("actual" not in given and (_width(first) == 1 or _holds_targets(first, given))):
         if has_features:
             raise InputError("Give features= only with arrays. With a table, its other columns are the features.")
         return first
@@ -123,6 +126,16 @@ def _take_table(first: Any, given: dict[str, Any]) -> Any:
     if isinstance(features, np.ndarray) and features.ndim == 2:
         return {f"x{n}": column for n, column in enumerate(features.T)}
     return features
+
+
+def _holds_targets(table: Any, given: Mapping[str, Any]) -> bool:
+    """Whether the outputs have a column for each of the table's, and are not the probabilities of one of them."""
+    outputs = next((given[role] for role in _OUTPUTS if role in given), None)
+    if isinstance(outputs, list) and outputs and np.ndim(outputs[0]) == 2:
+        return len(outputs) == _width(table)
+    if not 1 < _width(table) == _width(outputs):
+        return False
+    return "features" in given or hasattr(outputs, "toarray") or not _adds_up_to_one(np.asarray(outputs))
 
 
 class _Builder:
@@ -158,6 +171,29 @@ class _Builder:
         value = self.given.get(role)
         if value is not None and (isinstance(value, str) or not self.are_names(value)):
             self.given[role] = self.column(value, role)
+
+    def take_targets(self, labels: Any) -> bool:
+        """Whether the actuals have a column for each of several targets. Sets of labels stay in one column."""
+        given = self.given
+        if self.are_names(named := given["actual"]) and not isinstance(named, Mapping):
+            if isinstance(named, str) or len(named) < 2:
+                return False
+            given["actual"] = dict(zip(target_names(named), map(self.columns.pop, named), strict=True))
+        sets = {role: as_label_lists(given.get(role)) for role in ("actual", "predicted")}
+        if any(each is not None for each in sets.values()):
+            for role in sets.keys() & given.keys():
+                given[role] = sets[role] if sets[role] is not None else as_label_lists(list(map(set, given[role])))
+            given.setdefault("task", "multilabel")
+            return False
+        if _width(given["actual"]) < 2 and not isinstance(given["actual"], Mapping):
+            return False
+        columns = spread_targets(given, labels)
+        if shared := [
+            name for name in columns if name in self.columns and not self.columns[name].equals(columns[name])
+        ]:
+            raise InputError(f"'{shared[0]}' is among the features, and is also a target's column. Rename the feature.")
+        self.columns |= columns
+        return True
 
     def take_each(self, role: str, prefix: str) -> None:
         if isinstance(pairs := self.given.get(role), Mapping):
@@ -224,7 +260,7 @@ def _is_table(value: Any) -> bool:
 
 def _width(value: Any) -> int:
     if isinstance(value, list | tuple):
-        has_rows = value and isinstance(value[0], list | tuple | np.ndarray) and getattr(value[0], "ndim", 1)
+        has_rows = value and isinstance(value[0], list | tuple | np.ndarray) and getattr(value[0], "ndim", True)
         return len(value[0]) if has_rows else 1
     shape = getattr(value, "shape", ())
     return int(np.prod(shape[1:])) if len(shape) else 0
@@ -233,8 +269,8 @@ def _width(value: Any) -> int:
 def _vector(value: Any, role: str) -> Any:
     if _width(value) > 1 or isinstance(value, Mapping):
         raise InputError(
-            f"'{role}' has several columns, and multi-output and multi-label predictions are not supported. "
-            "Give one value per row, and class probabilities as proba=."
+            f"'{role}' has several columns. Give one value per row, and class probabilities as proba=. "
+            "Several outputs or labels need a column for each in both the actuals and the predictions."
         )
     if hasattr(value, "detach"):  # a PyTorch tensor
         value = value.detach().cpu().numpy()
@@ -255,7 +291,7 @@ def _history(history: Any, options: Options) -> pl.DataFrame:
         return _frame(history, options.given())
     if options.series:
         raise InputError(f"The history of several series must be a table, with the column '{options.series}'.")
-    columns = {options.actual or "actual": _vector(history, "history")}
+    columns = {next(iter(options.actual_columns), "actual"): _vector(history, "history")}
     if options.time:
         if not hasattr(history, "iloc") or type(history.index).__name__ == "RangeIndex":
             raise InputError(f"With time=, the history needs times too. Give a table with the column '{options.time}'.")

@@ -1,8 +1,9 @@
 """From sources to a Dataset."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import msgspec
 import polars as pl
@@ -26,6 +27,7 @@ from reporter.data.forecast.simple import simple_column
 from reporter.data.io.files import OpenedTable
 from reporter.data.parse.values import format_list
 from reporter.data.schema.casting import KEYS
+from reporter.data.schema.choices import drop_stale_options
 from reporter.data.schema.infer import infer_history_schema, infer_schema
 from reporter.data.schema.schema import Model, Schema
 from reporter.data.schema.scores import Labelling, PredictionReader, ScoreInterpreter, choose_labelling, quantity_reader
@@ -80,7 +82,8 @@ def open_dataset(
             truth = (actuals, more["actuals"]) if actuals else None
             past = (history, more["history"]) if history and "history" not in dropped else None
             is_comparison = comparing or len(parts) > len(sources)
-            return *_read(parts, chosen, truth, past, comparing=is_comparison, one_model=one_model), parts
+            one = partial(_read, parts, chosen, truth, past, comparing=is_comparison, one_model=one_model)
+            return *_one_or_several(one, parts, chosen, comparing=is_comparison), parts
 
         try:
             dataset, schema, parts = read({})
@@ -103,6 +106,27 @@ def open_dataset(
         found = {name: digest.result() for name, digest in every.items()}
     dataset.reading = msgspec.structs.replace(dataset.reading, file=main.file, digests=found)
     return dataset
+
+
+def _one_or_several(
+    read_one: Callable[[], tuple[TableDataset, Schema]], parts: Sequence[Part], options: Options, *, comparing: bool
+) -> tuple[TableDataset, Schema]:
+    """A table is read as having several targets where the options say so, or where it has no reading with one."""
+    refusal = InputError(
+        "No outputs or labels were found. Repeat --actual and --predicted in pairs, or name one column of lists or "
+        "of labels such as a|b with each. Several targets cannot be forecasts, nor have classes of their own."
+    )
+    stored = parts[0 if comparing else -1].source.stored
+    if not options.over(drop_stale_options(options, stored)).has_several_targets:
+        try:
+            return read_one()
+        except InputError as error:
+            refusal = error
+    from reporter.data.build.several_targets import open_targets
+
+    if found := open_targets(parts, options, comparing=comparing):
+        return found
+    raise refusal
 
 
 def _read(

@@ -171,8 +171,7 @@ def refuse_label_sets(columns: Sequence[LabelColumn]) -> None:
             if len(own) > 1 and not own.isdisjoint(every) and all(uses[member] > 1 for member in own):
                 raise column.refusal(
                     label,
-                    "is a set of labels. Multi-label tables are not supported: give each label a column of its own, "
-                    "and report on one at a time. If each set is one class, say --task multiclass.",
+                    "is a set of labels. Say --task multilabel or, if each set is one class, --task multiclass.",
                 )
 
 

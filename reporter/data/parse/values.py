@@ -94,8 +94,8 @@ def unwrap_values(values: pl.Series, place: Place) -> pl.Series:
     vectors = as_vectors(values)
     if vectors is None or (vectors.list.len() != 1).any():
         raise InputError(
-            f"Column {place} holds several values in a row. Multi-label and multi-output tables are not supported: "
-            "put each label or output in a column of its own, and report on one at a time."
+            f"Column {place} holds several values in a row. For several outputs or labels, the actuals and the "
+            "predictions must both be lists, and the task multioutput or multilabel."
         )
     first = vectors.list.first().alias(values.name)
     return first.str.strip_chars("'\"") if values.dtype == pl.String else unwrap_values(first, place)

@@ -297,7 +297,7 @@ def _actuals_error(draft: Draft, actuals: Sequence[str], predictions: Sequence[s
     return ChoiceError(
         f"Several columns of {draft.name} could hold the actual values.",
         choices,
-        "A report is about one output: multi-output and multi-label tables are not evaluated as a whole.",
+        "To report on several outputs or labels together, repeat --actual and --predicted in pairs.",
     )
 
 

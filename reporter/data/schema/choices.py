@@ -17,7 +17,10 @@ def drop_stale_options(options: Options, stored: Options) -> Options:
         theirs = {*(stored.score or ()), *(stored.proba or {}).values()}
         same_model = {*(options.score or ()), *(options.proba or {}).values()} <= theirs
         stale |= {"score", "proba"} | (set() if same_model or not theirs else {"predicted", "threshold"})
-    if options.actual and stored.actual and not match_column(options.actual, [stored.actual]) and not options.actuals:
+    ours, theirs_named = options.actual_columns, stored.actual_columns
+    same_actuals = len(ours) == len(theirs_named) and all(match_column(name, theirs_named) for name in ours)
+    if ours and theirs_named and not same_actuals and not options.actuals:
+        stale |= set(MODEL_PARTS) if stored.has_several_targets else set()
         stale |= {"task", "positive", "benchmark", "unit", "huber_delta", "capacity", *COSTS}
     if options.task in ("regression", "forecast"):
         stale |= {"score", "proba", "positive", "threshold", "capacity", *CLASS_COSTS}

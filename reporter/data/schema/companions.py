@@ -32,7 +32,7 @@ def assign_companion_columns(
 ) -> Draft:
     """The draft of a table of actuals or of history, whose columns are named as the predictions', or as is usual."""
     options, columns = main.options, opened.sample.columns
-    wanted = {"actual": main.target.actual or options.actual, **main.keys}
+    wanted = {"actual": main.target.actual or "".join(options.actual_columns), **main.keys}
     shared = {role: match_column(wanted.get(role) or "", columns) for role in _SHARED_ROLES}
     keep = {name: getattr(options, name) for name in ("decimal", "date_order")}
     given: dict[str, Any] = {

@@ -149,6 +149,8 @@ class Draft:
 
 def start_draft(opened: OpenedTable, options: Options, *, own_actuals: bool = True) -> Draft:
     """A draft with the columns that the options choose."""
+    if len(options.actual_columns) > 1:
+        raise InputError("Several --actual columns are outputs or labels, each with a --predicted or --score column.")
     draft = Draft(opened, options)
     for role in ROLES:
         if role == "series" and isinstance(options.series, tuple):

@@ -15,7 +15,8 @@ from reporter.data.schema.assignment import ColumnsNotFoundError, Wanted, assign
 from reporter.data.schema.choices import drop_absent_columns, drop_stale_options
 from reporter.data.schema.classes import infer_classes
 from reporter.data.schema.companions import assign_companion_columns, choose_join_keys, joined_choices
-from reporter.data.schema.draft import Draft
+from reporter.data.schema.draft import Draft, ModelDraft, start_draft
+from reporter.data.schema.keys import detect_keys
 from reporter.data.schema.schema import Model, Schema, TableSchema
 from reporter.data.schema.series import refuse_repeated_times, refuse_unnamed_series
 from reporter.data.schema.task import decide_task
@@ -64,7 +65,7 @@ def infer_schema(
         refuse_repeated_times(main)
 
     tables = tuple(draft.freeze(at) for at, draft in enumerate(drafts))
-    models = _name_models([source.origin.name for source, _ in sources], tables)
+    models = name_models([source.origin.name for source, _ in sources], tables)
     limits.check_limit(len(models), limits.MODELS, "models", "Compare fewer at a time.")
     if comparing and len(models) < 2:
         raise InputError("A comparison needs two models. Give several sources, or repeat --predicted or --score.")
@@ -74,6 +75,16 @@ def infer_schema(
 def infer_history_schema(opened: OpenedTable, stored: Options, main: TableSchema) -> TableSchema:
     """The columns of the earlier actuals that go with the main source."""
     return assign_companion_columns(opened, main, stored, "history").freeze()
+
+
+def infer_keys(opened: OpenedTable, options: Options, actual: str, predicted: str, aside: Sequence[str]) -> TableSchema:
+    """The schema of a table whose actuals and predictions are known, and made of the columns `aside`."""
+    draft = start_draft(opened, options)
+    draft.columns["actual"], draft.models = actual, [ModelDraft(predicted)]
+    draft.aside.update(aside)
+    detect_keys(draft)
+    draft.refuse_twins()
+    return draft.freeze()
 
 
 def has_predictions(opened: OpenedTable, options: Options) -> bool:
@@ -110,7 +121,7 @@ def _refuse_stacked_outputs(draft: Draft) -> None:
             )
 
 
-def _name_models(source_names: Sequence[str], tables: Sequence[TableSchema]) -> tuple[Model, ...]:
+def name_models(source_names: Sequence[str], tables: Sequence[TableSchema]) -> tuple[Model, ...]:
     """Every table's models, each under a name of its own."""
     models, seen = [], Counter[str]()
     for source_name, table in zip(source_names, tables, strict=True):

@@ -6,7 +6,7 @@ from math import comb
 
 import numpy as np
 
-from reporter.dataset import Array, Batch
+from reporter.dataset import Array, Batch, Dataset
 from reporter.metrics.analyses import chart_data
 from reporter.metrics.analyses.constants import find_constant_models
 from reporter.metrics.analyses.residuals import standard_deviation
@@ -45,15 +45,13 @@ def add_comparison(
     lead = {names[other]: pairs.lead(best, other, evaluation.primary) for other in others}
     # The best was chosen by looking at the data, so any pair could have been the one tested.
     correct(list(lead.values()), comb(len(names), 2))
-    checksums = pairs.agreement.checksums.tolist()
-    first = [checksums.index(each) for each in checksums]
     worse, tried = find_worse_slices(evaluator, yardsticks(evaluator, evaluation, *(each.measures for each in results)))
     evaluation.comparison = Comparison(
         reference=names[0],
         challenger=None if subject is None else names[subject],
         ranking=[names[model] for model in ranking],
         lead=lead,
-        identical={names[model]: names[twin] for model, twin in enumerate(first) if twin != model},
+        identical=_twins(names, pairs.agreement.checksums),
         worse_slices=worse,
         slices_tried=tried,
         actual_sd=None if evaluator.context.classifies else standard_deviation(results[0], ACTUAL_SPREAD),
@@ -95,6 +93,27 @@ class _Agreement:
     both_wrong: Array | None
 
 
+def _checksums(batch: Batch) -> Array:
+    """One for each model."""
+    salt, checksums = scramble(batch.row), []
+    for each in batch.predictions:
+        parts, bits = [each.predicted, each.score, each.proba, *each.quantiles.values()], salt
+        for values in (values for part in parts if part is not None for values in np.atleast_2d(part)):
+            bits = scramble(bits ^ (values.astype(float) + 0.0).view(np.uint64))
+        checksums.append(bits.sum())
+    return np.array(checksums)
+
+
+def _twins(names: Sequence[str], checksums: Array) -> dict[str, str]:
+    first = map(checksums.tolist().index, checksums.tolist())
+    return {names[model]: names[twin] for model, twin in enumerate(first) if twin != model}
+
+
+def identical_models(dataset: Dataset) -> dict[str, str]:
+    """Models whose predictions equal an earlier model's, to that model."""
+    return _twins([model.name for model in dataset.models], scan(dataset, _checksums))
+
+
 def _suits_mcnemar(evaluator: Evaluator) -> bool:
     context = evaluator.context
     return context.classifies and not context.blocks.dependent and "weight" not in context.reading.columns
@@ -104,16 +123,9 @@ def _agreement(evaluator: Evaluator) -> _Agreement:
     counts_mistakes = _suits_mcnemar(evaluator)
 
     def summarise(batch: Batch) -> _Agreement:
-        salt, checksums = scramble(batch.row), []
-        for each in batch.predictions:
-            parts = [each.predicted, each.score, *(() if each.proba is None else each.proba), *each.quantiles.values()]
-            bits = salt
-            for values in (part for part in parts if part is not None):
-                bits = scramble(bits ^ (values.astype(float) + 0.0).view(np.uint64))
-            checksums.append(bits.sum())
         wrong = [each.predicted != batch.actual for each in batch.predictions] if counts_mistakes else []
         both = np.array([[np.count_nonzero(one & other) for other in wrong] for one in wrong]) if wrong else None
-        return _Agreement(np.array(checksums), both)
+        return _Agreement(_checksums(batch), both)
 
     agreement: _Agreement = scan(evaluator.dataset, summarise)
     return agreement

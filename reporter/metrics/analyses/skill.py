@@ -16,7 +16,7 @@ from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.request import MetricRequest
 from reporter.metrics.estimation.result import Estimates
 from reporter.record.data_summary import HorizonReading
-from reporter.record.measure import badness, shortfall
+from reporter.record.measure import MetricInfo, badness, shortfall
 from reporter.record.skill import Contest, Doubt, Outcome, Skill
 
 SIGNIFICANCE = 0.05
@@ -108,14 +108,16 @@ class Contests:
             p_value=difference.p_value,
         )
         if difference.p_value is not None:
-            self._decided(contest, difference.p_value < SIGNIFICANCE)
+            decide(contest, self.metric.info, difference.p_value < SIGNIFICANCE)
             if contest.outcome == "unknown" and contest.margin >= _OVERWHELMING and "smape" in theirs.estimates:
                 bounded = paired_difference(ours, theirs, "smape")
                 if (bounded.high or 0) < 0:
                     contest.outcome, contest.p_value = "beats", None
             return contest
         # Every block of rows gives the very same difference.
-        return self._decided(contest, True if difference.cause == "no-variation" else self._by_interval(contest, ours))
+        return decide(
+            contest, self.metric.info, True if difference.cause == "no-variation" else self._by_interval(contest, ours)
+        )
 
     def _against_chance(self, ours: Estimates) -> Iterator[Contest]:
         value, direction = ours.measures[self.metric.key].value, self.metric.direction
@@ -124,7 +126,7 @@ class Contests:
             contest = Contest(
                 outcome="unknown", baseline="guessing", rows=ours.summary.rows, value=value, baseline_value=level
             )
-            yield self._decided(contest, self._by_interval(contest, ours))
+            yield decide(contest, self.metric.info, self._by_interval(contest, ours))
 
     def _by_interval(self, contest: Contest, ours: Estimates) -> bool | None:
         """For a classifier with no paired test: whether its own result is clear of the alternative's."""
@@ -140,20 +142,21 @@ class Contests:
         contest.p_value = p_value_of_chance(self.metric, ours)
         return contest.p_value < SIGNIFICANCE
 
-    def _decided(self, contest: Contest, significant: bool | None) -> Contest:
-        """`significant` is None where there is no test."""
-        ours, theirs = (shortfall(each or 0, self.metric.info) for each in (contest.value, contest.baseline_value))
-        contest.gain = (theirs - ours) / abs(theirs) if theirs else None if ours else 0
-        size = 1 if contest.gain is None else abs(contest.gain)
-        if ours < theirs and size < _LARGE and (contest.p_value or 0) >= _STRICT:
-            significant = False
-        elif significant is None and ours >= _HOPELESS * theirs > 0 and contest.rows >= _HOPELESS_ROWS:
-            significant = True
-        if significant and size >= _NEGLIGIBLE:
-            contest.outcome = "beats" if ours < theirs else "loses"
-        elif size < (_NEGLIGIBLE if significant is None else _LARGE):
-            contest.outcome = "ties"
-        return contest
+
+def decide(contest: Contest, info: MetricInfo, significant: bool | None) -> Contest:
+    """`significant` is None where there is no test."""
+    ours, theirs = (shortfall(each or 0, info) for each in (contest.value, contest.baseline_value))
+    contest.gain = (theirs - ours) / abs(theirs) if theirs else None if ours else 0
+    size = 1 if contest.gain is None else abs(contest.gain)
+    if ours < theirs and size < _LARGE and (contest.p_value or 0) >= _STRICT:
+        significant = False
+    elif significant is None and ours >= _HOPELESS * theirs > 0 and contest.rows >= _HOPELESS_ROWS:
+        significant = True
+    if significant and size >= _NEGLIGIBLE:
+        contest.outcome = "beats" if ours < theirs else "loses"
+    elif size < (_NEGLIGIBLE if significant is None else _LARGE):
+        contest.outcome = "ties"
+    return contest
 
 
 def _under_every_reading(readings: Mapping[HorizonReading, Contest]) -> tuple[Outcome, Doubt]:

@@ -12,7 +12,7 @@ from reporter.errors import InputError
 from reporter.metrics.catalogue.metric import NUMERIC, Metric, OfMeans
 from reporter.metrics.catalogue.registry import CATALOGUE
 from reporter.metrics.core.terms import Term
-from reporter.options import Task
+from reporter.options import SEVERAL_TARGETS, Task
 from reporter.record.measure import Direction, Unit
 
 PerRow = Callable[[Array, Array], Array]
@@ -64,6 +64,8 @@ def add_metric(
     if key in CATALOGUE and CATALOGUE[key].layer not in ("custom", "cost"):
         raise InputError(f"'{key}' is a built-in metric. Choose another key.")
     choices = [("direction", direction, Direction), ("unit", unit, Unit), *(("tasks", task, Task) for task in chosen)]
+    if several := set(chosen) & set(SEVERAL_TARGETS):
+        raise InputError(f"tasks cannot be {several.pop()!r}: a metric of your own is for one target.")
     for option, value, kind in choices:
         if value not in get_args(kind):
             raise InputError(f"{option} cannot be {value!r}. Choose from {', '.join(get_args(kind))}.")

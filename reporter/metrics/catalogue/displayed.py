@@ -42,3 +42,25 @@ CLASSES = Displayed(
     restated=("precision_micro", "recall_micro", "f1_micro", "recall_weighted", "recall_macro"),
     by_class=("precision", "recall", "f1", "fpr", "roc_auc"),
 )
+# The outputs may have different units, so an average of their errors is never among the first.
+OUTPUTS = Displayed(
+    bundle=("r2",),
+    beside_primary=("r2",),
+    slices=("r2",),
+    markdown=("r2",),
+    terminal=("r2",),
+    restated=(),
+    by_class=("r2", "mae", "rmse", "me"),
+)
+LABELS = Displayed(
+    bundle=(
+        *("hamming_loss", "subset_accuracy", "precision_macro", "recall_macro", "f1_macro"),
+        *("precision_micro", "recall_micro", "f1_micro", "roc_auc", "average_precision"),
+    ),
+    beside_primary=("f1_macro", "f1_micro", "subset_accuracy", "hamming_loss"),
+    slices=("f1_micro", "subset_accuracy", "hamming_loss"),
+    markdown=("f1_macro", "f1_micro", "subset_accuracy", "hamming_loss"),
+    terminal=("f1_macro", "f1_micro", "subset_accuracy", "hamming_loss"),
+    restated=("recall_weighted",),
+    by_class=("roc_auc", "f1", "precision", "recall"),
+)

@@ -1,6 +1,7 @@
 """Every declared metric, in the order of the report."""
 
 from reporter.metrics.catalogue import classification as class_metrics
+from reporter.metrics.catalogue import labels as label_metrics
 from reporter.metrics.catalogue import regression as numeric_metrics
 from reporter.metrics.catalogue.costs import COST
 from reporter.metrics.catalogue.metric import Metric
@@ -8,7 +9,7 @@ from reporter.options import Task
 from reporter.record.measure import MetricInfo
 
 CATALOGUE: dict[str, Metric] = {
-    metric.key: metric for metric in (COST, *numeric_metrics.METRICS, *class_metrics.METRICS)
+    metric.key: metric for metric in (COST, *numeric_metrics.METRICS, *class_metrics.METRICS, *label_metrics.METRICS)
 }
 
 

@@ -211,3 +211,34 @@ def test_stacked_models_with_a_key_of_two_columns(spark):
     here, there = (reporter.evaluate(table, task="forecast").record for table in (frame, in_spark(spark, frame)))
     assert there.data.series == 6
     assert there.models["other"].metrics["mase"].value == pytest.approx(here.models["other"].metrics["mase"].value)
+
+
+def test_several_targets_are_measured_and_compared_as_they_are_locally(spark):
+    amounts = RANDOM.normal(size=(ROWS, 2)) * [1, 100]
+    noise, tags = RANDOM.normal(size=(2, ROWS, 2)) * [0.5, 70], np.array(["hot", "wet"])
+
+    def outputs(predicted):
+        return {"a_true": amounts[:, 0], "b_true": amounts[:, 1], "a_pred": predicted[:, 0], "b_pred": predicted[:, 1]}
+
+    def sets(predicted):
+        return {
+            name: [tags[row > 0].tolist() for row in each]
+            for name, each in (("y_true", amounts), ("y_pred", predicted))
+        }
+
+    def scores(predicted):
+        return {
+            "y_true": (amounts > 0).astype(int).tolist(),
+            "y_pred": (1 / (1 + np.exp(-predicted / [1, 99]))).tolist(),
+        }
+
+    for layout in (outputs, sets, scores):
+        old, new = (pl.DataFrame({"id": np.arange(ROWS) * 3, **layout(amounts + each)}) for each in noise)
+        local = reporter.evaluate(new, against=old).record
+        remote = reporter.evaluate(in_spark(spark, new), against=in_spark(spark, old, 2)).record
+        assert (remote.task, list(remote.targets)) == (local.task, list(local.targets))
+        for key, measure in local.metrics.items():
+            assert remote.metrics[key].value == pytest.approx(measure.value)
+        ours, theirs = (each.differences["challenger"][local.primary] for each in (remote, local))
+        assert ours.value == pytest.approx(theirs.value)
+        assert ours.high - ours.low == pytest.approx(theirs.high - theirs.low, rel=0.25)

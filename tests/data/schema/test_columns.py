@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import reporter
 from reporter.cli import main
 from reporter.options import Options
 from reporter.record.provenance import Origin
@@ -88,8 +89,8 @@ def test_missing_and_misspelt_columns(read, refusal):
         {"y_true_0": REAL, "y_true_1": GUESS, "y_pred_0": GUESS, "y_pred_1": REAL},
     ],
 )
-def test_multi_label_and_multi_output_tables_are_refused_by_name(refusal, table):
-    assert "multi-output" in refusal(table)
+def test_multi_label_and_multi_output_tables_have_their_targets(table):
+    assert len(reporter.evaluate(table, task="multilabel" if len(table) == 2 else None).record.targets) == 2
 
 
 @pytest.mark.parametrize(

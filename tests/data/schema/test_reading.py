@@ -110,9 +110,9 @@ def test_small_counts_are_not_taken_for_classes(read, refusal, spread):
     assert read({"y_true": digits, "y_pred": guess}).reading.task == "multiclass"
 
 
-def test_sets_of_labels_are_not_classes(read, refusal):
+def test_sets_of_labels_are_not_classes(read):
     table = {"y_true": ["a|b", "a", "b|c", "c"], "y_pred": ["a", "a", "b", "a|c"]}
-    assert "Multi-label" in refusal(table)
+    assert reporter.evaluate(table).record.data.targets == ["a", "b", "c"]
     assert len(read(table, task="multiclass").reading.labels) == 6
     places = ["Paris, France", "Lyon, France", "Rome, Italy"]
     assert len(read({"y_true": places, "y_pred": places[::-1]}).reading.labels) == 3

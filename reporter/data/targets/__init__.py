@@ -1,0 +1,1 @@
+"""Reads tables that have several outputs or labels in each row."""
