@@ -10,7 +10,7 @@ from traceback import extract_tb
 from typing import Any, get_args
 
 import msgspec
-from jinja2 import ChoiceLoader, FileSystemLoader, PrefixLoader, StrictUndefined, Template
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, StrictUndefined, Template
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup, escape
 
@@ -102,18 +102,19 @@ def _filled(layout: str, language: Translator, document: Document | None, medium
 
 
 @cache
-def _built_in_environment(code: str) -> ImmutableSandboxedEnvironment:
+def _built_in_environment(code: str) -> Environment:
     return _environment(translator(code))
 
 
-def _environment(language: Translator) -> ImmutableSandboxedEnvironment:
+def _environment(language: Translator) -> Environment:
     loaders = [
         PrefixLoader({"builtin": FileSystemLoader(TEMPLATES)}),
         FileSystemLoader(template_folders(language.folder)[::-1], encoding="utf-8-sig"),
     ]
-    environment = ImmutableSandboxedEnvironment(
+    # The sandbox doubles the time, and the built-in layouts alone need none.
+    environment = (ImmutableSandboxedEnvironment if language.folder else Environment)(
         loader=ChoiceLoader(loaders),
-        bytecode_cache=compiled_cache("layout"),
+        bytecode_cache=compiled_cache("layout" if language.folder else "built-in-layout"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -43,8 +43,10 @@ class LabelledPlot(Plot):
         centres = tips + np.sign(_REACHES) * half
 
         def near(points: np.ndarray, margin: float) -> np.ndarray:
-            across, up = (np.abs(points[:, axis] - centres[..., axis, None]) <= half[axis] + margin for axis in (0, 1))
-            return (across & up).sum(axis=2)
+            (across, up), low, high = points.T.copy(), centres - (half + margin), centres + (half + margin)
+            within = (across >= low[..., :1]) & (across <= high[..., :1]) & (up >= low[..., 1:]) & (up <= high[..., 1:])
+            # Narrow sums are quicker, and there are at most 800 points.
+            return within.sum(axis=2, dtype=np.uint16).astype(int)
 
         inside = ((centres - half >= self.box.p0) & (centres + half <= np.add(self.box.p1, (2, 6)))).all(axis=2)
         lengths = np.hypot(*_REACHES.T)

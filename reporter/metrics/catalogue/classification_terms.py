@@ -76,7 +76,8 @@ class ClassRows(View):
 
     def probability_of(self, labels: Array) -> Array:
         if self.proba is None:
-            return np.where(labels == 1, self.score, 1 - self.score)
+            # The score or its complement, several times quicker than np.where.
+            return np.abs((labels != 1) - self.score)
         return self.proba[labels, np.arange(len(self))]
 
     @lazy

@@ -90,9 +90,11 @@ def standard_error(influence: Floats) -> Any:
 @lru_cache(maxsize=128)
 def _draws(blocks: int) -> Array:
     """How often each resample draws each block. Models share these, which pairs their comparisons."""
-    drawn = np.random.default_rng(SEED).integers(blocks, size=(RESAMPLES, blocks))
-    drawn += np.arange(RESAMPLES)[:, None] * blocks
-    return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float32)
+    drawn = np.random.default_rng(SEED).integers(blocks, size=(RESAMPLES, blocks), dtype=np.int32)
+    draws = np.empty(drawn.shape, np.float32)
+    for counts, resample in zip(draws, drawn, strict=True):
+        counts[:] = np.bincount(resample, minlength=blocks)
+    return draws
 
 
 def resampled_t(influence: Floats) -> Floats:
