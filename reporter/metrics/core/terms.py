@@ -84,6 +84,8 @@ class EvalContext:
     tweedie_power: float = TWEEDIE_POWER
     # See Uncertainty.change_to_history.
     change_to_history: float | None = None
+    # The factor by which the errors' size may follow the actuals' level; infinite where that level wanders.
+    level_reach: float = 1
 
     @property
     def classifies(self) -> bool:

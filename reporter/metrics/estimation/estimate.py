@@ -138,7 +138,7 @@ def with_interval(
         measure.method = "cosine" if stats.context.blocks.over_time else "bootstrap"
     elif measure.cause is None:
         measure.cause = "few-rows-dominate"
-    return Estimate(measure, influence)
+    return Estimate(for_other_periods(stats, metric, measure), influence)
 
 
 def _ends(
@@ -148,9 +148,7 @@ def _ends(
     reach, tail = float(error * intervals.critical_value(freedom)), _tail(stats, metric, influence)
     if stats.context.blocks.over_time:
         changes = intervals.stretched(-reach, reach, *tail)
-        low, high = (intervals.bounded_shift(value, change, *metric.bounds) for change in changes)
-        as_in_history = _as_in_history(stats, metric)
-        return [low * min(as_in_history, 1), high * max(as_in_history, 1)]
+        return [intervals.bounded_shift(value, change, *metric.bounds) for change in changes]
     below, above = intervals.studentised_reach(influence)
     if max(-below, above) > _ERRATIC * reach:
         return None
@@ -168,15 +166,21 @@ def _is_boundless(stats: BlockStats, metric: Metric, value: float, ends: list[fl
     return bool(max((end - perfect) / (value - perfect) for end in ends) > _BOUNDLESS ** power_of(metric))
 
 
-def _as_in_history(stats: BlockStats, metric: Metric) -> float:
-    """The factor by which a size of error would differ in a period like the history.
+def for_other_periods(stats: BlockStats, metric: Metric, measure: Measure) -> Measure:
+    """A size of error whose interval also covers a period like the history, or at another level.
 
     A period that holds no holiday or storm shows no trace of them in its own variance.
     """
-    ratio = stats.context.change_to_history
-    if ratio is None or metric.layer not in ("size", "scaled") or metric.direction != "lower":
-        return 1
-    return ratio ** (-2 if metric.unit == "squared" else -1)
+    context = stats.context
+    sized = metric.layer in ("size", "scaled") and metric.direction == "lower"
+    if not sized or not context.blocks.over_time or measure.low is None or measure.high is None:
+        return measure
+    if np.isinf(context.level_reach):
+        return Measure(value=measure.value, cause="too-few-blocks")
+    as_in_history = 1 / (context.change_to_history or 1)
+    measure.low *= min(as_in_history, 1 / context.level_reach) ** power_of(metric)
+    measure.high *= max(as_in_history, context.level_reach) ** power_of(metric)
+    return measure
 
 
 def _tail(stats: BlockStats, metric: Metric, influence: Floats) -> tuple[float, int]:

@@ -54,6 +54,7 @@ class Evaluator:
             huber_delta=options.huber_delta,
             tweedie_power=options.tweedie_power or TWEEDIE_POWER,
             change_to_history=self.first_pass.change_to_history if blocks.over_time else None,
+            level_reach=self.first_pass.level_reach(self.reading.season or 1),
         )
         ranked = self.reading.rows * (len(scored_classes(self.reading)) or 1)
         sliced = sum(grouping.kind != "candidate" for grouping in dataset.groupings)

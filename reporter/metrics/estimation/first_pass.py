@@ -10,6 +10,7 @@ from reporter.metrics.catalogue.regression_terms import NumericRows
 from reporter.metrics.core.blocks import Blocks, scramble
 from reporter.metrics.core.merge import Constant, Extent
 from reporter.metrics.core.terms import Centre, EvalContext, View
+from reporter.metrics.estimation.level import Level
 from reporter.metrics.estimation.request import scan
 
 SAMPLE_ROWS = 50_000
@@ -111,6 +112,7 @@ class FirstPass:
     changes: int = 0
     change: float = 0
     usual_change: float = 0
+    level: Level = field(default_factory=Level)
 
     # Of classes. The scores are by model and class.
     scores: dict[tuple[int, int], Sample] = field(default_factory=dict)
@@ -120,6 +122,10 @@ class FirstPass:
     @property
     def benchmark_mae(self) -> float | None:
         return self.benchmark_error / self.benchmark_weight if self.benchmark_weight else None
+
+    def level_reach(self, season: int) -> float:
+        # Only amounts have a level that errors can be in proportion to.
+        return self.level.reach(season) if self.level.rows and self.moments[0].actual.extent.low >= 0 else 1
 
     @property
     def change_to_history(self) -> float | None:
@@ -165,6 +171,8 @@ def _add_amounts(found: FirstPass, context: EvalContext, batch: Batch, chosen: A
     if batch.absolute_scale is not None:
         means = np.bincount(rows.series, batch.actual) / np.bincount(rows.series)
         found.below_series_mean = int(np.sign(means[rows.series] - batch.actual).sum())
+        if batch.simple_forecasts:
+            found.level = Level.of(rows)
         if context.reading.scale_from == "history":
             known, change = rows.seasonal_change()
             found.changes, found.change = int(known.sum()), rows.total(change * known)

@@ -13,6 +13,7 @@ from reporter.metrics.estimation import bounds
 from reporter.metrics.estimation.estimate import (
     BlockStats,
     Estimate,
+    for_other_periods,
     undefined,
     with_interval,
     within_bounds,
@@ -35,6 +36,7 @@ def from_quantile(stats: BlockStats, metric: Metric, level: float) -> Estimate:
         estimate = without_interval(value, "extreme-value" if level == 1 else None)
     else:
         estimate = _woodruff(stats, errors, metric.key, level, value)
+        estimate.measure = for_other_periods(stats, metric, estimate.measure)
     estimate.measure.error_bound = errors.error_bound(level)
     return estimate
 

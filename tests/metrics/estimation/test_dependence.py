@@ -133,6 +133,31 @@ def test_a_calm_period_allows_for_a_wilder_history():
     assert 0.7 < report.metrics["rmse"].low < 1 and 3 < report.metrics["rmse"].high < 4
 
 
+def forecast_of(actual, predicted, **options):
+    table = pl.DataFrame({"ds": np.arange(len(actual)), "y": actual, "yhat": predicted})
+    options = {"horizon": 1, "format": "json"} | options
+    return reporter.evaluate(table[-240:], history=table[:-240].drop("yhat"), **options)
+
+
+def test_the_errors_of_a_price_have_no_lasting_size_but_a_gain_is_still_found():
+    returns = np.random.default_rng(0).normal(0.001, 0.01, 720)
+    price = 100 * np.exp(returns.cumsum())
+    report = forecast_of(price, price * np.exp(-returns / 2))
+    for key in ("mae", "rmse", "mase", "medae"):
+        assert (report.metrics[key].low, report.metrics[key].cause) == (None, "too-few-blocks")
+    assert report.metrics["mape"].low < report.metrics["mape"].value
+    assert report.record.skill.outcome == "beats"
+
+
+@pytest.mark.parametrize(("growth", "least", "most"), [(0, 1, 1.3), (0.001, 1.6, 2.8)])
+def test_a_level_that_moves_widens_the_interval_but_a_season_does_not(growth, least, most):
+    time = np.arange(720)
+    expected = (100 + 80 * np.sin(time * np.pi / 6)) * np.exp(growth * time)
+    actual = expected + 8 * np.random.default_rng(0).normal(size=720)
+    mae = forecast_of(actual, expected, season=12).metrics["mae"]
+    assert least < mae.high / mae.value < most and least < mae.value / mae.low < most
+
+
 def cases(rows=200, seed=0):
     actual, error = np.random.default_rng(seed).normal(size=(2, rows))
     return pl.DataFrame({"id": np.arange(rows), "y_true": actual, "y_pred": actual + error})
