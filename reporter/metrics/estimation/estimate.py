@@ -91,6 +91,14 @@ class BlockStats:
             return False
         return variance.slow_share(self.levels[0]) > variance.WANDERING
 
+    @property
+    def shared_shocks(self) -> float:
+        """The part of the variation among stretches that their rows share, beyond twice what chance gives them."""
+        (levels, shares), mean = self.levels, self.mean(NumericRows.error)
+        between = shares @ np.square(levels - mean)
+        by_chance = max(self.mean(NumericRows.squared_error) - mean**2, 0) * (len(levels) - 1) / self.effective_rows
+        return float(1 - 2 * by_chance / between) if between > 2 * by_chance > 0 else 0
+
     def wanders(self, influence: Floats) -> bool:
         """Whether the errors wander and this quantity follows them. A panel's series still show how it varies."""
         return self.context.blocks.resampled == "time" and self.wandering and variance.persists(influence)
@@ -177,6 +185,10 @@ def for_other_periods(stats: BlockStats, metric: Metric, measure: Measure) -> Me
         return measure
     if np.isinf(context.level_reach):
         return Measure(value=measure.value, cause="too-few-blocks")
+    if context.change_to_history is None and context.blocks.resampled == "time" and measure.low and measure.value:
+        # With no history to show the slower shocks, they are taken to be as large as those seen.
+        ends = np.array([measure.low, measure.high])
+        measure.low, measure.high = (ends * np.clip(ends / measure.value, 1 / 2, 2) ** stats.shared_shocks).tolist()
     as_in_history = 1 / (context.change_to_history or 1)
     measure.low *= min(as_in_history, 1 / context.level_reach) ** power_of(metric)
     measure.high *= max(as_in_history, context.level_reach) ** power_of(metric)

@@ -158,6 +158,19 @@ def test_a_level_that_moves_widens_the_interval_but_a_season_does_not(growth, le
     assert least < mae.high / mae.value < most and least < mae.value / mae.low < most
 
 
+def test_days_that_share_their_shocks_allow_for_other_seasons():
+    rng, day, covered = np.random.default_rng(0), np.repeat(np.arange(30.0), 40), 0
+    # Each month has its own weather, and the long-run RMSE is 1.
+    for season in rng.lognormal(-(0.15**2), 0.15, 60):
+        errors = season * (rng.normal(size=30).repeat(40) + rng.normal(size=1200)) / np.sqrt(2)
+        evaluator = Evaluator(
+            Arrays(np.zeros(1200), Prediction(errors), time=day), Options(), TASKS["regression"].terms
+        )
+        (result,) = evaluator.measure(evaluator.parts(0, [None], ["rmse"])).values()
+        covered += result.measures["rmse"].low < 1 < result.measures["rmse"].high
+    assert covered >= 54
+
+
 def cases(rows=200, seed=0):
     actual, error = np.random.default_rng(seed).normal(size=(2, rows))
     return pl.DataFrame({"id": np.arange(rows), "y_true": actual, "y_pred": actual + error})
