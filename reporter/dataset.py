@@ -105,6 +105,15 @@ class Grouping:
     kind: Literal["declared", "candidate", "fold"]
 
 
+@dataclass(frozen=True)
+class ProtectedColumn:
+    """Groups to assess for fairness. Batches carry their codes under `key`, apart from any slice of that name."""
+
+    name: str
+    key: str
+    labels: tuple[str, ...]
+
+
 class Dataset(Protocol):
     """Validated rows that can be passed over any number of times, wherever they are."""
 
@@ -117,6 +126,9 @@ class Dataset(Protocol):
 
     @property
     def groupings(self) -> Sequence[Grouping]: ...
+
+    @property
+    def protected(self) -> Sequence[ProtectedColumn]: ...
 
     @property
     def training(self) -> "Dataset | None":

@@ -32,6 +32,7 @@ class Gate(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     slices: bool | str | Annotated[list[str], msgspec.Meta(min_length=1)] = False
     bands: bool = False
     level: str | None = None
+    protected: str | Annotated[list[str], msgspec.Meta(min_length=1)] | None = None
     min_rows: Annotated[int, msgspec.Meta(ge=0)] = 0
     difference: Literal["absolute", "relative"] | None = None
     no_critical_finding: bool = False
@@ -49,7 +50,7 @@ class Gates:
     @property
     def columns(self) -> list[str]:
         """The columns that the gates slice by."""
-        return list(dict.fromkeys(column for gate in self.terms for column in gate.columns))
+        return list(dict.fromkeys(column for gate in self.terms if gate.kind == "slices" for column in gate.columns))
 
     def judge(self, record: Record) -> None:
         """Fill in the record's gates and verdict. Its findings must be there already."""
@@ -67,14 +68,17 @@ def read_gates(config: Config, custom: Mapping[str, MetricInfo] | None = None) -
     from reporter.metrics.catalogue.registry import declared
 
     catalogue = {**(custom or {}), **declared()}
+    # A metric of the user's own may have the key of a fairness metric.
+    catalogue |= {key: info for key, info in (custom or {}).items() if catalogue[key].layer == "fairness"}
     for number, gate in enumerate(gates, 1):
         if mistake := _shape_mistake(gate) or _metric_mistake(gate, catalogue):
             raise InputError(f"{config.path}, gate {number}: {mistake}")
-    names = _names(gates)
+    kinds = [_kind(gate, catalogue) for gate in gates]
+    names = _names(gates, kinds)
     for name, uses in Counter(names).items():
         if uses > 1:
             raise InputError(f"{config.path} has {uses} gates named '{name}'. Give each its own name.")
-    return Gates([_terms(gate, name) for gate, name in zip(gates, names, strict=True)])
+    return Gates([_terms(*each) for each in zip(gates, names, kinds, strict=True)])
 
 
 def _shape_mistake(gate: Gate) -> str | None:
@@ -94,8 +98,6 @@ def _shape_mistake(gate: Gate) -> str | None:
         return _target_mistake(gate)
     if gate.bands or gate.level is not None:
         return _part_mistake(gate)
-    if gate.min_rows and gate.slices is False:
-        return "min_rows applies to slices. Add slices = true, or remove it."
     return None
 
 
@@ -121,7 +123,19 @@ def _metric_mistake(gate: Gate, catalogue: Mapping[str, MetricInfo]) -> str | No
     if gate.metric not in catalogue:
         return f"there is no metric '{gate.metric}'.{suggest(gate.metric, catalogue)}"
     info = catalogue[gate.metric]
-    return _scale_mistake(gate, info) or _direction_mistake(gate, info)
+    return _groups_mistake(gate, info) or _scale_mistake(gate, info) or _direction_mistake(gate, info)
+
+
+def _groups_mistake(gate: Gate, info: MetricInfo) -> str | None:
+    if info.layer == "fairness":
+        bounds = Gate(name=gate.name, metric=gate.metric, min=gate.min, max=gate.max, judge=gate.judge)
+        if msgspec.structs.replace(gate, protected=None, min_rows=0) != bounds:
+            return f'{gate.metric} takes no class, slices, target or difference. Use protected = "COLUMN".'
+    elif gate.protected is not None:
+        return f"protected is for fairness metrics. To bound {gate.metric} in every group, write slices."
+    elif gate.min_rows and gate.slices is False and not (gate.bands or gate.targets):
+        return "min_rows applies to slices. Add slices = true, or remove it."
+    return None
 
 
 def _scale_mistake(gate: Gate, info: MetricInfo) -> str | None:
@@ -152,9 +166,11 @@ def _direction_mistake(gate: Gate, info: MetricInfo) -> str | None:
     )
 
 
-def _kind(gate: Gate) -> Kind:
+def _kind(gate: Gate, catalogue: Mapping[str, MetricInfo]) -> Kind:
     if gate.no_critical_finding:
         return "no-critical-finding"
+    if catalogue[gate.metric or ""].layer == "fairness":
+        return "fairness"
     if gate.difference:
         return "relative-difference" if gate.difference == "relative" else "difference"
     if gate.bands or gate.level is not None:
@@ -164,23 +180,24 @@ def _kind(gate: Gate) -> Kind:
     return "overall" if gate.slices is False else "slices"
 
 
-def _names(gates: list[Gate]) -> list[str]:
+def _names(gates: list[Gate], kinds: list[Kind]) -> list[str]:
     """Each gate's own name, or one made from its terms and numbered where it repeats."""
     seen: Counter[str] = Counter()
     names = []
-    for gate in gates:
-        parts = (gate.metric, gate.label, gate.target, gate.level, _kind(gate))
-        made = "-".join(str(part) for part in parts if part not in (None, "overall")).replace("=", "")
+    for gate, kind in zip(gates, kinds, strict=True):
+        parts = (gate.metric, gate.label, gate.target, gate.level, kind)
+        made = "-".join(str(part) for part in parts if part not in (None, "overall", "fairness")).replace("=", "")
         seen[made] += gate.name is None
         names.append(gate.name or (made if seen[made] == 1 else f"{made}-{seen[made]}"))
     return names
 
 
-def _terms(gate: Gate, name: str) -> GateTerms:
-    columns = [gate.slices] if isinstance(gate.slices, str) else gate.slices
+def _terms(gate: Gate, name: str, kind: Kind) -> GateTerms:
+    named = gate.protected or gate.slices
+    columns = [named] if isinstance(named, str) else named
     return GateTerms(
         name=name,
-        kind=_kind(gate),
+        kind=kind,
         metric=gate.metric,
         label=None if gate.label is None else str(gate.label),
         target=None if gate.target is None else str(gate.target),

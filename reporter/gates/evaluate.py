@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from reporter.gates import fairness
 from reporter.record import Record
 from reporter.record.gates import GateResult, GateTerms, Verdict, Why
 from reporter.record.measure import Measure, MetricInfo
@@ -25,6 +26,8 @@ def judge_gate(gate: GateTerms, record: Record) -> GateResult:
         codes = list(dict.fromkeys(finding.code for finding in record.findings if finding.severity == "critical"))
         return _result(gate, "outside" if codes else "inside", where=codes)
     assert gate.metric is not None
+    if gate.kind == "fairness":
+        return _judge_fairness(gate, record)
     if gate.kind == "targets" or gate.target is not None:
         return _judge_targets(gate, gate.metric, record)
     if gate.label is not None:
@@ -123,6 +126,29 @@ def _judge_bands(gate: GateTerms, metric: str, record: Record) -> GateResult:
     results = [_judge_measure(gate, band.metrics.get(metric), where=[band.label]) for band in large]
     worst = min(results, key=_standing, default=_result(gate, "no-slices"))
     return msgspec.structs.replace(worst, skipped=len(bands) - len(large))
+
+
+def _judge_fairness(gate: GateTerms, record: Record) -> GateResult:
+    results, skipped = [], 0
+    for column in fairness.columns_of(gate, record):
+        if column not in record.fairness:
+            results.append(_result(gate, "not-protected", where=[column]))
+            continue
+        skipped += sum(group.rows < gate.min_rows for group in record.fairness[column].groups.values())
+        judged = [_judge_gap(gate, each) for each in fairness.to_judge(gate, column, record)]
+        results += judged or [_result(gate, "not-measured", where=[column])]
+    if not results:
+        return _result(gate, "not-protected")
+    return msgspec.structs.replace(min(results, key=_standing), skipped=skipped)
+
+
+def _judge_gap(gate: GateTerms, judged: fairness.Judged) -> GateResult:
+    result, measure = _judge_measure(gate, judged.measure, where=judged.where), judged.measure
+    if measure and judged.inflated and result.why == "outside" and gate.judge == "interval":
+        low, high = _reach(measure, None)
+        if (gate.max is None or low <= gate.max) and (gate.min is None or high >= gate.min):
+            return _result(gate, "gap-may-be-chance", measure=measure, where=judged.where)
+    return result
 
 
 def _standing(result: GateResult) -> tuple[int, float]:

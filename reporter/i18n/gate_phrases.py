@@ -62,6 +62,8 @@ def requirement(gate: GateResult, formatter: PlainFormatter) -> tuple[str, str]:
     group = formatter.vocabulary.group_called(*gate.where) if len(gate.where) == 2 else ""
     weakest = group and formatter("gates.plain.weakest", group=group)
     weakest = weakest or _worst_target(gate, formatter)
+    if gate.kind == "fairness" and gate.where:
+        weakest = formatter("gates.plain.in-group", group=group) if group else _column(gate, formatter)
     return name, " ".join(filter(None, (measured, weakest, why if gate.outcome != "pass" else "")))
 
 
@@ -148,14 +150,20 @@ def _terms(gate: GateResult, metric: str, formatter: MetricFormatter) -> str:
     subject = _of_target(subject, gate, formatter)
     columns = formatter.listed(gate.columns) if gate.columns else ""
     level = _level(gate, formatter)
-    kind = "slices-of" if gate.kind == "slices" and columns else gate.kind
+    kind = f"{gate.kind}-of" if columns else gate.kind
     return formatter(f"gates.terms.{kind}", metric=subject, bounds=bounds, columns=columns, level=level)
+
+
+def _column(gate: GateResult, formatter: MetricFormatter) -> str:
+    return formatter("gates.protected", where=" = ".join(shortened(part, LABEL) for part in gate.where))
 
 
 def _why(gate: GateResult, formatter: MetricFormatter) -> str:
     cause = formatter.cause(gate.measure) if gate.measure else ""
     sentences = [formatter(f"gates.why.{_reason(gate, cause)}", cause=cause)]
-    if len(gate.where) == 2:
+    if gate.kind == "fairness" and gate.where:
+        sentences.append(_column(gate, formatter))
+    elif len(gate.where) == 2:
         column, value = (shortened(part, LABEL) for part in gate.where)
         sentences.append(formatter("gates.worst-slice", column=column, value=value))
     if gate.kind == "bands" and gate.where:

@@ -20,6 +20,7 @@ SIGNS = {"pass": "✓", "fail": "✗", "inconclusive": "?", "critical": "■", "
 LABEL = 80
 # A manager reads these more easily as percentages.
 _SHARES = ("r2", "vaf", "roc_auc", "average_precision")
+_OPTIONAL = ("cost", "selection_rate", "base_rate")
 _PEOPLE = ("Brier", "Huber", "Pearson", "Poisson", "Tweedie")
 
 
@@ -63,8 +64,8 @@ class MetricFormatter:
         text = f"metrics.{key}.{field}"
         # A task may mean something else by it.
         text = own if self.language.has(own := f"metrics.{key}.{self.record.task}.{field}") else text
-        # A custom metric may have taken the key of the built-in cost, whose words are not about it.
-        translated = self.language.has(text) and (key, self.info(key).layer) != ("cost", "custom")
+        # A custom metric may have taken the key of a built-in one that needs an option. Its words are not about it.
+        translated = self.language.has(text) and not (key in _OPTIONAL and self.info(key).layer == "custom")
         return self(text) if translated else getattr(self.info(key), field)
 
     def name(self, key: str) -> str:

@@ -56,6 +56,10 @@ def evaluate_dataset(
         evaluation = plan.evaluation(results)
         simple = task.baselines(evaluator, COST).opponents if options.has_costs else []
         add_decision(evaluation, evaluator, [results[each] for each in plan.wholes], plan.subject, simple, gates)
+        if "protected" in dataset.reading.columns:
+            from reporter.metrics.analyses.fairness import add_fairness
+
+            add_fairness(evaluation, evaluator, plan.subject, gates)
     known = find_loss(loss) if loss else None
     evaluation.loss = loss if known else None
     # A high quantile is meant to lose by the default metric.

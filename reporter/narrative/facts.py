@@ -9,6 +9,7 @@ from reporter.errors import suggest
 from reporter.metrics.catalogue.registry import declared
 from reporter.metrics.tasks import TASKS
 from reporter.narrative import contests, curve_shape, leaderboard, run_metadata
+from reporter.narrative.disparities import disparities
 from reporter.narrative.targets import tally
 from reporter.record import Record
 from reporter.record.measure import ROWS_FOR_DECILES, Measures
@@ -55,6 +56,7 @@ def gather(record: Record, margins: Mapping[str, float]) -> dict[str, Any]:
         # Forecasts from one origin share their surprises, so only other series are further evidence.
         "forecasts": (data.series or 1) if _may_share_an_origin(record) else None,
         "weak_groups": diagnostics.groups.weak if diagnostics.groups else None,
+        "disparities": disparities(record),
         "drift": diagnostics.drift,
         "training_gap": diagnostics.training.gap if diagnostics.training else None,
         "loss": run_metadata.training_loss(record),

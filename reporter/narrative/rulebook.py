@@ -19,6 +19,7 @@ from reporter.narrative.rules import LoadedRule, read_rules, read_tells
 from reporter.narrative.summary import summarise
 from reporter.narrative.text_context import TextContext
 from reporter.record import Record
+from reporter.record.fairness import every_measure
 from reporter.record.findings import Check, Finding, FindingText
 from reporter.record.measure import Measure
 
@@ -194,5 +195,7 @@ def _measures(record: Record) -> Iterator[Measure]:
     lead = record.comparison.lead if record.comparison else {}
     for group in filter(None, groups):
         yield from group.metrics.values()
+    for tables in (record.fairness, *(model.fairness for model in record.models.values())):
+        yield from every_measure(tables)
     for differences in (*record.differences.values(), lead):
         yield from differences.values()

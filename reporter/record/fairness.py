@@ -1,9 +1,11 @@
 """How decisions and errors differ between protected groups."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from reporter.record.measure import Measure, Measures, Part
 
+SHOWN_GROUPS = 20
 # What groups are compared in. `calibration` is the mean probability minus the base rate.
 Criterion = Literal["selection_rate", "fnr", "fpr", "calibration", "error_rate", "me", "mae"]
 
@@ -16,7 +18,7 @@ class ProtectedGroup(Part, kw_only=True):
 
 
 class Contrast(Part, kw_only=True):
-    """The two groups that differ most surely in a criterion, where chance does not explain it."""
+    """Two groups that differ in a criterion beyond chance: those that do so most surely, or most widely."""
 
     criterion: Criterion
     # The class that is set against the rest, where there is no positive one.
@@ -45,3 +47,15 @@ class Fairness(Part, kw_only=True):
     actual_gap: Measure | None = None
     # The gaps among the groups with at least so many rows, for each `min_rows` of a gate.
     among_larger: dict[int, Measures] = {}
+
+    def foremost(self) -> list[str]:
+        """The groups that documents show, in their own order: those in a contrast, and the largest."""
+        named = {name for each in self.contrasts for name in (each.higher, each.lower)}
+        kept = set(sorted(self.groups, key=lambda name: (name not in named, -self.groups[name].rows))[:SHOWN_GROUPS])
+        return [name for name in self.groups if name in kept]
+
+
+def every_measure(tables: dict[str, Fairness]) -> Iterator[Measure]:
+    for table in tables.values():
+        for measures in (table.metrics, *table.among_larger.values(), *(g.metrics for g in table.groups.values())):
+            yield from measures.values()

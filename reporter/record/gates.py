@@ -6,8 +6,9 @@ from reporter.record.measure import Measure, Part
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 Kind = Literal[
-    "overall", "slices", "targets", "difference", "relative-difference", "no-critical-finding", "bands", "level"
-]
+    "overall", "slices", "targets", "difference", "relative-difference", "no-critical-finding", "bands", "level",
+    "fairness",
+]  # fmt: skip
 Why = Literal[
     "inside",
     "outside",
@@ -20,6 +21,8 @@ Why = Literal[
     "no-champion",
     "no-slices",  # the column was not declared, or no slice has min_rows
     "no-level",  # the forecast's key gives no such level
+    "not-protected",  # a fairness metric needs its column among --protected
+    "gap-may-be-chance",  # the gap is outside, but chance widens it and its interval reaches inside
     "zero-reference",  # the champion's value is zero, or its interval holds zero
 ]
 
@@ -39,7 +42,7 @@ class GateTerms(Part, kw_only=True):
     target: str | None = None
     # The level of a forecast whose metric is bounded.
     level: str | None = None
-    # The columns whose slices are bounded; none means every declared one.
+    # The columns whose slices or protected groups are bounded; none means every declared one.
     columns: list[str] = []
     # Smaller slices are passed over.
     min_rows: int = 0

@@ -41,6 +41,9 @@ Cause = Literal[
     "one-class",  # the actuals or the predictions hold a single class
     "certain-and-wrong",  # the actual class was given probability 0
     "not-finite",
+    "one-group",  # a gap needs two groups with a value
+    "all-groups-zero",
+    "many-classes",
     # Why a value has no interval.
     "too-few-rows",
     "too-few-blocks",  # too few series, or too short a time
@@ -53,7 +56,7 @@ Method = Literal["wilson", "delong", "delong-logit", "bootstrap", "order-statist
 Test = Literal["delong", "mcnemar", "diebold-mariano", "bootstrap"]
 Layer = Literal[
     "cost", "size", "percent", "normalised", "variance", "benchmark", "scaled", "amounts", "intervals",
-    "counts", "decisions", "overall", "averages", "ranking", "probabilities", "custom",
+    "counts", "decisions", "overall", "averages", "ranking", "probabilities", "fairness", "custom",
     "bands", "levels",  # sections with a reading, and no metrics of their own
 ]  # fmt: skip
 Unit = Literal[

@@ -154,7 +154,7 @@ def _base_rate(formatter: MetricFormatter, group: Group) -> float | None:
     return sum(known[:2]) / sum(known) if formatter.positive and len(known) == 4 and sum(known) else None
 
 
-def _in_words(formatter: MetricFormatter, where: dict[str, str]) -> str:
+def group_in_words(formatter: MetricFormatter, where: dict[str, str]) -> str:
     """A plain value stands alone, as the table's title names its column."""
     if len(where) == 1 and not _SIGNED.fullmatch(label := next(iter(where.values()))):
         return shortened(label, LABEL)
@@ -163,14 +163,14 @@ def _in_words(formatter: MetricFormatter, where: dict[str, str]) -> str:
 
 def _group(formatter: MetricFormatter, column: str, name: str, weak: WeakGroup | None) -> Cell:
     if weak is None:
-        return Cell(_in_words(formatter, {column: name}))
+        return Cell(group_in_words(formatter, {column: name}))
     why = weak.metric if weak.metric in ("error_rate", "fpr", "fnr") else weak.kind
     if why == "total":
         why = "too-high" if weak.value > 0 else "too-low"
     evidence = next((each.evidence for each in formatter.record.findings if each.code == "weak-slice"), {})
     failed = any(group["where"] == weak.where for group in evidence.get("weak") or ())
     note = f"{SIGNS['warning' if failed else 'caution']} {formatter(f'tables.slices.weak.{why}')}"
-    return Cell(_in_words(formatter, weak.where), note, "strong stacked weak")
+    return Cell(group_in_words(formatter, weak.where), note, "strong stacked weak")
 
 
 def _badness(formatter: MetricFormatter, key: str, group: Group) -> float:

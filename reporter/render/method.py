@@ -50,6 +50,8 @@ def provenance(formatter: MetricFormatter) -> Iterator[Node]:
 def not_assessed(formatter: MetricFormatter) -> Facts:
     record = formatter.record
     facts = [(formatter("method.gaps.beyond"), formatter("method.gaps.beyond-text"))]
+    if "protected" not in record.data.columns:
+        facts.append((formatter("document.sections.fairness"), formatter("method.gaps.fairness")))
     metrics = record.metrics or next((model.metrics for model in record.models.values()), {})
     missing = defaultdict(list)
     for key, measure in metrics.items():
@@ -76,6 +78,8 @@ def check_subjects(formatter: MetricFormatter, outcome: str) -> str:
         formatter.chosen(check.subject)
         for check in formatter.record.checks
         if check.outcome == outcome and check.subject
+        # Without protected groups, fairness has a line of its own.
+        if check.code != "disparity" or "protected" in formatter.record.data.columns
     )
     return "; ".join(dict.fromkeys(filter(None, subjects)))
 

@@ -67,6 +67,7 @@ def _review(formatter: MetricFormatter, accent: str, rest: list[Figure]) -> list
         section("targets", *targets_section(formatter)),
         section("figures", in_rows(rest)),
         section("slices", *group_tables.slice_tables(formatter), *filter(None, [group_tables.series_table(formatter)])),
+        section("fairness", *_fairness(formatter)),
         section("reliance", *reliance(formatter)),
         section("training", *training_curves(formatter, accent)),
         *author_sections(formatter),
@@ -104,6 +105,13 @@ def _metrics(formatter: MetricFormatter) -> Iterator[Node]:
         group_tables.training_table(formatter),
     )
     yield from (table for table in tables if table and table.rows)
+
+
+def _fairness(formatter: MetricFormatter) -> Iterator[Node]:
+    if "protected" in formatter.record.data.columns:
+        from reporter.render.fairness import fairness_section
+
+        yield from fairness_section(formatter)
 
 
 def _gates(formatter: MetricFormatter) -> Iterator[Node]:

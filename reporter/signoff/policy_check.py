@@ -26,7 +26,10 @@ def policy_violations(record: Record, config: Config) -> list[str]:
 def authors_choices(record: Record, config: Config) -> dict[str, str]:
     """By flag, the settings that shaped the report and that the policy leaves open."""
     chosen, fixed = record.settings.given(), config.options.given()
-    sliced = {*fixed.get("slice", ()), *(column for gate in record.gates for column in gate.columns)}
+    sliced = {
+        *fixed.get("slice", ()),
+        *(column for gate in record.gates if gate.kind == "slices" for column in gate.columns),
+    }
     if sliced >= set(chosen.get("slice", ())):
         chosen.pop("slice", None)
     names = [name for name in DECISIVE if name in chosen and chosen[name] != fixed.get(name)]

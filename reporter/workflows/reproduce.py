@@ -37,7 +37,13 @@ def unknown_metrics(record: Record) -> set[str]:
     """The author's own, which this process cannot compute."""
     from reporter.metrics.catalogue.registry import declared
 
-    return record.glossary.keys() - declared().keys()
+    # The author's may have the key of a fairness metric.
+    layers = {key: info.layer for key, info in declared().items()}
+    return {
+        key
+        for key, info in record.glossary.items()
+        if key not in layers or (layers[key], info.layer) == ("fairness", "custom")
+    }
 
 
 def reproduce_numbers(job: Job, record: Record, predictions: Source, *, may_score: bool) -> str:

@@ -10,7 +10,7 @@ from jinja2.exceptions import SecurityError, UndefinedError
 
 from reporter.errors import InputError
 from reporter.i18n.language import TEMPLATES, Translator, languages
-from reporter.metrics.catalogue.registry import CATALOGUE, declared
+from reporter.metrics.catalogue.registry import declared
 from reporter.record import data_summary as reading
 from reporter.record import gates, measure
 
@@ -84,7 +84,7 @@ def test_no_text_is_missing_or_loses_a_value(code, name):
 
 
 def test_every_metric_is_translated():
-    built_in = [key for key in CATALOGUE if declared()[key].layer != "custom"]
+    built_in = [key for key, info in declared().items() if info.layer != "custom"]
     fields = ("name", "title", "meaning", "formula")
     # A task may have words of its own for a metric.
     translated = {key.replace(".multilabel.", ".") for key in texts("vi", "metrics")}

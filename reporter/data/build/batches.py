@@ -17,7 +17,7 @@ from reporter.data.parse.costs import CostReader
 from reporter.data.parse.values import as_text
 from reporter.data.schema.scores import PredictionReader
 from reporter.data.slicing.binning import Binner, make_group_coder
-from reporter.dataset import Array, Batch, Grouping, ModelOutputs, SimpleForecast, Summary
+from reporter.dataset import Array, Batch, Grouping, ModelOutputs, ProtectedColumn, SimpleForecast, Summary
 from reporter.record.data_summary import DataSummary
 
 
@@ -116,6 +116,7 @@ class TableDataset:
     groupings: list[Grouping] = field(default_factory=list)
     binners: dict[str, Binner] = field(default_factory=dict)
     training: "TableDataset | None" = None
+    protected: list[ProtectedColumn] = field(default_factory=list)
 
     @property
     def models(self) -> list[ModelOutputs]:

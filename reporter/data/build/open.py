@@ -15,6 +15,7 @@ from reporter.data.build.costs import add_costs
 from reporter.data.build.grades import add_grades
 from reporter.data.build.history import DatasetWithHistory
 from reporter.data.build.probe import select_predictions_file
+from reporter.data.build.protected import add_protected
 from reporter.data.build.screening import with_pseudonyms_of, withhold
 from reporter.data.build.slices import add_groupings
 from reporter.data.build.sources import JoinedSources, join_sources, open_source
@@ -164,6 +165,7 @@ def _read(
     add_costs(dataset, schema.main)
     add_grades(dataset, schema.main)
     add_groupings(dataset, schema)
+    add_protected(dataset, schema.main)
     return dataset, schema
 
 

@@ -150,7 +150,7 @@ def _real_dates(read: Reader, values: pl.Series, rows: pl.Series) -> pl.Series:
 
 
 def bin_declared_slice(
-    table: Table, sample: pl.DataFrame, column: str, options: Options, marks: DecimalMarks
+    table: Table, sample: pl.DataFrame, column: str, options: Options, marks: DecimalMarks, role: str = "slice"
 ) -> Binner:
     """Groups that cover every row of the table, not only the sample's."""
     place, values = Place(table.name, column), sample[column]
@@ -160,7 +160,7 @@ def bin_declared_slice(
     if not (quantity and values.n_unique() > FEW_NUMBERS + 1):
         every = distinct_values(table, column, limits.SLICE_VALUES, to_sortable)
         if not quantity or len(every) <= FEW_NUMBERS:
-            limits.check_limit(len(every), limits.SLICE_VALUES, f"values in the slice {place}", "Group them first.")
+            limits.check_limit(len(every), limits.SLICE_VALUES, f"values in the {role} {place}", "Group them first.")
             longest = max(map(len, value_labels(every)), default=0)
             limits.check_limit(longest, limits.TEXT, f"characters in a value of {place}", "Slice by another column.")
             return bin_by_values(column, every, pooled=False)

@@ -4,6 +4,7 @@ from reporter.metrics.catalogue import classification as class_metrics
 from reporter.metrics.catalogue import labels as label_metrics
 from reporter.metrics.catalogue import regression as numeric_metrics
 from reporter.metrics.catalogue.costs import COST
+from reporter.metrics.catalogue.fairness import FAIRNESS
 from reporter.metrics.catalogue.metric import Metric
 from reporter.options import Task
 from reporter.record.measure import MetricInfo
@@ -18,4 +19,4 @@ def metrics_of(task: Task) -> list[Metric]:
 
 
 def declared() -> dict[str, MetricInfo]:
-    return {key: metric.info for key, metric in CATALOGUE.items()}
+    return FAIRNESS | {key: metric.info for key, metric in CATALOGUE.items()}

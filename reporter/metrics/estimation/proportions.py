@@ -32,7 +32,7 @@ def _proportions(
     block_successes, block_trials = apply(stats.sums)
     share = np.minimum(successes / trials, 1)
     influence = (block_successes - share * block_trials) / trials
-    worth = _effective_trials(share, trials, apply(stats.summary.squares or stats.totals))
+    worth = effective_trials(share, trials, apply(stats.summary.squares or stats.totals))
     enough = np.ones(len(share), bool)
     if stats.dependent and stats.request.intervals:
         worth = allow_for_dependence(worth, share, *stats.spread(influence, block_trials > 0))
@@ -51,7 +51,7 @@ def _proportions(
             yield Estimate(Measure(value=value, low=ends[0], high=ends[1], method="wilson"), influence[:, each])
 
 
-def _effective_trials(share: Floats, trials: Floats, squares: Array) -> Floats:
+def effective_trials(share: Floats, trials: Floats, squares: Array) -> Floats:
     """How many equal rows would give this proportion's variance. Without weights, the trials themselves."""
     of_successes, of_trials = squares
     variance = (of_successes * (1 - share) ** 2 + (of_trials - of_successes) * share**2) / trials**2

@@ -242,3 +242,12 @@ def test_several_targets_are_measured_and_compared_as_they_are_locally(spark):
         ours, theirs = (each.differences["challenger"][local.primary] for each in (remote, local))
         assert ours.value == pytest.approx(theirs.value)
         assert ours.high - ours.low == pytest.approx(theirs.high - theirs.low, rel=0.25)
+
+
+@pytest.mark.parametrize(("make", "column"), [(binary, "shop"), (regression, "the.shop")])
+def test_protected_groups_have_the_same_gaps(spark, make, column):
+    frame = make().with_columns(children=np.arange(ROWS) % 4)
+    protected = [column, "children"]
+    remote = reporter.evaluate(in_spark(spark, frame), protected=protected)
+    assert len(remote.record.fairness) == 3
+    assert_same(remote, reporter.evaluate(frame, protected=protected))

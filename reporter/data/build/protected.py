@@ -1,0 +1,28 @@
+"""Gives a dataset the groups that are assessed for fairness."""
+
+import msgspec
+
+from reporter.data import limits
+from reporter.data.build.batches import TableDataset
+from reporter.data.engine.table import ROW, distinct_names, internal_column
+from reporter.data.schema.schema import TableSchema, find_column, match_column
+from reporter.data.slicing.binning import bin_declared_slice
+from reporter.dataset import ProtectedColumn
+
+
+def add_protected(dataset: TableDataset, main: TableSchema) -> None:
+    """They are binned as slices are, but kept apart from them, so that no other result changes."""
+    table, columns = dataset.table, dict[str, str]()
+    for name in distinct_names(main.options.protected or ()):
+        columns.setdefault(match_column(name, table.columns) or find_column(main.opened, name, "protected"), name)
+    if not columns:
+        return
+    limits.check_limit(len(columns), limits.PROTECTED_COLUMNS, "protected columns", "Name fewer.")
+    sample = table.sample(distinct_names([ROW, *columns]))
+    marks = main.decimal_marks().including(sample)
+    for column, name in columns.items():
+        key = internal_column(f"protected:{name}")
+        dataset.binners[key] = bin_declared_slice(table, sample, column, main.options, marks, "protected column")
+        dataset.protected.append(ProtectedColumn(name, key, dataset.binners[key].labels))
+    named = dataset.reading.columns | {"protected": list(columns.values())}
+    dataset.reading = msgspec.structs.replace(dataset.reading, columns=named)
