@@ -1,10 +1,12 @@
 """Finds registered models and their versions, in MLflow's own registry or in Unity Catalog."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from mlflow import MlflowClient
 
+from reporter.errors import InputError
 from reporter.tracking.errors import if_missing
 from reporter.tracking.mlflow_internals import registry_uri
 
@@ -34,7 +36,8 @@ def versions_after(client: MlflowClient, name: str, number: int) -> Iterator[Any
     """Those that are ready, oldest first, with their tags, which a search of Unity Catalog leaves out."""
     newer = [each for each in _search(client, name) if int(each.version) > number and each.status == "READY"]
     for version in sorted(newer, key=lambda version: int(version.version)):
-        yield client.get_model_version(name, version.version) if is_unity_catalog(client) else version
+        with suppress(InputError), if_missing("deleted since the search"):
+            yield client.get_model_version(name, version.version) if is_unity_catalog(client) else version
 
 
 def files_of(client: MlflowClient, version: Any) -> str:
