@@ -343,9 +343,8 @@ class _Plan:
                 "highest",
             )
         else:
-            title = titles.extremes(
-                {called[each]: round(float(np.trapezoid(c.y, c.x)), 2) for each, c in curves.items()}, "lowest"
-            )
+            areas = {called[each]: np.diff(c.x) @ np.add(c.y[1:], c.y[:-1]) / 2 for each, c in curves.items()}
+            title = titles.extremes({name: round(float(area), 2) for name, area in areas.items()}, "lowest")
         parts = list(curves.values()), guide, marks, labels, *self.words("guessing")
         return self.figure(name, drawings.shares, *parts, legend=legend, title=title, **more)
 
