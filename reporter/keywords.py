@@ -60,6 +60,8 @@ class Keywords(TypedDict, total=False):
     """actuals, joined by id, or series and time"""
     against: Any
     """the champion to compare with"""
+    reference: Any
+    """the same model on earlier rows, to compare periods"""
     artifact: str | PathLike[str] | None
     """the table among the run's artifacts (default: searched for)"""
     child_runs: bool | None
@@ -217,6 +219,8 @@ class LogReportKeywords(PredictionKeywords, total=False):
     """actuals, joined by id, or series and time"""
     against: Any
     """the champion to compare with"""
+    reference: Any
+    """the same model on earlier rows, to compare periods"""
     artifact: str | PathLike[str] | None
     """the table among the run's artifacts (default: searched for)"""
     child_runs: bool | None

@@ -130,6 +130,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     history: Annotated[str | None, _table("SOURCE", "training actuals, for MASE's scale")] = None
     actuals: Annotated[str | None, _table("SOURCE", "actuals, joined by id, or series and time")] = None
     against: Annotated[str | None, _table("SOURCE", "the champion to compare with")] = None
+    reference: Annotated[str | None, _table("SOURCE", "the same model on earlier rows, to compare periods")] = None
     artifact: Annotated[
         str | None, _location("More data", "PATH", "the table among the run's artifacts (default: searched for)")
     ] = None

@@ -24,7 +24,7 @@ from reporter.options import NOT_RECORDED, Options
 from reporter.progress import working
 from reporter.record import SCHEMA, Record, content_id, decode, encode
 from reporter.record.document import Document
-from reporter.record.provenance import Provenance
+from reporter.record.provenance import Origin, Provenance
 from reporter.record.sweep import Sweep
 from reporter.render.settings import read_document
 from reporter.source import Source
@@ -42,6 +42,7 @@ def make_record(
     *,
     history: Source | None = None,
     actuals: Source | None = None,
+    reference: Source | None = None,
     sweep: Sweep | None = None,
     document: Document | None = None,
 ) -> Record:
@@ -58,16 +59,26 @@ def make_record(
         options = msgspec.structs.replace(options, slice=tuple(dict.fromkeys((*sliced, *gates.columns))))
     # A comparison judges no gates, so it must not stand in for a report that has some.
     dataset = open_dataset(
-        sources, options, comparing=kind == "comparison", one_model=bool(gates.terms), history=history, actuals=actuals
+        sources,
+        options,
+        comparing=kind == "comparison",
+        one_model=bool(gates.terms or reference),
+        history=history,
+        actuals=actuals,
     )
     if len(dataset.models) > len(sources):
         kind = "comparison"
     log.info("Evaluating %s rows", f"{dataset.reading.rows:,}")
     options = options.over(drop_stale_options(options, subject.stored))
+    periods = None
+    if reference:
+        from reporter.data.build.reference import open_reference
+
+        periods = open_reference(reference, dataset, options, history=history, actuals=actuals)
     origins = [source.origin for source in sources]
     parameters = [origin.parameters for origin in origins]
     evaluation = evaluate_dataset(
-        dataset, options, comparing=kind == "comparison", gates=gates.terms, parameters=parameters
+        dataset, options, comparing=kind == "comparison", gates=gates.terms, parameters=parameters, reference=periods
     )
     if sweep and evaluation.comparison:
         allow_for_trials(evaluation.comparison, sweep)
@@ -90,6 +101,8 @@ def make_record(
         verdict=None,
         sweep=sweep,
     )
+    if reference and reference.file:
+        record.provenance.reference = Origin(name=reference.origin.name, run_id=reference.origin.run_id)
     rulebook.find(record)
     if kind == "report":
         # A gate may name a metric that this task lacks, and the documents must still describe it.

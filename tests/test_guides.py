@@ -6,7 +6,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
+import pytest
+from periods import days, loans
 from reviewing import ANA, needs_ssh
+from sklearn.metrics import roc_auc_score
 
 import reporter
 
@@ -27,6 +31,20 @@ def follow(guide, cli):
                     assert done.status == 0, (line, done.err)
                 else:
                     subprocess.run(["sh", "-ec", line], check=True)
+
+
+def test_the_periodic_review_of_a_model_in_use(cli):
+    june = loans(1, 4000, income=0.6).with_columns(loan_id=np.arange(4000), date=days(4000, "2026-06-01", 30))
+    june.drop("y_true").write_csv("june.csv")
+    june.select("loan_id", "y_true").reverse().write_csv("outcomes.csv")
+    loans(0, 4000).write_csv("development.csv")
+    follow("monitoring", cli)
+    record = reporter.load("review").record
+    assert (record.verdict, next(iter(record.reference.psi)), record.periods.unit) == ("pass", "income", "week")
+    assert record.reference.differences["roc_auc"].value == pytest.approx(
+        roc_auc_score(june["y_true"], june["y_prob"]) - record.reference.metrics["roc_auc"].value
+    )
+    assert [each.code for each in record.findings if each.severity == "warning"] == ["input-shift"]
 
 
 @needs_ssh

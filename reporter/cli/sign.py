@@ -23,7 +23,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--accept-unchecked", action="store_true", help="approve although an input is out of reach, and record that")
     add("--report", metavar="ID", help="the report that you read; a newer one is then refused")
     add("--yes", action="store_true", help="do not ask before signing")
-    add_options(parser, only=("tracking_uri", "config", "history", "actuals", "against", "predict_on", "lang"))
+    add_options(
+        parser, only=("tracking_uri", "config", "history", "actuals", "reference", "against", "predict_on", "lang")
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

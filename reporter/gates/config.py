@@ -35,6 +35,7 @@ class Gate(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     protected: str | Annotated[list[str], msgspec.Meta(min_length=1)] | None = None
     min_rows: Annotated[int, msgspec.Meta(ge=0)] = 0
     difference: Literal["absolute", "relative"] | None = None
+    change: Literal["absolute", "relative"] | None = None
     no_critical_finding: bool = False
 
 
@@ -94,6 +95,8 @@ def _shape_mistake(gate: Gate) -> str | None:
         return f"min ({gate.min:g}) is above max ({gate.max:g}), so nothing could pass. Swap them."
     if (gate.label is not None) + (gate.slices is not False) + (gate.difference is not None) > 1:
         return "class, slices and difference cannot be combined. Write a gate for each."
+    if gate.change and (gate.label is not None or gate.slices is not False or gate.difference or gate.min_rows):
+        return "change cannot be combined with class, slices or difference. Write a gate for each."
     if gate.targets or gate.target is not None:
         return _target_mistake(gate)
     if gate.bands or gate.level is not None:
@@ -123,6 +126,8 @@ def _metric_mistake(gate: Gate, catalogue: Mapping[str, MetricInfo]) -> str | No
     if gate.metric not in catalogue:
         return f"there is no metric '{gate.metric}'.{suggest(gate.metric, catalogue)}"
     info = catalogue[gate.metric]
+    if gate.change and info.layer in ("fairness", "stability", "counts"):
+        return f"the change in {gate.metric} since the reference is not measured. Remove change, to bound the metric."
     return _groups_mistake(gate, info) or _scale_mistake(gate, info) or _direction_mistake(gate, info)
 
 
@@ -142,11 +147,11 @@ def _scale_mistake(gate: Gate, info: MetricInfo) -> str | None:
     """A percentage written where a fraction belongs would let every model through."""
     least = -math.inf if info.minimum is None else info.minimum
     most = math.inf if info.maximum is None else info.maximum
-    if gate.difference:
-        most = 1.0 if gate.difference == "relative" else most - least
+    if apart := gate.difference or gate.change:
+        most = 1.0 if apart == "relative" else most - least
         least = -most
-    what = f"a bound on the {gate.difference} difference in {gate.metric}" if gate.difference else gate.metric
-    cure = " Write 5% as 0.05." if info.unit == "fraction" or gate.difference == "relative" else " Correct the bound."
+    what = f"a bound on the {apart} difference in {gate.metric}" if apart else gate.metric
+    cure = " Write 5% as 0.05." if info.unit == "fraction" or apart == "relative" else " Correct the bound."
     if gate.max is not None and gate.max > most:
         return f"max is {gate.max:g}, but {what} is at most {most:g}.{cure}"
     if gate.min is not None and gate.min < least:
@@ -157,11 +162,12 @@ def _scale_mistake(gate: Gate, info: MetricInfo) -> str | None:
 def _direction_mistake(gate: Gate, info: MetricInfo) -> str | None:
     """A difference that is bounded only on its good side would let every worse model through."""
     needed = {"lower": ["max"], "higher": ["min"], "zero": ["min", "max"], "none": []}[info.direction]
-    if not gate.difference or all(getattr(gate, bound) is not None for bound in needed):
+    if not (gate.difference or gate.change) or all(getattr(gate, bound) is not None for bound in needed):
         return None
+    what = "change is these rows minus the reference" if gate.change else "difference is this model minus the champion"
     better = "nearer zero" if info.direction == "zero" else info.direction
     return (
-        f"the difference is this model minus the champion, and {gate.metric} is better when {better}, "
+        f"the {what}, and {gate.metric} is better when {better}, "
         f"so a far worse model could pass. Give {' and '.join(needed)}."
     )
 
@@ -177,6 +183,8 @@ def _kind(gate: Gate, catalogue: Mapping[str, MetricInfo]) -> Kind:
         return "bands" if gate.bands else "level"
     if gate.targets:
         return "targets"
+    if gate.change:
+        return "relative-change" if gate.change == "relative" else "change"
     return "overall" if gate.slices is False else "slices"
 
 

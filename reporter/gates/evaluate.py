@@ -32,8 +32,12 @@ def judge_gate(gate: GateTerms, record: Record) -> GateResult:
         return _judge_targets(gate, gate.metric, record)
     if gate.label is not None:
         return _judge_class(gate, gate.metric, gate.label, record)
+    if gate.metric == "psi" and record.reference is None:
+        return _result(gate, "no-reference")
     if gate.metric not in record.metrics:
         return _result(gate, "not-measured")
+    if gate.kind in ("change", "relative-change"):
+        return _judge_change(gate, gate.metric, record)
     if gate.kind == "slices":
         return _judge_slices(gate, gate.metric, record)
     if gate.kind == "bands":
@@ -180,6 +184,16 @@ def _judge_difference(gate: GateTerms, metric: str, record: Record) -> GateResul
     if gate.kind == "difference":
         return _judge_measure(gate, difference)
     return _judge_relative(gate, difference, champion, _reach(own, record.glossary.get(metric)))
+
+
+def _judge_change(gate: GateTerms, metric: str, record: Record) -> GateResult:
+    if record.reference is None:
+        return _result(gate, "no-reference")
+    change = record.reference.differences.get(metric)
+    if change is None or change.value is None or gate.kind == "change":
+        return _judge_measure(gate, change)
+    own = _reach(record.metrics[metric], record.glossary.get(metric))
+    return _judge_relative(gate, change, record.reference.metrics[metric], own)
 
 
 def _reach(measure: Measure, info: MetricInfo | None) -> tuple[float, float]:

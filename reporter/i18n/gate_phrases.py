@@ -113,6 +113,8 @@ def verdict_sentence(formatter: MetricFormatter) -> str:
 
 def _reason(gate: GateResult, cause: str = "") -> str:
     """The name of the text that says why the gate has its outcome."""
+    if gate.why == "zero-reference" and gate.kind == "relative-change":
+        return "zero-before"
     if gate.judge == "value" and gate.why in ("inside", "interval-crosses"):
         return f"{gate.why}-by-value"
     return f"{gate.why}-cause" if cause and gate.why in ("undefined", "no-interval") else gate.why
@@ -120,9 +122,9 @@ def _reason(gate: GateResult, cause: str = "") -> str:
 
 def _number(gate: GateResult, number: float, digits: int, formatter: MetricFormatter) -> str:
     assert gate.metric is not None
-    if gate.kind == "relative-difference":
+    if gate.kind.startswith("relative-"):
         return ("+" if number > 0 else "") + formatter.language.percent(number, digits - 2)
-    return (formatter.change if gate.kind == "difference" else formatter.value)(gate.metric, number, digits)
+    return (formatter.change if gate.kind in ("difference", "change") else formatter.value)(gate.metric, number, digits)
 
 
 def _bound(gate: GateResult, bound: float | None, formatter: MetricFormatter) -> str | None:
@@ -133,7 +135,7 @@ def _bound(gate: GateResult, bound: float | None, formatter: MetricFormatter) ->
 
 
 def _with_unit(text: str, gate: GateResult, metric: str, formatter: MetricFormatter) -> str:
-    return f"{text} {unit}" if gate.kind != "relative-difference" and (unit := formatter.unit_of(metric)) else text
+    return f"{text} {unit}" if not gate.kind.startswith("relative-") and (unit := formatter.unit_of(metric)) else text
 
 
 def _bounds(gate: GateResult, metric: str, formatter: MetricFormatter) -> str:

@@ -9,6 +9,7 @@ from reporter.dataset import Dataset
 from reporter.metrics.analyses.baseline import baseline_request, describe_baseline
 from reporter.metrics.analyses.comparison import add_comparison
 from reporter.metrics.analyses.decision import add_decision
+from reporter.metrics.analyses.periods import add_periods
 from reporter.metrics.analyses.primary import Primary, choose_primary
 from reporter.metrics.analyses.skill import Contests
 from reporter.metrics.catalogue.costs import COST
@@ -23,6 +24,7 @@ from reporter.metrics.tasks import TASKS, OneTarget
 from reporter.options import Options
 from reporter.record.evaluation import Evaluation, Uncertainty
 from reporter.record.gates import GateTerms
+from reporter.record.reference import ReferenceReading
 from reporter.record.skill import Skill
 
 
@@ -33,6 +35,7 @@ def evaluate_dataset(
     comparing: bool,
     gates: Sequence[GateTerms] = (),
     parameters: Sequence[Mapping[str, str]] = (),
+    reference: tuple[Dataset, Dataset, ReferenceReading] | None = None,
 ) -> Evaluation:
     """Unless `comparing`, the last model is the subject, and any other its champion. `parameters` are the runs'."""
     task = TASKS[dataset.reading.task]
@@ -60,6 +63,11 @@ def evaluate_dataset(
             from reporter.metrics.analyses.fairness import add_fairness
 
             add_fairness(evaluation, evaluator, plan.subject, gates)
+        add_periods(evaluation, evaluator, plan.subject)
+        if reference:
+            from reporter.metrics.analyses.reference import add_reference
+
+            add_reference(evaluation, evaluator, *reference)
     known = find_loss(loss) if loss else None
     evaluation.loss = loss if known else None
     # A high quantile is meant to lose by the default metric.

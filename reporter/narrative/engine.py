@@ -66,6 +66,7 @@ def _meant_for(rule: LoadedRule, record: Record) -> bool:
     about = {"model": record.kind == "report", "comparison": record.comparison is not None, "data": True}
     about |= {"training": any(each.curves for each in record.provenance.origins), "sweep": record.sweep is not None}
     about["bands"] = record.bands is not None
+    about["reference"] = record.reference is not None
     return about[definition.about] and (not definition.tasks or record.task in definition.tasks)
 
 

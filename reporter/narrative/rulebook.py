@@ -197,5 +197,7 @@ def _measures(record: Record) -> Iterator[Measure]:
         yield from group.metrics.values()
     for tables in (record.fairness, *(model.fairness for model in record.models.values())):
         yield from every_measure(tables)
+    if reference := record.reference:
+        yield from (*reference.metrics.values(), *reference.differences.values(), *reference.psi.values())
     for differences in (*record.differences.values(), lead):
         yield from differences.values()

@@ -21,7 +21,7 @@ from reporter.record.measure import Layer
 
 _OTHER_EXHIBITS = (
     "decision", "cost-by-threshold", "decision-curve", "training-curve", "second-training-curve", "trials",
-    "weak-slices", "worse-slices", "series-table", "class-table", "threshold-table", "training-table",
+    "weak-slices", "worse-slices", "series-table", "class-table", "threshold-table", "training-table", "periods",
     "target-table", "target-differences",
 )  # fmt: skip
 
@@ -45,7 +45,7 @@ class RuleDefinition(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     """See docs/findings.md for each key."""
 
     tasks: list[Task] = []
-    about: Literal["model", "comparison", "data", "training", "sweep", "bands"] = "model"
+    about: Literal["model", "comparison", "data", "training", "sweep", "reference", "bands"] = "model"
     applies: str | None = None
     thresholds: dict[str, float] = {}
     evidence: dict[str, str] = {}

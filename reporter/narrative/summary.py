@@ -7,6 +7,7 @@ from reporter.i18n.phrases import PlainFormatter
 from reporter.narrative.gain import gain_notes, kind_of_result
 from reporter.narrative.leaderboard import Standing
 from reporter.narrative.next_step import first_unmet, rows_to_settle, threshold_meets, undecided_at
+from reporter.narrative.reference import reference_reading
 from reporter.narrative.text_context import TextContext
 from reporter.record import Record
 from reporter.record.findings import Finding, Summary
@@ -71,6 +72,7 @@ class _Writer:
             self._say("comparison.split.plain") if versus == "split" else "",
             self.context.text(f"{result}.plain", **notes),
             self._say("money.plain", **notes),
+            reference_reading(self.record, self.context, brief=True),
             self._say("scope.weighted") if "weight" in self.record.data.columns else "",
         ]
         paragraph = [
@@ -78,6 +80,7 @@ class _Writer:
             self._skill_in_numbers(),
             self.context.text(f"{result}.paragraph", **notes),
             self._say(f"champion.{versus}.paragraph") if versus else "",
+            reference_reading(self.record, self.context, brief=False),
             self._all_clear(),
             self._verdict("paragraph"),
         ]

@@ -4,6 +4,7 @@ from typing import Literal
 
 from reporter.options import Task
 from reporter.record.measure import Part
+from reporter.record.overlap import Overlap
 from reporter.record.unpredicted import Unpredicted
 
 LeftOut = Literal[
@@ -60,6 +61,7 @@ class DataSummary(Part, kw_only=True):
     aligned_by: Literal["key", "position"] | None = None
     # Of tables paired by position: the columns besides the actuals that show their rows to be the same.
     agreeing_columns: list[str] = []
+    overlap: Overlap | None = None
 
     # The outputs or labels, where a row has several.
     targets: list[str] = []

@@ -11,6 +11,7 @@ from reporter.record.diagnostics import Diagnostics
 from reporter.record.fairness import Fairness
 from reporter.record.levels import Level
 from reporter.record.measure import Difference, Measures, MetricInfo, Part
+from reporter.record.reference import Periods, Reference
 from reporter.record.skill import BaselineKind, Skill
 from reporter.record.targets import ByTarget, Target
 
@@ -169,6 +170,10 @@ class Evaluation(Part, kw_only=True):
     # Of a forecast whose key has several columns: "total", then by the columns kept, down to the series themselves.
     levels: dict[str, Level] = {}
     bands: Bands | None = None
+    # Of dated rows: the first and the last, in seconds since 1970.
+    dates: tuple[float, float] | None = None
+    periods: Periods | None = None
+    reference: Reference | None = None
     worst_rows: list[WorstRow] = []
     diagnostics: Diagnostics = msgspec.field(default_factory=Diagnostics)
     charts: Charts = msgspec.field(default_factory=Charts)

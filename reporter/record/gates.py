@@ -6,7 +6,8 @@ from reporter.record.measure import Measure, Part
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 Kind = Literal[
-    "overall", "slices", "targets", "difference", "relative-difference", "no-critical-finding", "bands", "level",
+    "overall", "slices", "targets", "difference", "relative-difference", "change", "relative-change",
+    "no-critical-finding", "bands", "level",
     "fairness",
 ]  # fmt: skip
 Why = Literal[
@@ -19,6 +20,7 @@ Why = Literal[
     "no-class",  # the data have no such class
     "no-target",  # nor such an output or label, or none has min_rows
     "no-champion",
+    "no-reference",
     "no-slices",  # the column was not declared, or no slice has min_rows
     "no-level",  # the forecast's key gives no such level
     "not-protected",  # a fairness metric needs its column among --protected

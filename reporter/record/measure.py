@@ -52,11 +52,11 @@ Cause = Literal[
     "extreme-value",  # a maximum has no sensible interval
     "biased-estimate",  # in earlier records, of KS and ECE
 ]
-Method = Literal["wilson", "delong", "delong-logit", "bootstrap", "order-statistics", "cosine", "bounds"]
+Method = Literal["wilson", "delong", "delong-logit", "bootstrap", "order-statistics", "cosine", "bounds", "unpaired"]
 Test = Literal["delong", "mcnemar", "diebold-mariano", "bootstrap"]
 Layer = Literal[
     "cost", "size", "percent", "normalised", "variance", "benchmark", "scaled", "amounts", "intervals",
-    "counts", "decisions", "overall", "averages", "ranking", "probabilities", "fairness", "custom",
+    "counts", "decisions", "overall", "averages", "ranking", "probabilities", "stability", "fairness", "custom",
     "bands", "levels",  # sections with a reading, and no metrics of their own
 ]  # fmt: skip
 Unit = Literal[

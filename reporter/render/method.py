@@ -288,5 +288,5 @@ def _version(formatter: MetricFormatter, model: ModelVersion) -> str | None:
 
 
 def _part(formatter: MetricFormatter, part: str) -> str:
-    name = part if part in ("predictions", "history", "actuals") else "model"
+    name = part if part in ("predictions", "history", "actuals", "reference") else "model"
     return formatter(f"method.parts.{name}", name=shortened(part.removeprefix(PREDICTIONS_OF), LABEL))

@@ -29,6 +29,8 @@ from reporter.render.model import (
     label_column,
     paragraph,
 )
+from reporter.render.periods import period_figures
+from reporter.render.reference import reference_section
 from reporter.render.reliance import reliance
 from reporter.render.sweep import sweep_section
 from reporter.render.targets import targets_section
@@ -61,11 +63,12 @@ def _review(formatter: MetricFormatter, accent: str, rest: list[Figure]) -> list
         decision_section(formatter, [in_rows([choice])] if choice else []),
         section("sweep", *sweep_section(formatter, accent)),
         section("comparison", *comparison_tables.comparison_tables(formatter)),
+        section("reference", *reference_section(formatter)),
         section("changes", *changes(formatter)),
         section("gates", *_gates(formatter)),
         section("metrics", *_metrics(formatter)),
         section("targets", *targets_section(formatter)),
-        section("figures", in_rows(rest)),
+        section("figures", in_rows([*period_figures(formatter, accent), *rest])),
         section("slices", *group_tables.slice_tables(formatter), *filter(None, [group_tables.series_table(formatter)])),
         section("fairness", *_fairness(formatter)),
         section("reliance", *reliance(formatter)),

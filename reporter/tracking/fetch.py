@@ -46,7 +46,7 @@ def fetch(client: MlflowClient, target: Target, options: Options, into: Path) ->
 def fetch_table(client: MlflowClient, target: Target, option: str, options: Options, into: Path) -> Source:
     """A table for an option such as --history: the artifact named, or what `log_predictions` stored."""
     source = fetch(client, target, msgspec.structs.replace(options, artifact=None), into)
-    if target.path or option == "actuals":
+    if target.path or option in ("actuals", "reference"):
         return source
     if option in source.companions:
         return Source(source.companions[option], source.origin, source.companions[option].name)

@@ -1,5 +1,6 @@
 """The Python calls. Each takes the command line's options as keywords."""
 
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +18,7 @@ from reporter.source import Source, is_in_mlflow
 from reporter.tracking.source import TrackedSource
 from reporter.workflows.session import Job, named_apart, renamed
 
+log = logging.getLogger(__name__)
 MOST_MODELS = 50
 TOP = 10
 
@@ -131,6 +133,10 @@ def compare(
     """
     listed = list(sources[0] if len(sources) == 1 and isinstance(sources[0], list | tuple) else sources)
     with Job(options) as job:
+        if options.get("reference") is not None:
+            raise InputError("--reference sets one model beside its own past. Use it with `report`, for each model.")
+        if job.tables["reference"] is not None:
+            log.warning("A comparison does not use the reference period that %s names.", job.config.path)
         if job.tables["against"] is not None:
             listed.insert(0, job.tables["against"])
         if top is not None and not (isinstance(top, int) and 2 <= top <= MOST_MODELS):
@@ -187,12 +193,15 @@ def inspect(source: Any, /, **options: Unpack[Keywords]) -> str:
     from reporter.workflows.describe import describe
 
     with Job(options) as job:
-        more = {name: job.table(name) for name in ("history", "actuals")}
-        return describe(
-            open_dataset(
-                job.with_champion(job.predictions(source)), job.options, comparing=False, one_model=False, **more
-            )
-        )
+        more: dict[str, Any] = {name: job.table(name) for name in ("history", "actuals")}
+        subject, reference = job.predictions(source), job.table("reference")
+        dataset = open_dataset(job.with_champion(subject), job.options, one_model=bool(reference), **more)
+        if reference is None:
+            return describe(dataset)
+        from reporter.data.build.reference import open_reference
+
+        earlier = open_reference(reference, dataset, job.options.over(subject.stored), **more).reference
+        return f"{describe(dataset)}\n\nThe reference\n{describe(earlier)}"
 
 
 def load(source: Any, /, **options: Unpack[Keywords]) -> Report:

@@ -20,6 +20,7 @@ from reporter.workflows.session import Job
 
 # Another version of one of these may draw other resamples, or know other metrics.
 _SHAPE_NUMBERS = ("mlflow-reporter", "rules", "numpy", "polars")
+_TABLES = ("history", "actuals", "reference")
 START_AFRESH = "Delete this report's folder from the run's artifacts, and make the report again."
 
 
@@ -121,7 +122,7 @@ def _compare(record: Record, again: Record, today: Record) -> str:
 def _record_again(job: Job, record: Record, sources: list[Source], options: Options) -> Record:
     from reporter.pipeline import make_record
 
-    more: dict[str, Any] = {name: _table(job, record, sources[-1], name) for name in ("history", "actuals")}
+    more: dict[str, Any] = {name: _table(job, record, sources[-1], name) for name in _TABLES}
     return make_record("report", sources, options, job.config, **more)
 
 
@@ -132,6 +133,11 @@ def _table(job: Job, record: Record, predictions: Source, name: str) -> Source |
     companion = predictions.companions.get(name)
     if companion is not None and table_digest(Source(companion, predictions.origin), record) == wanted:
         return None
+    if name == "reference" and (origin := record.provenance.reference) and origin.run_id:
+        with suppress(InputError):
+            kept = job.enter_context(job.beside(reference=origin.run_id)).table(name)
+            if kept is not None and table_digest(kept, record) == wanted:
+                return kept
     if (table := job.table(name)) is not None and table_digest(table, record) == wanted:
         return table
     raise OutOfReachError(f"give --{name} the table with the digest {wanted}")

@@ -108,6 +108,7 @@ class Job(ExitStack):
         from reporter.pipeline import make_record
 
         more: dict[str, Any] = {name: self.table(name) for name in ("history", "actuals")}
+        more["reference"] = self.table("reference") if kind == "report" else None
         more["document"] = self._document(sources[-1] if kind == "report" else None)
         if kind == "report" and any(isinstance(source, TrackedSource) for source in sources):
             from reporter.tracking.lineage import with_lineage

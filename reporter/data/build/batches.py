@@ -15,6 +15,7 @@ from reporter.data.forecast.scales import ABSOLUTE_SCALE, HORIZON, SQUARED_SCALE
 from reporter.data.forecast.simple import simple_column
 from reporter.data.parse.costs import CostReader
 from reporter.data.parse.values import as_text
+from reporter.data.schema.schema import Schema
 from reporter.data.schema.scores import PredictionReader
 from reporter.data.slicing.binning import Binner, make_group_coder
 from reporter.dataset import Array, Batch, Grouping, ModelOutputs, ProtectedColumn, SimpleForecast, Summary
@@ -116,6 +117,8 @@ class TableDataset:
     groupings: list[Grouping] = field(default_factory=list)
     binners: dict[str, Binner] = field(default_factory=dict)
     training: "TableDataset | None" = None
+    # What the rows were read by, so that a reference period can be read alike.
+    schema: Schema | None = None
     protected: list[ProtectedColumn] = field(default_factory=list)
 
     @property

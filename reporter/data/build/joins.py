@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from reporter.data.build.overlap import differ_in_windows, mark_shared
 from reporter.data.build.same_rows import check_features, counts_rows, shared_features
 from reporter.data.engine.table import (
     ACTUAL,
@@ -56,6 +57,7 @@ def align_models(
 ) -> tuple[Table, list[str] | None]:
     """The table with the models of `other`, the rows of `source`. Other test sets are refused.
 
+    Forecasts may differ in their windows, and the rows that they share are then marked.
     Where no key matched the rows, also the columns besides the actuals in which they agree.
     """
     main, task = schema.main, schema.task
@@ -63,14 +65,18 @@ def align_models(
     keys = _usable_key(table, other, shared)
     if keys is None and ACTUAL not in other.columns:
         raise InputError(f"{table.name} and {other.name} have no key in common. Give both a column for --id.")
-    if table.height != other.height:
-        raise _different_sets_error(table, other, f"They have {table.height:,} and {other.height:,} rows")
+    unequal = f"They have {table.height:,} and {other.height:,} rows" if table.height != other.height else ""
+    may_overlap = task != "classification" and TIME in (keys or ())
+    if unequal and not may_overlap:
+        raise _different_sets_error(table, other, unequal)
     checked = [name for name in (ACTUAL, *(() if keys else shared)) if name in other.columns and name != FOLD]
     taken = {**{name: name for name in columns}, **{name: internal_column(name) for name in checked}, ROW: _THEIR_ROW}
     left, right = (table, other) if keys else (table.with_row_numbers(_POSITION), other.with_row_numbers(_POSITION))
     joined = left.join(right, keys or [_POSITION], taken, "inner")
-    if joined.height != table.height:
-        raise _different_sets_error(table, other, f"Only {joined.height:,} of their {table.height:,} keys are in both")
+    in_part = joined.height < max(table.height, other.height)
+    if in_part and not (may_overlap and differ_in_windows(joined, [table, other], keys or ())):
+        cause = unequal or f"Only {joined.height:,} of their {table.height:,} keys are in both"
+        raise _different_sets_error(table, other, cause)
     differing = joined.map_reduce(
         [ROW, _THEIR_ROW, *checked, *map(internal_column, checked)],
         lambda chunk: _disagreements(chunk, checked, task),
@@ -86,6 +92,8 @@ def align_models(
     agreeing = [name for role, name in main.keys.items() if KEYS.get(role) in checked]
     if keys is None or (keys == [ID] and main.options.id == main.stored.id and _only_count_rows(table, other)):
         agreeing += check_features(joined, other, _THEIR_ROW, shared_features(main, source))
+    if in_part:
+        joined = mark_shared(table.join(other, keys or (), taken, "left"), _THEIR_ROW)
     return joined.without([_POSITION, _THEIR_ROW, *map(internal_column, checked)]), None if keys else agreeing
 
 

@@ -14,6 +14,7 @@ from reporter.data.build.choices import with_working_choices
 from reporter.data.build.costs import add_costs
 from reporter.data.build.grades import add_grades
 from reporter.data.build.history import DatasetWithHistory
+from reporter.data.build.overlap import keep_overlap
 from reporter.data.build.probe import select_predictions_file
 from reporter.data.build.protected import add_protected
 from reporter.data.build.screening import with_pseudonyms_of, withhold
@@ -153,12 +154,14 @@ def _read(
         past = cast_history(past_schema, schema.main, has_dates=joined.has_dates)
         past = past.cache([SERIES] if SERIES in past.columns else [])
     order = put_in_order(joined.table, schema, has_dates=joined.has_dates, history=past, unsplit=joined.unsplit)
+    order, overlap = keep_overlap(order, joined.longest)
     champions = {
         at: part.source.stored
         for at, part in enumerate(parts)
         if part.source.keeps_threshold or not (comparing or at == schema.main.number)
     }
     dataset = _build_dataset(schema, joined, order, champions)
+    dataset.schema, dataset.reading = schema, msgspec.structs.replace(dataset.reading, overlap=overlap)
     if stack and stack.column:
         columns = dataset.reading.columns | {"model_column": [stack.column]}
         dataset.reading = msgspec.structs.replace(dataset.reading, columns=columns)

@@ -6,6 +6,7 @@ from reporter.metrics.catalogue import regression as numeric_metrics
 from reporter.metrics.catalogue.costs import COST
 from reporter.metrics.catalogue.fairness import FAIRNESS
 from reporter.metrics.catalogue.metric import Metric
+from reporter.metrics.catalogue.stability import PSI
 from reporter.options import Task
 from reporter.record.measure import MetricInfo
 
@@ -19,4 +20,4 @@ def metrics_of(task: Task) -> list[Metric]:
 
 
 def declared() -> dict[str, MetricInfo]:
-    return FAIRNESS | {key: metric.info for key, metric in CATALOGUE.items()}
+    return FAIRNESS | {key: metric.info for key, metric in CATALOGUE.items()} | {"psi": PSI}

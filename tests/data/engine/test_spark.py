@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
+from periods import days, loans, sales
 
 import reporter
 from reporter.cli import main
@@ -41,6 +42,21 @@ def spark(tmp_path_factory):
 
 def in_spark(spark, frame, partitions=3):
     return spark.createDataFrame(frame.to_arrow(compat_level=pl.CompatLevel.oldest())).repartition(partitions)
+
+
+def test_a_reference_period_and_overlapping_forecasts(spark):
+    then, now = loans(0, ROWS), loans(1, ROWS, income=0.6, signal=0.5).with_columns(date=days(ROWS, "2026-01-01", 90))
+    local = reporter.evaluate(now, reference=then).record
+    record = reporter.evaluate(in_spark(spark, now), reference=in_spark(spark, then)).record
+    assert {"input-shift", "worse-than-reference"} <= {each.code for each in record.findings}
+    for ours, theirs in (
+        (record.reference.psi, local.reference.psi),
+        (record.reference.differences, local.reference.differences),
+    ):
+        assert {k: v.value for k, v in ours.items()} == pytest.approx({k: v.value for k, v in theirs.items()})
+    assert [each.rows for each in record.periods.periods] == [each.rows for each in local.periods.periods]
+    early, late = (in_spark(spark, sales(seed, *window)) for seed, window in enumerate([(0, 60), (20, 90)]))
+    assert reporter.compare(early, late).record.data.rows == 3 * 40
 
 
 def regression():
