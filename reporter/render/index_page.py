@@ -1,15 +1,17 @@
 """The page of an experiment's reported runs."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from reporter.config import Config, template_folder
 from reporter.errors import InputError, suggest
 from reporter.i18n.language import Translator, translator
 from reporter.i18n.phrases import SIGNS
+from reporter.metrics.analyses.trend import FEWEST_POINTS, trend
 from reporter.options import Options
 from reporter.record import Record
 from reporter.record.gates import Verdict
@@ -42,6 +44,13 @@ class IndexRow:
     warnings: int = 0
     metrics: Measures = field(default_factory=dict)
     glossary: dict[str, MetricInfo] = field(default_factory=dict)
+    # The first and last date of its rows, if they have dates.
+    dates: tuple[float, float] | None = None
+
+    @property
+    def when(self) -> tuple[float, float]:
+        """Its place in time: by the last date of its rows, or else by its start."""
+        return self.dates[1] if self.dates else self.started, self.started
 
 
 def entry_of(entry: IndexRow, record: Record) -> IndexRow:
@@ -55,6 +64,7 @@ def entry_of(entry: IndexRow, record: Record) -> IndexRow:
         warnings=len(serious),
         metrics=record.metrics,
         glossary=record.glossary,
+        dates=record.dates,
     )
 
 
@@ -92,7 +102,8 @@ def _row(entry: IndexRow, main: str | None, language: Translator) -> dict[str, A
         "name": entry.name,
         "run_id": entry.run_id,
         "link": entry.link,
-        "day": _day(entry),
+        "day": _day(entry.started),
+        "dates": entry.dates and [_day(each) for each in entry.dates],
         "rows": entry.rows,
         "warnings": entry.warnings,
         "measured": _measured(entry, key, language) if key else None,
@@ -117,8 +128,28 @@ def _name(key: str, info: MetricInfo, language: Translator) -> str:
     return language.text(f"metrics.{key}.name") if language.has(f"metrics.{key}.name") else info.name
 
 
-def _day(entry: IndexRow) -> str:
-    return datetime.fromtimestamp(entry.started, UTC).date().isoformat()
+def _day(seconds: float) -> str:
+    return (datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds)).date().isoformat()
+
+
+def _trend(shown: Sequence[IndexRow], key: str, language: Translator) -> str:
+    """Over separate periods where the runs have several, each by its latest run; otherwise from run to run."""
+    apart: list[IndexRow] = []
+    earliest = math.inf
+    for entry in reversed(shown):
+        if entry.dates and entry.dates[1] < earliest:
+            apart, earliest = [entry, *apart], entry.dates[0]
+    over = "periods" if len(apart) > 1 else "runs"
+    points = apart if over == "periods" else shown
+    positions = [sum(each.dates or ()) / 2 for each in apart] if over == "periods" else range(len(shown))
+    found, info = trend(positions, [each.metrics[key] for each in points]), shown[-1].glossary[key]
+    first, last = (language.metric(each.metrics[key].value, info, each.unit) for each in (points[0], points[-1]))
+    values = {"metric": _name(key, info, language), "count": len(points), "first": first, "last": last}
+    sentences = [language.text(f"index.trend.{over}.{found}", fewest=FEWEST_POINTS, **values)]
+    if found in ("rising", "falling") and info.direction in ("lower", "higher"):
+        better = (found == "rising") == (info.direction == "higher")
+        sentences.append(language.text(f"index.trend.{'better' if better else 'worse'}"))
+    return " ".join(sentences)
 
 
 def _chart(entries: Sequence[IndexRow], key: str, language: Translator) -> dict[str, Any] | None:
@@ -149,6 +180,8 @@ def _chart(entries: Sequence[IndexRow], key: str, language: Translator) -> dict[
         "radius": 4 if len(shown) <= 60 else 1.8,
         "ticks": [(height(at), label) for at, label in axis.ticks.items()],
         "points": [(x, *ys, entry.name) for x, ys, entry in zip(across, heights, shown, strict=True)],
-        "first": _day(shown[0]),
-        "last": _day(shown[-1]),
+        "first": _day(shown[0].when[0]),
+        "last": _day(shown[-1].when[0]),
+        "order": "by-dates" if any(entry.dates for entry in shown) else "by-start",
+        "trend": _trend(shown, key, language),
     }

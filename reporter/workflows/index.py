@@ -68,6 +68,7 @@ def index(
         log.info("Reading %s reports", len(latest))
         with working("Reading the reports"), worker_threads(4) as threads:
             entries = list(counted(threads.map(lambda run: _entry(client, run), latest), len(latest)))
+        entries.sort(key=lambda entry: entry.when)
         files = index_files(found.name, entries, total, job.options, job.config, pdf=pdf)
         return write_files(Path(job.options.out or Path("reports", f"index-{found.experiment_id}")).expanduser(), files)
 
