@@ -254,7 +254,8 @@ class _Reweighted:
 
     def __init__(self, dataset: Dataset, factors: Floats) -> None:
         self._dataset, self._factors = dataset, factors
-        self.reading, self.models, self.groupings, self.training = dataset.reading, dataset.models, (), None
+        self.reading, self.models, self.training = dataset.reading, dataset.models, None
+        self.groupings, self.protected = (), dataset.protected
 
     def map_reduce(
         self,
