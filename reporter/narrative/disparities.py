@@ -24,6 +24,7 @@ def disparities(record: Record) -> list[dict[str, Any]] | None:
             "subject": " / ".join(filter(None, [model, *table.columns, each.criterion])),
             "model": model,
             "criterion": each.criterion,
+            "unit_of": "error_rate" if record.data.labels else each.criterion,
             "label": each.label,
             "columns": table.columns,
             "higher": dict(zip(table.columns, table.groups[each.higher].values, strict=True)),

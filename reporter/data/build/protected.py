@@ -8,6 +8,8 @@ from reporter.data.engine.table import ROW, distinct_names, internal_column
 from reporter.data.schema.schema import TableSchema, find_column, match_column
 from reporter.data.slicing.binning import bin_declared_slice
 from reporter.dataset import ProtectedColumn
+from reporter.errors import InputError
+from reporter.options import flag
 
 
 def add_protected(dataset: TableDataset, main: TableSchema) -> None:
@@ -18,6 +20,11 @@ def add_protected(dataset: TableDataset, main: TableSchema) -> None:
     if not columns:
         return
     limits.check_limit(len(columns), limits.PROTECTED_COLUMNS, "protected columns", "Name fewer.")
+    for role in ("actual", "predicted", "score", "proba"):
+        for column in columns.keys() & dataset.reading.columns.get(role, ()):
+            raise InputError(
+                f"'{column}' is protected, and was also read as {flag(role)}. Name another column for one of the two."
+            )
     sample = table.sample(distinct_names([ROW, *columns]))
     marks = main.decimal_marks().including(sample)
     for column, name in columns.items():

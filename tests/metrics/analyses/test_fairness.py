@@ -172,6 +172,8 @@ def test_classes_are_compared_one_against_the_rest():
         worst = min(each) if key.endswith("ratio") else max(each)
         assert report.record.fairness["sex"].metrics[key].value == pytest.approx(worst)
     assert "false negative rate for the class “y”" in disparity(report.record).text
+    assert "the model misses" in disparity(report.record).wording["en"].plain
+    assert "đối với lớp “y” là" in disparity(report.record).wording["vi"].text
     assert "Each class is set against the rest" in page(report)
 
 
@@ -209,6 +211,7 @@ def test_without_protected_groups_no_gate_passes_and_the_report_says_so():
         (PARITY + "slices = true", {}, "takes no class, slices"),
         ('[[gate]]\nmetric = "recall"\nmin = 0.5\nprotected = "sex"', {}, "protected is for fairness metrics"),
         ("", {"protected": "sx"}, "--protected names the column 'sx'"),
+        ("", {"protected": "y_true"}, "is protected, and was also read as --actual"),
         ("", {"protected": "person"}, "more than 1,000 values in the protected column"),
     ],
 )
@@ -226,6 +229,7 @@ def test_every_model_of_a_comparison_is_assessed():
     table = loans().rename(columns={"y_score": "tilted"}).assign(even=loans(tilt=0).y_score)
     report = reporter.evaluate(table, score=["even", "tilted"], protected="sex")
     assert {each["model"] for each in disparity(report.record).evidence["found"]} == {"tilted"}
+    assert "rate of “tilted” is" in disparity(report.record).text
     assert "Gaps between the groups" in page(report)
 
 
