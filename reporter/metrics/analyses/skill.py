@@ -12,6 +12,7 @@ from reporter.metrics.analyses.chance import by_chance, p_value_of_chance
 from reporter.metrics.catalogue.metric import BestConstant, Metric
 from reporter.metrics.catalogue.registry import CATALOGUE
 from reporter.metrics.estimation.differences import paired_difference
+from reporter.metrics.estimation.estimate import power_of
 from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.request import MetricRequest
 from reporter.metrics.estimation.result import Estimates
@@ -24,6 +25,8 @@ SIGNIFICANCE = 0.05
 _STRICT, _STRICT_REACH = 0.01, 1.31
 # An error this many times the alternative's is a loss on these rows, even where they allow no test.
 _HOPELESS, _HOPELESS_ROWS = 3, 12
+# From one origin of a real series, an equally good forecast had this many times the error in 4% of trials.
+_HOPELESS_FROM_ONE_ORIGIN = 2
 # A gain under the first is a tie however many rows prove it. One over the second is no tie, however few rows there are.
 _NEGLIGIBLE, _LARGE = 0.001, 0.1
 # A few huge values, which only the model foresaw, blunt a test of squared errors. From this gain on, a proven gain in
@@ -113,11 +116,19 @@ class Contests:
                 bounded = paired_difference(ours, theirs, "smape")
                 if (bounded.high or 0) < 0:
                     contest.outcome, contest.p_value = "beats", None
+            if contest.outcome == "unknown" and self._plainly_loses(contest, theirs):
+                contest.outcome, contest.p_value = "loses", None
             return contest
         # Every block of rows gives the very same difference.
         return decide(
             contest, self.metric.info, True if difference.cause == "no-variation" else self._by_interval(contest, ours)
         )
+
+    def _plainly_loses(self, contest: Contest, theirs: Estimates) -> bool:
+        """Where the test allows so much for luck that it can show little, the size of the loss decides."""
+        one_origin = theirs.context.blocks.one_origin
+        factor = (_HOPELESS_FROM_ONE_ORIGIN if one_origin else _HOPELESS) ** power_of(self.metric)
+        return (one_origin or theirs.wandering) and contest.rows >= _HOPELESS_ROWS and 1 - contest.margin >= factor
 
     def _against_chance(self, ours: Estimates) -> Iterator[Contest]:
         value, direction = ours.measures[self.metric.key].value, self.metric.direction

@@ -227,6 +227,13 @@ def test_a_better_level_from_one_origin_may_be_luck(horizon, offset, winner):
     assert report.record.uncertainty.period_only == (horizon == "all")
 
 
+@pytest.mark.parametrize(("level", "outcome"), [(1.2, "unknown"), (2.2, "loses")])
+def test_a_flat_line_with_twice_the_error_loses_even_from_one_origin(level, outcome):
+    table = pl.DataFrame({"ds": np.arange(96), "y": np.random.default_rng(0).normal(size=96)})
+    forecast = table[48:].with_columns(yhat=pl.lit(level))
+    assert reporter.evaluate(forecast, history=table[:48], horizon="all", format="json").record.skill.outcome == outcome
+
+
 def test_an_interval_that_one_series_makes_boundless_is_withheld():
     table = panel(40)
     size = np.where(table["unique_id"] == 0, 100, 1)
