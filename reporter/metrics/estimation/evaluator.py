@@ -45,6 +45,9 @@ class Evaluator:
         self.first_pass = run_first_pass(dataset, view_type)
         self._check_magnitudes()
         blocks = Blocks.choose(self.reading, distinct(self.first_pass.time), distinct(self.first_pass.cutoff))
+        level_reach = self.first_pass.level_reach(self.reading.season or 1)
+        # Where the errors' size gets no interval, the history widens none.
+        widens = blocks.over_time and np.isfinite(level_reach)
         self.context = EvalContext(
             self.reading,
             view_type,
@@ -53,8 +56,8 @@ class Evaluator:
             features=options.features,
             huber_delta=options.huber_delta,
             tweedie_power=options.tweedie_power or TWEEDIE_POWER,
-            change_to_history=self.first_pass.change_to_history if blocks.over_time else None,
-            level_reach=self.first_pass.level_reach(self.reading.season or 1),
+            change_to_history=self.first_pass.change_to_history if widens else None,
+            level_reach=level_reach,
         )
         ranked = self.reading.rows * (len(scored_classes(self.reading)) or 1)
         sliced = sum(grouping.kind != "candidate" for grouping in dataset.groupings)
