@@ -254,3 +254,12 @@ def test_logged_predictions_keep_a_protected_column_that_looks_personal(training
     record = reporter.evaluate(f"runs:/{run.info.run_id}").record
     assert list(record.fairness) == ["sex", "date_of_birth", "sex & date_of_birth"]
     assert len(record.fairness["date_of_birth"].groups) == 5
+
+
+def test_log_report_takes_protected_values(training):
+    import mlflow
+
+    table = loans()
+    with mlflow.start_run():
+        report = reporter.log_report(table.y_true, score=table.y_score, protected=table.sex, format="json")
+    assert disparity(report.record).evidence["found"][0]["columns"] == ["sex"]
