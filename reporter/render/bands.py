@@ -44,7 +44,9 @@ def _of_classes(formatter: MetricFormatter, bands: list[Band], heading: str, max
         [
             _name(formatter, band),
             Cell(language.count(band.rows), style="n"),
-            Cell(formatter.value("precision", band.predicted) if stated else language.number(band.predicted), style="n"),
+            Cell(
+                formatter.value("precision", band.predicted) if stated else language.number(band.predicted), style="n"
+            ),
             stacked(formatter, "precision", band.observed),
             Cell(language.number(band.lift), style="n"),
             Cell(language.percent(band.captured, 0), style="n"),

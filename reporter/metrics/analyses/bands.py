@@ -68,11 +68,13 @@ def _check(evaluator: Evaluator, model: int) -> None:
     reading = evaluator.reading
     asked = "--grade" if reading.grades else "--bands" if evaluator.options.bands else "A gate on bands"
     if reading.task == "multiclass":
-        raise InputError(f"{asked} cannot serve a multiclass task. Leave it out, or report on one class against the rest.")
+        raise InputError(f"{asked} cannot serve a multiclass task. Leave it out, or test one class against the rest.")
     if reading.task == "binary" and "no-scores" in evaluator.absent(evaluator.dataset.models[model]):
         raise InputError(f"{asked} needs each row's probability or score. Give it with --score, or leave this out.")
     if reading.task == "binary" and reading.positive is None:
-        raise ChoiceError(f"{asked} needs to know which class to count.", ({"positive": each} for each in reading.labels))
+        raise ChoiceError(
+            f"{asked} needs to know which class to count.", ({"positive": each} for each in reading.labels)
+        )
 
 
 def _blank(label: str, **known: object) -> Band:
@@ -119,7 +121,9 @@ def _by_features(evaluator: Evaluator, model: int) -> list[_Planned]:
         return {"offset": np.asarray(batch.predictions[model].predicted) - centre}
 
     spread: dict[Grouping, float] = {}
-    for grouping, sums in zip(groupings, sum_by_groups(evaluator, [(each,) for each in groupings], offsets), strict=True):
+    for grouping, sums in zip(
+        groupings, sum_by_groups(evaluator, [(each,) for each in groupings], offsets), strict=True
+    ):
         offset, weight = sums["offset"].sum(axis=1), sums["weight"].sum(axis=1)
         if np.count_nonzero(weight) > 1:
             spread[grouping] = float(np.nansum(offset**2 / weight))

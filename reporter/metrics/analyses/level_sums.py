@@ -67,7 +67,9 @@ def take_census(dataset: Dataset, levels: Sequence[Kept]) -> Census:
 
 
 def count_turns(dataset: Dataset, census: Census, levels: Sequence[Kept]) -> int:
-    cells = sum(min(len(census.groups[each].codes) * len(census.moments.codes), dataset.reading.rows) for each in levels)
+    cells = sum(
+        min(len(census.groups[each].codes) * len(census.moments.codes), dataset.reading.rows) for each in levels
+    )
     return -(-cells * (6 + 3 * len(dataset.models)) // MOST_VALUES)
 
 
