@@ -49,11 +49,12 @@ def _table(formatter: MetricFormatter, levels: dict[str, Level]) -> TableBlock:
     ]
     columns = [
         label_column(formatter("levels.level")),
-        Column(formatter("levels.groups"), 9),
-        *(Column(formatter.name(key), 15) for key in keys),
-        Column(formatter("levels.remaining"), 15),
+        Column(formatter("levels.groups"), 8),
+        *(Column(formatter.name(key), 14) for key in keys),
+        Column(formatter("levels.remaining"), 14),
     ]
-    notes = [formatter.units_note(keys), formatter("levels.remaining-note"), *_notes(formatter, levels)]
+    said = formatter.sentences("levels", {"benchmark": "relmae" in keys, "remaining-note": True})
+    notes = [formatter.units_note(keys), said, *_notes(formatter, levels)]
     return TableBlock(columns, rows, notes)
 
 
@@ -77,7 +78,7 @@ def _by_model(formatter: MetricFormatter) -> TableBlock:
 def _notes(formatter: MetricFormatter, levels: dict[str, Level]) -> Iterator[str]:
     data, shown = formatter.record.data, _shown(levels).values()
     said = {"sums-by-origin" if "cutoff" in data.columns else "sums": True, "weighted": "weight" in data.columns}
-    yield formatter.sentences("levels", said)
+    yield formatter.sentences("levels", said | {"period": formatter.record.uncertainty.period_only})
     if incomplete := sum(level.incomplete for level in shown):
         yield formatter("levels.incomplete", count=incomplete, total=sum(each.sums for each in shown if each.remaining))
     if repeats := [name for name, level in levels.items() if level.same_as and len(level.columns) == 1]:

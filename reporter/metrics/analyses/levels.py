@@ -23,6 +23,7 @@ from reporter.metrics.estimation.influence import Ranks
 from reporter.metrics.estimation.request import MetricRequest
 from reporter.metrics.estimation.result import Estimates
 from reporter.record.levels import LEVEL_METRICS, TOTAL, Level
+from reporter.record.measure import Measure
 
 
 def measure_levels(evaluator: Evaluator, wholes: Sequence[Estimates]) -> list[dict[str, Level]]:
@@ -91,11 +92,17 @@ def _measure(evaluator: Evaluator, census: Census, levels: list[Kept]) -> dict[K
             sums=summary.rows,
             incomplete=incomplete[level],
             metrics={each.key: measures[each.key] for each in request.computable if each.key in LEVEL_METRICS},
-            remaining=measures["remaining"],
+            remaining=_at_most_all(measures["remaining"]),
             pile_up=measures["pile_up"],
         )
 
     return {level: [described(level, model) for model in sums[level]] for level in levels}
+
+
+def _at_most_all(share: Measure) -> Measure:
+    """Cut off afterwards, since an interval along the logit would reach far down from a share near 1."""
+    value, low, high = (each and min(each, 1) for each in (share.value, share.low, share.high))
+    return msgspec.structs.replace(share, value=value, low=low, high=high)
 
 
 def _context(evaluator: Evaluator, groups: int, sums: int) -> EvalContext:
@@ -118,7 +125,7 @@ def _of_cancelling(model: int) -> list[Metric]:
     def of_parts(power: int) -> Term:
         return Term(f"parts_{power}", lambda rows: cast(Summed, rows.batch).parts[model][power - 1])
 
-    ratio = partial(Metric, layer="levels", unit="number", tasks=NUMERIC, direction="none", degenerate="zero-error")
+    ratio = partial(Metric, layer="levels", unit="number", tasks=NUMERIC, direction="none")
     remaining = OfMeans((NumericRows.absolute_error, of_parts(1)), np.divide)
     pile_up = OfMeans((NumericRows.squared_error, of_parts(2)), lambda sums, parts: np.sqrt(sums / parts))
-    return [ratio("remaining", "", "", "", "", remaining, bounds=(0, 1)), ratio("pile_up", "", "", "", "", pile_up)]
+    return [ratio("remaining", "", "", "", "", remaining), ratio("pile_up", "", "", "", "", pile_up)]
