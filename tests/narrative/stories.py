@@ -235,6 +235,12 @@ STORIES = {
     "is the champion": against(MEAN, finds="identical-predictions"),
     "champion on four rows": with_(numbers(Y[:4], MEAN[:4], "no-real-difference"), champion={"y_pred": MEAN[:4] + 1}),
     "champion without the metric": against(MEAN + F, primary="huber"),
+    "bands": scores(np.where(X < -0.8, U < 0.6, LABEL), CHANCE, "bands-off bands-out-of-order", bands=5),
+    "levels": Story(
+        {"store": AT % 2, "item": AT // 2 % 5, "t": AT // 10, "y": Y, "yhat": MEAN},
+        "reading-levels",
+        {"series": ["store", "item"], "time": "t"},
+    ),
     "clear winner": models(Y, "", a=MEAN + 9 * F, b=MEAN, c=MEAN + 6 * G),
     "two equal": models(Y, "no-real-difference", a=MEAN + F, b=MEAN + G, c=MEAN + 9 * G, d=MEAN - F),
     "a hair better": models(Y, "no-real-difference", a=Y + 1.002 * (MEAN - Y), b=MEAN),

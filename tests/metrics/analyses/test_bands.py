@@ -114,7 +114,8 @@ def test_amounts_by_band_and_feature():
         interval = stats.ttest_rel(rows.y_pred, rows.y_true).confidence_interval()
         assert (band.metrics["me"].low, band.metrics["me"].high) == pytest.approx(interval, abs=0.03)
     assert next(iter(bands.features)) == "size" and len(bands.features) == 3
-    assert finding(report.record, "bands-off")
+    assert finding(report.record, "bands-off").severity == "warning"
+    assert finding(made(frame, bands=5, loss="mae"), "bands-off").severity == "caution"
 
 
 def test_gates_on_bands():
