@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from reporter.dataset import Dataset
 from reporter.metrics.analyses.baseline import baseline_request, describe_baseline
+from reporter.metrics.analyses.breakdowns import add_breakdowns
 from reporter.metrics.analyses.comparison import add_comparison
 from reporter.metrics.analyses.decision import add_decision
 from reporter.metrics.analyses.periods import add_periods
@@ -68,6 +69,7 @@ def evaluate_dataset(
             from reporter.metrics.analyses.reference import add_reference
 
             add_reference(evaluation, evaluator, *reference)
+        add_breakdowns(evaluation, evaluator, [results[each] for each in plan.wholes], plan.subject, gates)
     known = find_loss(loss) if loss else None
     evaluation.loss = loss if known else None
     # A high quantile is meant to lose by the default metric.

@@ -57,6 +57,8 @@ def gather(record: Record, margins: Mapping[str, float]) -> dict[str, Any]:
         "forecasts": (data.series or 1) if _may_share_an_origin(record) else None,
         "weak_groups": diagnostics.groups.weak if diagnostics.groups else None,
         "disparities": disparities(record),
+        "own_bands": record.bands and record.bands.own,
+        "all_bands": record.bands and record.bands.every,
         "drift": diagnostics.drift,
         "training_gap": diagnostics.training.gap if diagnostics.training else None,
         "loss": run_metadata.training_loss(record),

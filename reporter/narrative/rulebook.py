@@ -189,6 +189,8 @@ def _measures(record: Record) -> Iterator[Measure]:
         *record.classes.values(),
         *record.targets.values(),
         *record.horizons.values(),
+        *record.levels.values(),
+        *(record.bands.every if record.bands else ()),
         *record.models.values(),
         *(group for column in record.slices.values() for group in column.values()),
     ]

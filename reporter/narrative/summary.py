@@ -73,6 +73,7 @@ class _Writer:
             self.context.text(f"{result}.plain", **notes),
             self._say("money.plain", **notes),
             reference_reading(self.record, self.context, brief=True),
+            *(self._part(each, "plain") for each in self.record.findings if each.layer in ("levels", "bands")),
             self._say("scope.weighted") if "weight" in self.record.data.columns else "",
         ]
         paragraph = [

@@ -9,6 +9,7 @@ from reporter.i18n.text import shortened
 from reporter.metrics.tasks import TASKS
 from reporter.render import class_tables, comparison_tables, group_tables, method, metric_tables
 from reporter.render.author_sections import author_sections
+from reporter.render.breakdowns import breakdown_sections
 from reporter.render.decision import decision_section
 from reporter.render.decision_figure import decision_figure
 from reporter.render.exhibits import Exhibits, in_rows, numbered
@@ -68,6 +69,7 @@ def _review(formatter: MetricFormatter, accent: str, rest: list[Figure]) -> list
         section("gates", *_gates(formatter)),
         section("metrics", *_metrics(formatter)),
         section("targets", *targets_section(formatter)),
+        *breakdown_sections(formatter),
         section("figures", in_rows([*period_figures(formatter, accent), *rest])),
         section("slices", *group_tables.slice_tables(formatter), *filter(None, [group_tables.series_table(formatter)])),
         section("fairness", *_fairness(formatter)),

@@ -8,9 +8,12 @@ from reporter.data.engine.table import distinct_values
 from reporter.data.schema.schema import TableSchema, find_column, match_column
 from reporter.data.slicing.binning import bin_by_values, to_sortable
 from reporter.dataset import GRADE
+from reporter.errors import InputError
 
 
 def add_grades(dataset: TableDataset, main: TableSchema) -> None:
+    if dataset.reading.targets and (main.options.grade or main.options.bands):
+        raise InputError("--bands and --grade serve one target at a time. Leave them out, or report on a single one.")
     if not (name := main.options.grade):
         return
     column = match_column(name, dataset.table.columns) or find_column(main.opened, name, "grade")

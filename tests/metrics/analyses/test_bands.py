@@ -44,7 +44,10 @@ def test_deciles_equal_the_oracles():
     }
     for name, values in expected.items():
         assert [getattr(band, name) for band in record.bands.bands] == pytest.approx(list(values)), name
-    top, wilson = record.bands.bands[-1].observed, stats.binomtest(table.k[9], table.n[9]).proportion_ci(method="wilson")
+    top, wilson = (
+        record.bands.bands[-1].observed,
+        stats.binomtest(table.k[9], table.n[9]).proportion_ci(method="wilson"),
+    )
     assert (top.low, top.high) == pytest.approx(wilson)
 
 
@@ -132,6 +135,7 @@ def test_gates_on_bands():
     [
         ({"y_true": GRADE, "y_pred": GRADE[::-1]}, {"bands": 10}, "multiclass"),
         ({"y_true": LABEL, "y_pred": LABEL[::-1]}, {"bands": 10}, "needs each row's probability"),
+        (dict(a=X, b=E, p=X + U, q=E + U), {"actual": ["a", "b"], "predicted": ["p", "q"], "bands": 5}, "one target"),
         (LOANS | {"x": X}, {"grade": "x"}, "more than 50 grades"),
         (LOANS, {"grade": "ratin"}, "Did you mean 'rating'"),
     ],
@@ -155,6 +159,6 @@ def test_gini_is_roc_auc_on_another_scale():
 
 
 def test_only_a_report_that_asks_shows_bands_and_gini():
-    plain, asked = (reporter.evaluate(LOANS, **options)._repr_html_() for options in ({}, {"grade": GRADE}))
+    plain, asked = (reporter.evaluate(LOANS, **options)._repr_html_() for options in ({}, {"grade": "rating"}))
     for words in ("Gini", "Predicted against observed"):
         assert words in asked and words not in plain

@@ -18,7 +18,9 @@ def sales(shock=0.0, stores=("north", "a | b", "a"), items=9, days=40):
     index = [stores, [f"i{at}" for at in range(items)], pd.date_range("2025-01-06", periods=days)]
     frame = pd.MultiIndex.from_product(index, names=[*KEY, "ds"]).to_frame(index=False)
     common = np.resize(random.normal(size=days), len(frame))
-    return frame.assign(y=50 + random.normal(size=len(frame)) + shock * common, yhat=50 + random.normal(size=len(frame)))
+    return frame.assign(
+        y=50 + random.normal(size=len(frame)) + shock * common, yhat=50 + random.normal(size=len(frame))
+    )
 
 
 def made(frame, *gates, **options):
@@ -49,7 +51,9 @@ def test_levels_equal_pandas_with_gaps_weights_and_cutoffs(monkeypatch, in_turns
     if in_turns:
         monkeypatch.setattr(table, "CHUNK_ROWS", 300)
         monkeypatch.setattr(level_sums, "MOST_VALUES", 4000)
-    both = [sales(shock).assign(cutoff=lambda each, n=n: each.ds - pd.Timedelta(days=n)) for n, shock in [(1, 0), (2, 1)]]
+    both = [
+        sales(shock).assign(cutoff=lambda each, n=n: each.ds - pd.Timedelta(days=n)) for n, shock in [(1, 0), (2, 1)]
+    ]
     frame = pd.concat(both).assign(y=np.tile(both[0].y, 2), yhat=pd.concat(both).y.to_numpy()[::-1])
     frame = frame.sample(frac=0.9, random_state=0).assign(w=lambda each: 1 + np.arange(len(each)) % 3)
     levels = made(frame, series=KEY, weight="w", benchmark="").levels
