@@ -38,7 +38,10 @@ def test_every_rule_has_a_story():
     # These need a run, and are in tests/workflows.
     of_runs = {"trained-too-long", "stopped-too-early", "best-of-many"}
     found = {each.code for name in STORIES for each in told(name).findings}
-    assert found | of_runs == set(load_rulebook(Config(), "en").rules)
+    # Those about several targets are in test_target_stories.py.
+    assert found | of_runs == {
+        code for code, rule in load_rulebook(Config(), "en").rules.items() if rule.path.stem != "targets"
+    }
 
 
 @pytest.mark.parametrize(

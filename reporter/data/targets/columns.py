@@ -123,6 +123,11 @@ def _actuals(columns: Sequence[str], outputs: dict[tuple[str, ...], list[str]], 
         found = {(): marked.get(()) or bare[()]}
     if any(len(each) != 1 for each in found.values()) or (len(found) > 1 and () in found):
         return []
+    # As sun_true beside heat_true and cool_true: a target without a prediction must not go unnoticed.
+    used = {word for each in found.values() for word in names.words(each[0])} & names.ACTUAL_WORDS
+    unpaired = (name for about, each in marked.items() if about not in found for name in each)
+    if len(found) > 1 and not chosen and any(used.intersection(names.words(name)) for name in unpaired):
+        return []
     rescaled = len({tuple(word for word in about if word not in _SCALES) for about in found}) < len(found)
     return [] if rescaled else [each[0] for each in found.values()]
 
