@@ -287,8 +287,8 @@ REPORT: dict[str, list[Table | Series]] = {
         Table("smokers", "AER/SmokeBan", "binary", "smoker == 'yes'", "education age ban hispanic gender", "gender"),
     ],
     "rare": [
-        Table("held-after-arrest", "carData/Arrests", "binary", "released == 'No'",
-              "checks employed citizen age year sex", "sex", linear=True),
+        Table("uninsured", "AER/HealthInsurance", "binary", "insurance == 'no'",
+              "education selfemp married age family region", "region", linear=True),
         Table("remote-work", "modeldata/stackoverflow", "binary", "Remote == 'Remote'",
               "CompanySizeNumber Country Salary YearsCodedJob OpenSource Hobby", "Country"),
     ],
