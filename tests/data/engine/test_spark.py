@@ -269,3 +269,33 @@ def test_protected_groups_have_the_same_gaps(spark, make, column):
     remote = reporter.evaluate(in_spark(spark, frame), protected=protected)
     assert len(remote.record.fairness) == 3
     assert_same(remote, reporter.evaluate(frame, protected=protected))
+
+
+@pytest.fixture
+def serverless(spark, monkeypatch):
+    """Refuses what Databricks' serverless Spark does."""
+    from pyspark.errors import AnalysisException
+
+    def refuse(*_):
+        raise AnalysisException("[NOT_SUPPORTED_WITH_SERVERLESS] PERSIST TABLE is not supported on serverless compute.")
+
+    for name in ("persist", "cache", "unpersist", "checkpoint", "localCheckpoint"):
+        monkeypatch.setattr(type(spark.range(1)), name, refuse)
+    return spark
+
+
+def test_rows_pair_by_position_where_nothing_may_be_persisted(serverless, read, monkeypatch):
+    monkeypatch.setattr("reporter.data.engine.spark._STRETCH_BITS", 7)
+    one, other = (
+        serverless.range(500, numPartitions=parts).selectExpr("id % 7 / 2 as y_true", f"id * {times} as y_pred")
+        for parts, times in ((3, 0.5), (2, 1.5))
+    )
+    rows = read(one, other, comparing=True)
+    assert (sorted(rows.of(0)), rows.of(1)) == ([n / 2 for n in range(500)], [3 * each for each in rows.of(0)])
+
+
+def test_a_frame_that_changes_and_may_not_be_persisted_is_refused(serverless, refusal):
+    frame = serverless.range(100).selectExpr(
+        "id / 2 as y_true", "double(reflect('java.lang.Math', 'random')) as y_pred"
+    )
+    assert "spark:TABLE" in refusal(frame)
