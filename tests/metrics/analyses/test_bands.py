@@ -135,7 +135,11 @@ def test_gates_on_bands():
     [
         ({"y_true": GRADE, "y_pred": GRADE[::-1]}, {"bands": 10}, "multiclass"),
         ({"y_true": LABEL, "y_pred": LABEL[::-1]}, {"bands": 10}, "needs each row's probability"),
-        (dict(a=X, b=E, p=X + U, q=E + U), {"actual": ["a", "b"], "predicted": ["p", "q"], "bands": 5}, "one target"),
+        (
+            {"a": X, "b": E, "p": X + U, "q": E + U},
+            {"actual": ["a", "b"], "predicted": ["p", "q"], "bands": 5},
+            "one target",
+        ),
         (LOANS | {"x": X}, {"grade": "x"}, "more than 50 grades"),
         (LOANS, {"grade": "ratin"}, "Did you mean 'rating'"),
     ],
