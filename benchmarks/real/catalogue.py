@@ -313,7 +313,7 @@ REPORT: dict[str, list[Table | Series]] = {
         Series("airport-temperature", "nycflights13/weather", lambda data: daily(
                "temp", "time_hour", "2013", "2013", "h")(data.query("origin == 'JFK'")).tz_localize(None),
                1008, 336, 24),
-        Series("melbourne-heat", "quantreg/MelTemp", spaced("value", "1981", "D"), 730, 365),
+        Series("clemson-heat", "stevedata/clemson_temps", daily("tmax", "date", "2005", "2019"), 730, 365),
     ],
     "random walk": [
         Series("sterling", "stevedata/ukg_eeri", daily("value", "date", "1995", "2015", "B"), 500, 250),

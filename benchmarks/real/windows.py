@@ -11,7 +11,7 @@ from itertools import cycle
 from scipy.optimize import brentq
 
 from . import oracle
-from .case import Array, Case
+from .case import Array, Case, Record
 from .results import Goal, at_least, at_most, print_list, print_table, share
 
 MOST_TOLD_APART = 0.08
@@ -25,7 +25,7 @@ class Window:
     label: str
     told_apart: bool
     # Of the pair that differs: "better", "worse" or None.
-    recommended: str | None
+    leader: str | None
 
 
 def blend(case: Case, other: Array, error: Callable[[Array], float], target: float) -> Array:
@@ -36,6 +36,12 @@ def blend(case: Case, other: Array, error: Callable[[Array], float], target: flo
         return forecast.clip(0) if case.is_amount else forecast
 
     return moved(brentq(lambda weight: error(moved(weight)) - target, 0, 50, xtol=1e-5))
+
+
+def leader(record: Record) -> str | None:
+    """The forecast that the report shows to be ahead. It may still go unrecommended, for losing to a naive one."""
+    tied = any(finding["code"] == "no-real-difference" for finding in record["findings"])
+    return None if tied else record["comparison"]["ranking"][0]
 
 
 def compare(case: Case, rows: Array, metric: str) -> Window:
@@ -54,8 +60,8 @@ def compare(case: Case, rows: Array, metric: str) -> Window:
     return Window(
         case.name,
         label,
-        case.compare(equal, rows, primary=metric).get("recommended") is not None,
-        case.compare(dict(unequal[:: case.rng(label).choice([1, -1])]), rows, primary=metric).get("recommended"),
+        leader(case.compare(equal, rows, primary=metric)) is not None,
+        leader(case.compare(dict(unequal[:: case.rng(label).choice([1, -1])]), rows, primary=metric)),
     )
 
 
@@ -70,7 +76,7 @@ def summarise(results: list[Window]) -> list[Goal]:
     cases = {result.case: [each for each in results if each.case == result.case] for result in results}
 
     def row(name: str, windows: list[Window]) -> list[object]:
-        chosen = [window.recommended for window in windows]
+        chosen = [window.leader for window in windows]
         told_apart = sum(window.told_apart for window in windows)
         return [
             name,
@@ -85,8 +91,8 @@ def summarise(results: list[Window]) -> list[Goal]:
 
     print_table(["series", "equal told apart", "better found", "worse chosen"], (row(*case) for case in cases.items()))
     print_list("Equal forecasts told apart", listed(lambda window: window.told_apart))
-    print_list("Better forecast not found", listed(lambda window: window.recommended != "better"))
-    found = sum(result.recommended == "better" for result in results)
+    print_list("Better forecast not found", listed(lambda window: window.leader != "better"))
+    found = sum(result.leader == "better" for result in results)
     return [
         at_most("Equal forecasts told apart", sum(r.told_apart for r in results), len(results), MOST_TOLD_APART),
         at_least("Half as much error again found", found, len(results), LEAST_FOUND),
