@@ -1,4 +1,4 @@
-"""Score bands and Gini, against pandas, SciPy, statsmodels and scikit-learn."""
+"""Score bands and Gini, against pandas, SciPy and scikit-learn."""
 
 import numpy as np
 import pandas as pd
@@ -7,7 +7,6 @@ from narrative.stories import Story, finding
 from narrative.test_wording import assert_well_formed
 from scipy import stats
 from sklearn.metrics import roc_auc_score
-from statsmodels.stats.multitest import multipletests
 
 import reporter
 from reporter.errors import InputError
@@ -34,13 +33,14 @@ def test_deciles_equal_the_oracles():
     table = frame.groupby(pd.qcut(stated, 10, labels=False)).agg(n=("y", "size"), k=("y", "sum"), p=("p", "mean"))
     tails = stats.binom.cdf(table.k, table.n, table.p), stats.binom.sf(table.k - 1, table.n, table.p)
     p_values = np.minimum(2 * np.minimum(*tails), 1)
+    holm = np.maximum.accumulate(np.sort(p_values) * np.arange(10, 0, -1)).clip(max=1)
     expected = {
         "rows": table.n,
         "predicted": table.p,
         "lift": table.k / table.n / LABEL.mean(),
         "captured": table.k[::-1].cumsum()[::-1] / LABEL.sum(),
         "p_value": p_values,
-        "p_adjusted": multipletests(p_values, method="holm")[1],
+        "p_adjusted": holm[p_values.argsort().argsort()],
     }
     for name, values in expected.items():
         assert [getattr(band, name) for band in record.bands.bands] == pytest.approx(list(values)), name
