@@ -22,7 +22,10 @@ def tuned_process(*, runs_a_model: bool) -> Iterator[None]:
 
 @contextmanager
 def collecting_later() -> Iterator[None]:
-    """For a PDF's layout, which is in use until the PDF is written. Collecting meanwhile takes a third longer."""
+    """For a PDF's layout, which is in use until the PDF is written.
+
+    Collecting meanwhile takes about 0.2 s more, and ages the layout's cycles, so that 7 MB a report would pile up.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -55,8 +58,3 @@ def reuse_large_blocks() -> None:
     import numpy as np
 
     np.empty(4_000_000)
-
-
-def free_page_layouts() -> None:
-    """A PDF's layout is full of cycles, about 7 MB a report, which would pile up in a watcher."""
-    gc.collect()

@@ -10,7 +10,7 @@ import msgspec
 
 from reporter.config import Config, template_folder
 from reporter.errors import InputError
-from reporter.i18n.language import Translator, languages
+from reporter.i18n.language import Translator, languages, translator
 from reporter.narrative.engine import RuleResult, apply_rules, worst_first
 from reporter.narrative.expressions import for_json, for_texts
 from reporter.narrative.facts import gather
@@ -24,8 +24,6 @@ from reporter.record.findings import Check, Finding, FindingText
 from reporter.record.measure import Measure
 
 _log = logging.getLogger(__name__)
-# The built-in texts never change, so a long-lived process compiles each only once.
-_built_in = cache(Translator)
 
 
 class Rulebook:
@@ -36,7 +34,7 @@ class Rulebook:
         self._languages: dict[str, Translator] = {}
         for code in dict.fromkeys([lang, *languages(folder)]):
             with self._dropping_if_faulty(code):
-                language = Translator(code, folder) if folder else _built_in(code)
+                language = translator(code, folder)
                 _compile_own_words(rules.values(), language)
                 self._languages[code] = language
 

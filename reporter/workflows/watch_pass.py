@@ -15,7 +15,6 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from reporter._process.tuning import free_page_layouts
 from reporter._process.worker import Worker
 from reporter.errors import InputError, ReporterError, ServiceError
 from reporter.gates.config import read_gates
@@ -257,7 +256,6 @@ def _report(settings: Job, claim: Claim, tables: Mapping[str, Any]) -> Outcome:
         if job.options.out:
             report.save(Path(job.options.out, report.record.id))
     log.info("Logged %s%s", report.uri, f" ({report.verdict})" if report.verdict else "")
-    free_page_layouts()
     return "reported"
 
 

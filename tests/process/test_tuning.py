@@ -5,11 +5,11 @@ import os
 import platform
 import subprocess
 import sys
-import weakref
 
 import pytest
 
-from reporter._process.tuning import collecting_later, free_page_layouts
+from reporter._process.tuning import collecting_later
+from reporter.render.pdf import typeset
 
 
 def printed(script, *words):
@@ -57,16 +57,13 @@ print(faults())
     assert after < before / 4
 
 
-def test_a_cycle_that_has_grown_old_is_freed():
-    class Box:
-        pass
+def test_a_pdfs_layout_stays_young_so_that_it_does_not_pile_up_in_a_watcher():
+    from weasyprint.formatting_structure.boxes import PageBox
 
-    box = Box()
-    box.parent, alive = box, weakref.ref(box)
     gc.collect()
-    del box
-    free_page_layouts()
-    assert alive() is None
+    typeset("<p>Line</p>" * 100, {}, "2000-01-01", {})
+    gc.collect(0)
+    assert not any(type(each) is PageBox for each in gc.get_objects())
 
 
 @pytest.mark.parametrize("switch", [gc.disable, gc.enable])
