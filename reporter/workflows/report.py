@@ -12,6 +12,7 @@ import msgspec
 from reporter._process.fork import fork_safe
 from reporter.errors import InputError, ReporterError
 from reporter.keywords import Keywords
+from reporter.progress import working
 from reporter.record import RECORD_FILE
 from reporter.result import Report, gather, replace_report
 from reporter.source import Source, is_in_mlflow
@@ -192,7 +193,7 @@ def inspect(source: Any, /, **options: Unpack[Keywords]) -> str:
     from reporter.data.build.open import open_dataset
     from reporter.workflows.describe import describe
 
-    with Job(options) as job:
+    with Job(options) as job, working("Reading"):
         more: dict[str, Any] = {name: job.table(name) for name in ("history", "actuals")}
         subject, reference = job.predictions(source), job.table("reference")
         dataset = open_dataset(job.with_champion(subject), job.options, one_model=bool(reference), **more)
