@@ -34,7 +34,7 @@ def flat(table, prefix):
         yield from flat(value, f"{prefix}.{name}") if isinstance(value, dict) else [(f"{prefix}.{name}", value)]
 
 
-def texts(lang, files=("findings*", "summary", "skill", "targets", "causes")):
+def texts(lang, files=("findings*", "reference", "summary", "skill", "targets", "causes")):
     paths = (path for name in files for path in TEMPLATES.glob(f"text/{lang}/{name}.toml"))
     return {key: text for path in paths for key, text in flat(read_toml(path), path.stem)}
 
