@@ -45,10 +45,10 @@ def metrics(task, usual_range, usual_direction):
             high = "∞" if info.maximum is None else f"{info.maximum:g}"
             scale = [f"{low} to {high}", BETTER[info.direction]]
             unusual = ", ".join(part for part in scale if part not in (usual_range, usual_direction))
-            row = (info.title, info.formula, unusual, ", ".join(info.undefined))
+            row = (info.title, info.formula, unusual)
             keys[row].append(f"`{key}`" + " ◆" * metric.in_slices)
     rows = [[", ".join(shared), *row] for row, shared in keys.items()]
-    return table(["Key", "Name", "Formula", "Range, better", "Undefined when"], rows)
+    return table(["Key", "Name", "Formula", "Range, better"], rows)
 
 
 def options():
