@@ -1,7 +1,7 @@
 """Times reporter beside its peers, as whole processes, and prints Markdown tables.
 
     pip install -e ".[bench]"
-    python benchmarks/speed.py [html] [logged] [warm] [panel] [huge] [shapes] [service] [start] [--rows N ...]
+    python benchmarks/speed.py [html] [logged] [warm] [panel] [validation] [huge] [shapes] [service] [start]
 
 Each peer gets its own virtual environment under --folder, with the tables (about 6 GB for all parts).
 """
@@ -24,11 +24,12 @@ os.environ.update(QUIET)
 
 REPORTER = Path(sys.executable).with_name("reporter")
 TASKS = ("regression", "binary", "multiclass")
-PARTS = ("html", "logged", "warm", "panel", "huge", "shapes", "service", "start")
+PARTS = ("html", "logged", "warm", "panel", "validation", "huge", "shapes", "service", "start")
 PEERS = {
     "skore": ["skore", "pyarrow"],
     "deepchecks": ["deepchecks", "scikit-learn<1.6", "setuptools<80", "numpy<2", "pandas<3", "pyarrow<21"],
     "evidently": ["evidently", "pandas<3", "pyarrow"],
+    "fairlearn": ["fairlearn", "pandas", "pyarrow"],
     "mlflow": ["mlflow"],
     "utilsforecast": ["utilsforecast", "polars", "pyarrow"],
 }
@@ -46,12 +47,12 @@ class Benchmark:
     def ours(self, *words, format="html", command="report"):
         return self.time([REPORTER, command, *words, "--format", format, "--out", self.out])
 
-    def peer(self, name, *words):
+    def peer(self, name, *words, script=None):
         python = self.folder / "peers" / name / "bin" / "python"
         if not python.exists():
             venv.create(python.parents[1], with_pip=True)
             subprocess.run([python, "-m", "pip", "install", "--quiet", *PEERS[name]], check=True)
-        return self.time([python, Path(__file__).parent / "peers" / f"with_{name}.py", *words])
+        return self.time([python, Path(__file__).parent / "peers" / f"with_{script or name}.py", *words])
 
     def html(self):
         header("File to HTML", "reporter", "with PDF", "skore", "Deepchecks", "Evidently", "Ratio")
@@ -98,6 +99,16 @@ class Benchmark:
         ours = self.ours(path, "--history", history, "--season", 7, "--horizon", "all", format="json")
         theirs = self.peer("utilsforecast", path, history, self.out)
         row("30,490 series, 28 steps, 500 of history", ours, theirs, ratio(theirs, ours))
+
+    def validation(self):
+        header("Binary, to HTML", "reporter", "Peer", "Ratio")
+        path = tables.predictions(self.folder, "binary", 100_000)
+        ours, theirs = self.ours(path, "--protected", "region"), self.peer("fairlearn", path, self.out, "region", 100)
+        row("Fairness, 100,000 rows, beside Fairlearn's 100 resamples", ours, theirs, ratio(theirs, ours))
+        now, then = (tables.with_features(self.folder, seed) for seed in (0, 1))
+        ours = self.ours(now, "--reference", then)
+        theirs = self.peer("evidently", "binary", now, then, self.out, script="evidently_drift")
+        row("A reference period, 1M rows of 50 features, beside Evidently", ours, theirs, ratio(theirs, ours))
 
     def huge(self):
         header("Parquet to HTML", "10,000,000 rows", "30,000,000 rows", "100,000,000 rows")

@@ -42,6 +42,17 @@ def predictions(folder: Path, task, rows):
     return path
 
 
+def with_features(folder: Path, seed, rows=1_000_000):
+    """A classifier's predictions beside 50 features, a fifth of them categories."""
+    path = folder / f"features-{rows}-{seed}.parquet"
+    if not path.exists():
+        rng, kinds = np.random.default_rng(seed + 100), pl.Series(list("abcdefgh"))
+        numbers = {f"x{each}": rng.normal(size=rows) for each in range(39)}
+        categories = {f"c{each}": kinds.gather(rng.integers(8, size=rows)) for each in range(9)}
+        frame("binary", rows, seed).with_columns(**numbers, **categories).write_parquet(path)
+    return path
+
+
 def panel(folder: Path, series=30_490, steps=28, past=500):
     """The forecasts and the history of daily sales, in the shape of the M5 competition."""
     paths = folder / "panel.parquet", folder / "panel-history.parquet"

@@ -174,9 +174,8 @@ def test_placeholders_reach_the_words_and_not_the_record(configure):
     assert (found.text, found.evidence) == ("1200.", {})
 
 
-def test_the_manual_lists_every_rule_with_its_severities():
-    rows = dict(re.findall(r"^\| `([\w-]+)` \|(.*)\|$", MANUAL, re.MULTILINE))
+def test_the_manual_lists_every_rule_and_marks_the_critical_ones():
+    marks = dict(re.findall(r"^\| `([\w-]+)`( ●)? \|", MANUAL, re.MULTILINE))
     for code, rule in load_rulebook(Config(), "en").rules.items():
         if rule.definition.layer is None:
-            _, severities = (cell.strip() for cell in rows[code].split("|"))
-            assert set(severities.split(", ")) == {rule.definition.severity, *rule.definition.severity_when}, code
+            assert bool(marks[code]) == ("critical" in {rule.definition.severity, *rule.definition.severity_when}), code
