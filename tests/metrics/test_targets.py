@@ -204,6 +204,8 @@ def test_slices_have_the_averages_of_their_rows():
         (paired(np.eye(3)[np.arange(30) % 3], SCORES[:30]), {}, "one-hot"),
         (paired(LABELS, SCORES * 9 - 4), {}, "no probabilities"),
         (paired(AMOUNTS, ESTIMATES, sun_true=WEIGHTS), {}, "in pairs"),
+        (paired(AMOUNTS, ESTIMATES), {"actuals": paired(AMOUNTS, ESTIMATES)}, "--actuals is for one target"),
+        (paired(AMOUNTS, ESTIMATES), {"reference": paired(AMOUNTS, ESTIMATES)}, "--reference is for one target"),
         (paired(LABELS * 2, GIVEN * 2), {}, "classes or quantities"),
         ({"y_true": ["a|b", "a"], "y_pred": ["x", "y"]}, {"task": "multilabel"}, "same labels"),
     ],

@@ -85,7 +85,9 @@ def open_dataset(
             past = (history, more["history"]) if history and "history" not in dropped else None
             is_comparison = comparing or len(parts) > len(sources)
             one = partial(_read, parts, chosen, truth, past, comparing=is_comparison, one_model=one_model)
-            return *_one_or_several(one, parts, chosen, comparing=is_comparison), parts
+            # A frame is in no option, and must not be passed over.
+            said = msgspec.structs.replace(chosen, actuals=actuals.origin.name) if actuals else chosen
+            return *_one_or_several(one, parts, said, comparing=is_comparison), parts
 
         try:
             dataset, schema, parts = read({})

@@ -8,9 +8,9 @@ from msgspec.structs import asdict, replace
 from reporter.dataset import Dataset
 from reporter.errors import InputError, suggest
 from reporter.metrics.analyses.comparison import correct, identical_models
-from reporter.metrics.analyses.skill import decide
+from reporter.metrics.analyses.skill import SIGNIFICANCE, decide
 from reporter.metrics.catalogue.registry import CATALOGUE
-from reporter.metrics.core.blocks import Blocks
+from reporter.metrics.core.blocks import MIN_BLOCKS, Blocks
 from reporter.metrics.core.intervals import RESAMPLES
 from reporter.metrics.core.terms import EvalContext, View
 from reporter.metrics.estimation.differences import paired_difference
@@ -32,6 +32,8 @@ from reporter.record.targets import ByTarget, Target
 _MOST_CELLS = 50_000
 # With fewer rows, a label's difference between two models is too skewed to test.
 _ENOUGH_ROWS = 30
+# Resamples miss much of what a rare label's ROC-AUC could vary by, so their mean then needs a smaller p-value.
+_WITH_RARE_LABELS = 0.005
 
 
 def evaluate_targets(
@@ -154,10 +156,11 @@ def _skill(model: Measured, primary: str, targets: Targets) -> Skill:
         baseline_value=theirs.measures[key].value,
         p_value=difference.p_value,
     )
-    same_in_every_block = True if difference.cause == "no-variation" else None
-    decide(
-        contest, CATALOGUE[key].info, same_in_every_block if difference.p_value is None else difference.p_value < 0.05
-    )
+    significant = True if difference.cause == "no-variation" else None
+    if difference.p_value is not None:
+        has_rare = kind == "guessing" and any(0 < rows < MIN_BLOCKS for rows in model.rows)
+        significant = difference.p_value < (_WITH_RARE_LABELS if has_rare else SIGNIFICANCE)
+    decide(contest, CATALOGUE[key].info, significant)
     return Skill(
         **asdict(contest),
         metric=key,
@@ -174,7 +177,7 @@ def _contests(model: Measured) -> list[Contest]:
     for trial, test in zip(trials, tests, strict=True):
         contest, gain = trial.contest, trial.contest.gain or 0
         contest.p_value = test.p_adjusted
-        if test.p_adjusted is not None and test.p_adjusted < 0.05 and abs(gain) >= 0.001:
+        if test.p_adjusted is not None and test.p_adjusted < SIGNIFICANCE and abs(gain) >= 0.001:
             contest.outcome = "beats" if gain > 0 else "loses"
         elif trial.slight:
             contest.outcome = "ties"
