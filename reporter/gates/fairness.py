@@ -8,9 +8,6 @@ from reporter.record import Record
 from reporter.record.gates import GateTerms
 from reporter.record.measure import Measure
 
-# The gap between two groups of this many rows is as good an estimate as any other metric's value.
-_SOLID_ROWS = 30
-
 
 class Judged(NamedTuple):
     # The protected column, and the group where the metric is one of groups.
@@ -29,7 +26,12 @@ def to_judge(gate: GateTerms, column: str, record: Record) -> Iterator[Judged]:
     large = {name: group for name, group in table.groups.items() if group.rows >= gate.min_rows}
     if key in GAPS:
         measures = table.among_larger.get(gate.min_rows, {}) if gate.min_rows else table.metrics
-        inflated = len(large) > 2 or any(group.rows < _SOLID_ROWS for group in large.values())
-        yield Judged([column], measures.get(key), inflated)
+        gap = measures.get(key)
+        yield Judged([column], gap, len(large) > 2 or not (gap and _beyond_chance(key, gap)))
     else:
         yield from (Judged([column, name], group.metrics.get(key)) for name, group in large.items())
+
+
+def _beyond_chance(key: str, gap: Measure) -> bool:
+    """Whether its interval rules out equal groups, whose ratio is 1 and whose difference is 0."""
+    return (gap.high is not None and gap.high < 1) if GAPS[key].direction == "higher" else bool(gap.low)

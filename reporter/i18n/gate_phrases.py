@@ -157,7 +157,11 @@ def _terms(gate: GateResult, metric: str, formatter: MetricFormatter) -> str:
 
 
 def _column(gate: GateResult, formatter: MetricFormatter) -> str:
-    return formatter("gates.protected", where=" = ".join(shortened(part, LABEL) for part in gate.where))
+    where = formatter("gates.protected", where=" = ".join(shortened(part, LABEL) for part in gate.where))
+    # A ratio of refusals is not that of approvals.
+    if gate.metric == "demographic_parity_ratio" and formatter.record.data.positive is not None:
+        return f"{where} {formatter('gates.selected', positive=formatter.positive)}"
+    return where
 
 
 def _why(gate: GateResult, formatter: MetricFormatter) -> str:

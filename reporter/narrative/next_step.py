@@ -3,6 +3,7 @@
 from math import ceil, log10
 
 from reporter.record import Record
+from reporter.record.fairness import SMALL
 from reporter.record.gates import GateResult
 
 # Nobody will test on more than this many times the rows.
@@ -45,3 +46,12 @@ def rows_to_settle(gate: GateResult, rows: int) -> int | None:
         return None
     step = 10 ** max(int(log10(growth * rows)) - 1, 0)
     return ceil(growth * rows / step) * step
+
+
+def held_up_by_small_groups(gate: GateResult, record: Record) -> bool:
+    """Whether the gate is undecided with groups in it that more rows would hardly settle."""
+    undecided = gate.kind == "fairness" and gate.why in ("interval-crosses", "no-interval", "gap-may-be-chance")
+    if not undecided or gate.min_rows >= SMALL:
+        return False
+    table = record.fairness[gate.where[0]]
+    return SMALL in table.among_larger and any(gate.min_rows <= each.rows < SMALL for each in table.groups.values())

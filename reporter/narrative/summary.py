@@ -6,10 +6,17 @@ from reporter.i18n.gate_phrases import requirement_name
 from reporter.i18n.phrases import PlainFormatter
 from reporter.narrative.gain import gain_notes, kind_of_result
 from reporter.narrative.leaderboard import Standing
-from reporter.narrative.next_step import first_unmet, rows_to_settle, threshold_meets, undecided_at
+from reporter.narrative.next_step import (
+    first_unmet,
+    held_up_by_small_groups,
+    rows_to_settle,
+    threshold_meets,
+    undecided_at,
+)
 from reporter.narrative.reference import reference_reading
 from reporter.narrative.text_context import TextContext
 from reporter.record import Record
+from reporter.record.fairness import SMALL
 from reporter.record.findings import Finding, Summary
 from reporter.record.gates import GateResult
 
@@ -184,6 +191,8 @@ class _Writer:
             return conflict
         # Another threshold settles what the present one gets wrong.
         threshold = self._say("next.threshold", **notes)
+        if threshold and self.record.fairness:
+            threshold = _joined([threshold, self._say("next.fairness")])
         concerns = [each for each in self.concerns if not threshold or each.code not in _OF_THRESHOLD]
         advice = self._advice(concerns) or (self._say("next.look") if concerns else "")
         if self.record.verdict == "pass" and advice:
@@ -206,6 +215,7 @@ class _Writer:
         name = name.translate(_INNER_QUOTES)
         needed, movable = rows_to_settle(gate, self.record.data.rows), threshold_meets(gate, self.record)
         hopeful = undecided_at(gate, self.record)
+        notes = notes | {"small": SMALL if held_up_by_small_groups(gate, self.record) else None}
         step = self._say(
             "next.gate", gate=gate, requirement=name, needed=needed, movable=movable, hopeful=hopeful, **notes
         )

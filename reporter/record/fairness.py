@@ -6,8 +6,10 @@ from typing import Literal
 from reporter.record.measure import Measure, Measures, Part
 
 SHOWN_GROUPS = 20
+# A group with fewer rows is small: chance may put its rates anywhere.
+SMALL = 30
 # What groups are compared in. `calibration` is the mean probability minus the base rate.
-Criterion = Literal["selection_rate", "fnr", "fpr", "calibration", "error_rate", "me", "mae"]
+Criterion = Literal["selection_rate", "fnr", "fpr", "precision", "calibration", "error_rate", "me", "mae"]
 
 
 class ProtectedGroup(Part, kw_only=True):
@@ -30,7 +32,8 @@ class Contrast(Part, kw_only=True):
     actuals: tuple[float, float] | None = None
     # The gap is at least this, allowing for every pair, criterion, column and model compared.
     least: float
-    # The gap over the lower value; for bias over the MAE, and for calibration over the base rate. None where that is 0.
+    # The gap over the lower value; for bias over the MAE, and for calibration over the base rate. A rate counts from
+    # its nearer end, 0 or 1. None where the divisor is 0.
     relative: float | None
 
 
@@ -45,8 +48,12 @@ class Fairness(Part, kw_only=True):
     contrasts: list[Contrast] = []
     # The gap in the base rate or the mean actual, which is the data's and not the model's.
     actual_gap: Measure | None = None
-    # The gaps among the groups with at least so many rows, for each `min_rows` of a gate.
+    # The gaps among the groups with at least so many rows, for each `min_rows` of a gate, and without the small ones.
     among_larger: dict[int, Measures] = {}
+
+    @property
+    def small_groups(self) -> int:
+        return sum(group.rows < SMALL for group in self.groups.values())
 
     def foremost(self) -> list[str]:
         """The groups that documents show, in their own order: those in a contrast, and the largest."""

@@ -104,7 +104,12 @@ def _recommendation(formatter: MetricFormatter, best: BestThreshold) -> Iterator
     kept = best.threshold == record.data.threshold
     limited = "-within-gates" if best.cheapest else "-within-capacity" if (capacity or 1) < 1 else ""
     goal = best.goal + (limited if best.goal == "cost" else "")
-    yield formatter(f"decision.{'kept' if kept else 'best'}.{goal}", threshold=best.threshold, typed=best.typed)
+    told, names = f"{'kept' if kept else 'best'}.{goal}", ""
+    if best.gates and best.gates.untried and not kept and goal.endswith("gates"):
+        told, names = f"{told}-tried", formatter.listed(f"“{name}”" for name in best.gates.by_gate)
+    yield formatter(f"decision.{told}", threshold=best.threshold, typed=best.typed, names=names)
+    if record.fairness and not kept:
+        yield formatter("decision.best.fairness")
     expected = {key: _ranged(formatter, key, measure) for key, measure in best.metrics.items()}
     said = {"rates": best.metrics["precision"].value is not None, "cost": "cost" in expected}
     yield formatter.sentences("decision.expected", said, positive=formatter.positive, **expected)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from reporter.i18n.phrases import LABEL, SIGNS, MetricFormatter
 from reporter.i18n.text import shortened
 from reporter.metrics.catalogue.fairness import GAPS
-from reporter.record.fairness import Fairness
+from reporter.record.fairness import SMALL, Fairness
 from reporter.render.group_tables import group_in_words
 from reporter.render.model import Cell, Column, Node, TableBlock, label_column, paragraph, stacked
 
@@ -14,7 +14,6 @@ _GROUP_METRICS = (
 )  # fmt: skip
 # Further intersections have their gaps shown, and their groups in the record.
 _MOST_GROUP_ROWS = 100
-_SMALL = 30
 
 
 def fairness_section(formatter: MetricFormatter) -> Iterator[Node]:
@@ -39,17 +38,23 @@ def _reading(formatter: MetricFormatter, tables: list[Fairness]) -> str:
         table.columns[0] for table in tables if len(table.columns) == 1 and table.actual_gap and table.actual_gap.low
     ]
     kind = "rates" if record.data.labels else "amounts"
+    selected = {table.metrics["selection_rate"].value for table in tables if "selection_rate" in table.metrics}
     said = {
+        "alike": selected and selected <= {0, 1},
         "found": outcome == "fired",
         "none-found": outcome == "passed",
         "untested": outcome == "not-applicable" and not undecided,
         "no-threshold": undecided,
         "threshold": record.data.threshold is not None and not record.data.thresholds,
+        "selected": selected,
         f"{kind}-differ": differing,
         "conflict": record.data.labels and not differing,
     }
     columns = formatter.listed(dict.fromkeys(differing)) if differing else ""
-    return formatter.sentences("fairness.reading", said, columns=columns, threshold=record.data.threshold)
+    positive = formatter.positive if selected else ""
+    return formatter.sentences(
+        "fairness.reading", said, columns=columns, threshold=record.data.threshold, positive=positive
+    )
 
 
 def _limits(formatter: MetricFormatter, tables: list[Fairness]) -> str:
@@ -66,9 +71,14 @@ def _gaps_table(formatter: MetricFormatter, tables: list[tuple[str, str, Fairnes
     rows = []
     for model, name, table in tables:
         called = formatter.vocabulary.model_called(model or challenger or "")
-        heading = Cell(shortened(name, LABEL), called, "stacked")
-        gaps = (stacked(formatter, key, table.metrics.get(key)) for key in keys)
-        rows.append([heading, Cell(formatter.language.count(len(table.groups)), style="n"), *gaps])
+        lines = [(called, len(table.groups), table.metrics)]
+        if table.small_groups and SMALL in table.among_larger:
+            larger = " · ".join(filter(None, [called, formatter("fairness.gaps.larger", small=SMALL)]))
+            lines.append((larger, len(table.groups) - table.small_groups, table.among_larger[SMALL]))
+        for which, groups, measures in lines:
+            heading = Cell(shortened(name, LABEL), which, "stacked")
+            gaps = (stacked(formatter, key, measures.get(key)) for key in keys)
+            rows.append([heading, Cell(formatter.language.count(groups), style="n"), *gaps])
     columns = [
         label_column(formatter("fairness.gaps.column")),
         Column(formatter("fairness.gaps.groups"), 9),
@@ -77,14 +87,13 @@ def _gaps_table(formatter: MetricFormatter, tables: list[tuple[str, str, Fairnes
     causes = dict.fromkeys(
         formatter.cause(gap) for _, _, table in tables for gap in table.metrics.values() if gap.cause
     )
-    groups = [group for _, _, table in tables for group in table.groups.values()]
     said = {
         "note": True,
         "classes": record.data.labels and record.data.positive is None,
-        "small": any(group.rows < _SMALL for group in groups),
+        "small": any(table.small_groups for _, _, table in tables),
     }
     notes = [
-        formatter.sentences("fairness.gaps", said, small=_SMALL),
+        formatter.sentences("fairness.gaps", said, small=SMALL),
         *(formatter("fairness.gaps.cause", cause=cause) for cause in causes),
         formatter.units_note(keys),
     ]

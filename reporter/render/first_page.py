@@ -90,11 +90,12 @@ def _risks(formatter: PlainFormatter) -> Iterator[Node]:
     record, told = formatter.record, formatter.summary.told
     found = [each for each in formatter.findings("critical", "warning", "caution") if each[0].code not in told]
     concerns = sum(finding.severity != "caution" for finding, _ in found)
-    # A caution belongs here too if it is about the whole report, the metric that it is judged by, or a lean.
+    # A caution belongs here too if it is about the whole report, the metric that it is judged by, a lean or fairness.
     listed = found[:concerns] + [
         (finding, wording)
         for finding, wording in found[concerns:]
-        if wording.plain and (not finding.metrics or {record.primary, "me"} & set(finding.metrics))
+        if wording.plain
+        and (not finding.metrics or {record.primary, "me"} & set(finding.metrics) or "fairness" in finding.shows)
     ]
     yield Heading(formatter("document.risks"), 2, "label")
     for finding, wording in listed[:_RISKS]:

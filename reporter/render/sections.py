@@ -133,7 +133,9 @@ def _gates(formatter: MetricFormatter) -> Iterator[Node]:
         label_column(formatter("tables.gates.why"), 33),
     ]
     if rows:
-        yield TableBlock(columns, rows, [formatter("gates.rule")], style="gates")
+        widened = any(gate.why == "gap-may-be-chance" for gate in formatter.record.gates)
+        rule = formatter.sentences("gates", {"rule": True, "rule-of-gaps": widened})
+        yield TableBlock(columns, rows, [rule], style="gates")
 
 
 def _glossary(formatter: MetricFormatter) -> Iterator[Node]:

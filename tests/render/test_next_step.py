@@ -75,7 +75,7 @@ def test_a_champion_that_leads_by_its_threshold_is_compared_again():
 def test_the_capacity_is_named_where_it_narrows_the_gates(parsed):
     text = parsed(page(made(gate("recall", 0.2), threshold=0.2, capacity=0.3, **PRICES)).encode()).text
     assert "On these rows and within the capacity, the gate" in text
-    assert "Within the gates and the capacity, cost" in text
+    assert "Within the gates tried and the capacity, cost" in text
 
 
 def test_the_review_keeps_to_the_readers_words_and_flags_stay_whole():

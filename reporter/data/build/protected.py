@@ -6,7 +6,7 @@ from reporter.data import limits
 from reporter.data.build.batches import TableDataset
 from reporter.data.engine.table import ROW, distinct_names, internal_column
 from reporter.data.schema.schema import TableSchema, find_column, match_column
-from reporter.data.slicing.binning import bin_declared_slice
+from reporter.data.slicing.binning import FEW_NUMBERS, bin_declared_slice
 from reporter.dataset import ProtectedColumn
 from reporter.errors import InputError
 from reporter.options import flag
@@ -30,6 +30,12 @@ def add_protected(dataset: TableDataset, main: TableSchema) -> None:
     for column, name in columns.items():
         key = internal_column(f"protected:{name}")
         dataset.binners[key] = bin_declared_slice(table, sample, column, main.options, marks, "protected column")
+        # Each such group's results would be one person's outcome, under their name.
+        if len(dataset.binners[key].labels) > max(sample.height / 2, FEW_NUMBERS + 1):
+            raise InputError(
+                f"The protected column '{name}' has nearly as many values as rows, so it names people and not groups. "
+                "Name another column, or group its values first."
+            )
         dataset.protected.append(ProtectedColumn(name, key, dataset.binners[key].labels))
     named = dataset.reading.columns | {"protected": list(columns.values())}
     dataset.reading = msgspec.structs.replace(dataset.reading, columns=named)

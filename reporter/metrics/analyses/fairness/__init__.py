@@ -7,13 +7,14 @@ import numpy as np
 
 from reporter.dataset import Grouping, ProtectedColumn
 from reporter.metrics.analyses.fairness import gaps
+from reporter.metrics.analyses.fairness.by_group import Rates
 from reporter.metrics.analyses.fairness.criteria import Assessor, Criteria, bounded
 from reporter.metrics.analyses.group_sums import Sums, cells, sum_by_groups
 from reporter.metrics.catalogue.fairness import FAIRNESS
 from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.request import InGroup
 from reporter.record.evaluation import Evaluation
-from reporter.record.fairness import Contrast, Fairness, ProtectedGroup
+from reporter.record.fairness import SMALL, Contrast, Fairness, ProtectedGroup
 from reporter.record.gates import GateTerms
 
 # Over all criteria, tables and models. It is under 5%, since the bounds of means are approximate.
@@ -70,6 +71,8 @@ def _assess(assessor: Assessor, table: Table, sums: Sums, chance: float, least_r
         groups[f"{name} ({at})" if name in groups else name] = ProtectedGroup(
             values=values, rows=int(rows[at]), metrics={key: each[at] for key, each in criteria.shown.items()}
         )
+    if rows.min() < SMALL and np.count_nonzero(rows >= SMALL) > 1:
+        least_rows = {*least_rows, SMALL}
     metrics, actuals = criteria.measure_gaps(rows > 0), criteria.actuals
     if "selection_rate" in criteria.shown:
         together = assessor.criteria({name: each.sum(axis=0, keepdims=True) for name, each in sums.items()})
@@ -97,7 +100,8 @@ def _contrasts(criteria: Criteria, names: list[str], chance: float) -> Iterator[
             row, column = np.unravel_index(place, least.shape)
             both = [pairs.first[row, 0], pairs.second[column]]
             higher, lower = groups.value[both].tolist()
-            scale = criteria.scales.get(criterion, lower)
+            # Which class is called positive must not decide whether a gap is large.
+            scale = criteria.scales.get(criterion, min(lower, 1 - higher) if isinstance(groups, Rates) else lower)
             yield Contrast(
                 criterion=criterion,
                 label=label,

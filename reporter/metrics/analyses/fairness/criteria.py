@@ -133,7 +133,8 @@ class Assessor:
             weight = sums["all"].sum(axis=1)
             calibration = means("calibration", sums["chance variance"].sum(axis=1) / weight)
             found.compared["calibration", None], found.shown["calibration_bias"] = calibration, calibration.measures()
-            found.scales["calibration"] = float(np.average(found.actuals.value, weights=weight))
+            base_rate = float(np.average(found.actuals.value, weights=weight))
+            found.scales["calibration"] = min(base_rate, 1 - base_rate)
             found.gaps["calibration_difference"] = None
         return found
 
@@ -164,13 +165,14 @@ class Assessor:
             found.compared |= {("fnr", name): missed, ("fpr", name): alarmed, ("selection_rate", name): selected}
             if name is None:
                 found.actuals = rates(tp + fn, tn + fp)
+                found.compared["precision", None] = precision = rates(tp, fp)
                 found.shown = {
                     "base_rate": found.actuals.measures(),
                     "selection_rate": selected.measures(),
                     "fnr": missed.measures("no-positives"),
                     "fpr": alarmed.measures("no-negatives"),
                     "recall": rates(tp, fn).measures("no-positives"),
-                    "precision": rates(tp, fp).measures("no-predicted-positives"),
+                    "precision": precision.measures("no-predicted-positives"),
                 }
         found.shown["accuracy"] = rates(count("right"), count("wrong")).measures()
         if self.reading.positive is None:
