@@ -1,11 +1,11 @@
 """Reads reporter.toml."""
 
 import re
-import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+import tomli
 
 from reporter.errors import InputError, suggest
 from reporter.options import OPTIONS, TABLES, Options
@@ -59,7 +59,7 @@ def explain_mismatch(error: msgspec.ValidationError, kind: Any) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomli.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except ValueError as error:

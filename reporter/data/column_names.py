@@ -1,15 +1,16 @@
 """What a column's name says about its role, in any case or spacing. The words are in column_names.toml."""
 
 import re
-import tomllib
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
+import tomli
+
 from reporter.options import Options
 
-_VOCABULARY = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+_VOCABULARY = tomli.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 
 
 def _folded(text: str) -> str:
