@@ -124,8 +124,8 @@ def _groups_table(formatter: MetricFormatter, name: str, table: Fairness) -> Tab
         rows.append(row)
     columns = [
         label_column(formatter("tables.slices.group")),
-        Column(formatter("tables.rows"), 8),
-        *(Column(formatter.name(key), 12.5 if len(keys) > 4 else 18) for key in keys),
+        Column(formatter("tables.rows"), 7.5),
+        *(Column(formatter.name(key), 11.3 if len(keys) > 4 else 18) for key in keys),
     ]
     said = {"marks": has_marks, "cut": len(groups) < len(table.groups)}
     note = formatter.sentences(
