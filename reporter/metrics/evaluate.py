@@ -1,5 +1,6 @@
 """From a dataset to every number in the record."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -133,6 +134,8 @@ class _Plan:
                 exact_ranks=evaluator.exact,
                 period_only=evaluator.context.blocks.period_only or all(each.wandering for each in models),
                 change_to_history=evaluator.context.change_to_history,
+                level_moved=evaluator.context.blocks.over_time and 1 < evaluator.context.level_reach < math.inf,
+                shared_shocks=any(each.shared_shocks for each in models),
             ),
             baseline=describe_baseline(self.baseline, results[self.baseline_request]),
         )

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from reporter.record.measure import Measure, Part
+from reporter.record.skill import BaselineKind
 
 
 class Subset(Part, kw_only=True):
@@ -124,6 +125,8 @@ class Contrast(Part, kw_only=True):
     # Of amounts: each side's error as a multiple of that alternative's, which is the benchmark or else its own mean.
     relative: float | None = None
     others_relative: float | None = None
+    # Of a forecast's drift: the simple forecast that is the alternative.
+    rival: BaselineKind | None = None
 
 
 Failure = Literal[

@@ -90,6 +90,9 @@ class Uncertainty(Part, kw_only=True):
     # The actuals' mean change over a season, divided by the history's. The intervals of the errors' mean size also
     # cover a period as calm or as wild as the history.
     change_to_history: float | None = None
+    # They are wider still where the actuals' level has moved, and where rows close in time share their shocks.
+    level_moved: bool = False
+    shared_shocks: bool = False
 
 
 class ModelResult(Part, kw_only=True):

@@ -47,6 +47,7 @@ Cause = Literal[
     # Why a value has no interval.
     "too-few-rows",
     "too-few-blocks",  # too few series, or too short a time
+    "level-wanders",  # the errors' size follows the actuals' level, which has no long-run value
     "few-rows-dominate",  # the tail is too heavy, or a class too rare, for an interval to keep its promise
     "no-variation",
     "extreme-value",  # a maximum has no sensible interval

@@ -201,7 +201,13 @@ def _intervals(formatter: MetricFormatter) -> str:
     short = record.uncertainty.period_only
     said = {"intervals": True, f"intervals-{resampled}": resampled == "series" or not short, "period-only": short}
     ratio = record.uncertainty.change_to_history
-    said["intervals-history"] = ratio is not None and "cosine" in methods
+    if "cosine" in methods:
+        said["intervals-history"] = ratio is not None
+        said["intervals-level"] = record.uncertainty.level_moved
+        said["intervals-shocks"] = record.uncertainty.shared_shocks and all(
+            each.cause != "level-wanders" for each in measures
+        )
+        said["intervals-luck"] = bool(record.models or record.data.benchmark) and not TASKS[record.task].classifies
     return formatter.sentences("method", said, methods=named, ratio=ratio)
 
 

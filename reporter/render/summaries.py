@@ -49,6 +49,7 @@ def _for_pull_request(formatter: MetricFormatter) -> Iterator[Node]:
     yield from (
         _ranking(formatter, record.comparison) if record.comparison and not record.metrics else [_metrics(formatter)]
     )
+    yield from _why_no_interval(formatter)
     yield Bullets(list(_findings(formatter)))
     yield _next_step(formatter)
     run = record.provenance.origins[0].run_id if record.kind == "report" else None
@@ -66,9 +67,17 @@ def _for_terminal(formatter: MetricFormatter) -> Iterator[Node]:
         yield Box([paragraph(verdict_sentence(formatter)), Bullets(reasons)])
     yield paragraph(formatter.summary.headline)
     yield _brief_metrics(formatter) if record.metrics else _brief_ranking(formatter)
+    yield from _why_no_interval(formatter)
     serious = formatter.findings("critical", "warning")[:_TERMINAL_LINES]
     yield Box([paragraph(f"{formatter(f'document.severity.{each.severity}')}:", said.title) for each, said in serious])
     yield _next_step(formatter)
+
+
+def _why_no_interval(formatter: MetricFormatter) -> Iterator[Paragraph]:
+    key = formatter.record.primary
+    measure = formatter.record.metrics.get(key)
+    if measure and measure.value is not None and measure.cause:
+        yield paragraph(formatter("tables.no-interval", metrics=[formatter.name(key)], cause=formatter.cause(measure)))
 
 
 def _next_step(formatter: MetricFormatter) -> Paragraph:

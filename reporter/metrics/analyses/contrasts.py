@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reporter.dataset import Batch, Floats, Prediction
+from reporter.dataset import Batch, Floats, Prediction, SimpleForecast
 from reporter.metrics.analyses.group_sums import MIN_FREEDOM
 from reporter.metrics.analyses.yardstick import Yardstick, bounded
 from reporter.metrics.core import intervals
@@ -35,9 +35,13 @@ class Side:
 
 
 def measure_sides(
-    evaluator: Evaluator, model: int, yardsticks: Sequence[Yardstick], selections: Sequence[Where | None]
+    evaluator: Evaluator,
+    model: int,
+    yardsticks: Sequence[Yardstick],
+    selections: Sequence[Where | None],
+    rival: SimpleForecast | None = None,
 ) -> list[Side] | None:
-    """None if a selection has no rows."""
+    """None if a selection has no rows. A `rival` takes the benchmark's place."""
     keys = [each.metric.key for each in yardsticks]
     requests = [replace(each, extras=_sizes) for each in evaluator.parts(model, selections, keys)]
     results = evaluator.measure(requests)
@@ -46,7 +50,9 @@ def measure_sides(
     sides = [Side(results[request]) for request in requests]
     if not evaluator.context.classifies:
         has_benchmark = evaluator.first_pass.benchmark_weight > 0
-        requests = [_alternative(side.model.request, None if has_benchmark else side.mean("actual")) for side in sides]
+        requests = [
+            _alternative(side.model.request, rival, None if has_benchmark else side.mean("actual")) for side in sides
+        ]
         results = evaluator.measure(requests)
         sides = [Side(side.model, results.get(request)) for side, request in zip(sides, requests, strict=True)]
     return sides
@@ -58,10 +64,12 @@ def _sizes(rows: Any) -> dict[str, Any]:
     return {"magnitude": np.float64(rows.total(rows.magnitude)), "actual": rows.total(rows.actual)}
 
 
-def _alternative(request: MetricRequest, constant: float | None) -> MetricRequest:
+def _alternative(request: MetricRequest, rival: SimpleForecast | None, constant: float | None) -> MetricRequest:
     selection = request.selection
 
     def predict(batch: Batch) -> Any:
+        if rival:
+            return batch.simple_forecasts[rival]
         return batch.benchmark if constant is None else np.full(len(batch.row), constant)
 
     return replace(

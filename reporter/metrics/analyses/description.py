@@ -52,7 +52,7 @@ class Description(ABC):
             if grouping.kind == "fold":
                 diagnostics.folds = stability.folds(grouping.column, evaluation.slices[grouping.column])
         judges = yardsticks(evaluator, evaluation, result.measures)
-        diagnostics.drift = stability.drift(evaluator, self.model, judges)
+        diagnostics.drift = stability.drift(evaluator, self.model, judges, evaluation.skill)
         diagnostics.training = stability.training(evaluator, self.model, judges)
         diagnostics.groups = find_weak_groups(evaluator, self.model, judges[0]) if judges else None
         if diagnostics.groups:

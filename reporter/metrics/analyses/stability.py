@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reporter.dataset import Array, Batch
+from reporter.dataset import Array, Batch, SimpleForecast
 from reporter.metrics.analyses.contrasts import contrast, measure_sides
 from reporter.metrics.analyses.group_sums import Sides, Terms, sum_by_groups
 from reporter.metrics.analyses.yardstick import Yardstick, bounded
@@ -12,9 +12,10 @@ from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.request import Where
 from reporter.record.diagnostics import Contrast, Folds, FoldSpread, Overreach, Training
 from reporter.record.evaluation import Group
+from reporter.record.skill import Skill
 
 
-def drift(evaluator: Evaluator, model: int, yardsticks: Sequence[Yardstick]) -> Contrast | None:
+def drift(evaluator: Evaluator, model: int, yardsticks: Sequence[Yardstick], skill: Skill | None) -> Contrast | None:
     first_pass, reading = evaluator.first_pass, evaluator.reading
     sample = first_pass.cutoff or first_pass.time
     # From a single origin, later simply means further ahead. A history with no horizon may be just that.
@@ -38,8 +39,21 @@ def drift(evaluator: Evaluator, model: int, yardsticks: Sequence[Yardstick]) -> 
 
         return Where(mask)
 
-    sides = measure_sides(evaluator, model, yardsticks, [during(period) for period in periods])
-    return contrast(yardsticks, *sides) if sides else None
+    rival = _closest_rival(evaluator, skill)
+    sides = measure_sides(evaluator, model, yardsticks, [during(period) for period in periods], rival)
+    found = contrast(yardsticks, *sides) if sides else None
+    if found and rival:
+        found.rival = rival.kind
+    return found
+
+
+def _closest_rival(evaluator: Evaluator, skill: Skill | None) -> SimpleForecast | None:
+    """The best simple forecast, whose errors show which rows were harder. A poor one's would hide a decay in noise."""
+    if not skill or evaluator.reading.benchmark != "naive":
+        return None
+    margins = {(each.baseline, each.assumes): each.margin for each in skill.contests}
+    contested = [each for each in evaluator.first_pass.forecastable if each in margins]
+    return min(contested, key=margins.__getitem__, default=None)
 
 
 def _within(values: Array, ends: tuple[float, float]) -> Array:

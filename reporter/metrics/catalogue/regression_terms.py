@@ -183,6 +183,14 @@ class NumericRows(View):
     def benchmark_error(self) -> Array:
         return _where(self.has_benchmark, self._benchmark_gap)
 
+    @term(shared=True)
+    def signed_benchmark_error(self) -> Array:
+        return _where(self.has_benchmark, self.take(self.batch.benchmark) - self.actual)
+
+    @term(shared=True)
+    def squared_benchmark_error(self) -> Array:
+        return np.square(self.benchmark_error)
+
     @term()
     def error_beside_benchmark(self) -> Array:
         return self.absolute_error * self.has_benchmark

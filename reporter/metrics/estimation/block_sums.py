@@ -68,6 +68,8 @@ class _Plan:
         if context.blocks.over_time and not context.classifies:
             # How far a period can be trusted depends on how the errors move in it, whatever the metric.
             self.terms |= {NumericRows.error, NumericRows.squared_error}
+            if any(metric.layer == "benchmark" for metric in metrics):
+                self.terms |= {NumericRows.signed_benchmark_error, NumericRows.squared_benchmark_error}
         self.shares = {
             View.weight,
             *(term for each in metrics if isinstance(each.compute, Share) for term in each.terms),

@@ -31,7 +31,9 @@ def paired_difference(model: Estimates, reference: Estimates, key: str) -> Diffe
         if difference.cause is None:
             distances = [_distance(each.measure, metric) for each in (one, other)]
             better, worse = (model, reference) if distances[0] <= distances[1] else (reference, model)
-            gap = Gap() if metric.direction == "none" else Gap.of(better, worse)
+            gap, blocks = Gap(), model.context.blocks
+            if blocks.over_time and not model.context.classifies and metric.direction != "none":
+                gap = Gap.of(better.course, worse.course, blocks.one_origin)
             if metric.direction == "zero":
                 # One model can lean further than the other for long, however little the errors persist.
                 gap = replace(gap, persistence=1)

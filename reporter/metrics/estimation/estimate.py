@@ -13,6 +13,7 @@ from reporter.metrics.core import intervals, variance
 from reporter.metrics.core.blocks import MIN_BLOCKS
 from reporter.metrics.core.terms import EvalContext, Term, View, lazy
 from reporter.metrics.estimation.block_sums import BlockSums
+from reporter.metrics.estimation.gap import Course, Gap
 from reporter.metrics.estimation.influence import Ranks
 from reporter.metrics.estimation.request import MetricRequest
 from reporter.record.measure import Cause, Measure
@@ -78,25 +79,39 @@ class BlockStats:
         return "no-variation" if error <= 1e-10 * abs(value) else None
 
     @lazy
-    def levels(self) -> tuple[Floats, Floats]:
-        """Of dated amounts: the mean error in each stretch of time that has rows, and its share of their weight."""
+    def course(self) -> Course:
+        """Of dated amounts."""
+        return self._course(NumericRows.error, NumericRows.squared_error)
+
+    def _course(self, signed: Term, squared: Term) -> Course:
         sums, by_series = self.summary.sums, self.context.blocks.by_series
-        weight, error = (by_series(sums[term]).sum(axis=0) for term in (View.weight, NumericRows.error))
-        return error[weight > 0] / weight[weight > 0], weight[weight > 0] / self.weight
+        weight, error = (by_series(sums[term]).sum(axis=0) for term in (View.weight, signed))
+        return Course(error[weight > 0] / weight[weight > 0], weight[weight > 0] / self.weight, self.mean(squared))
+
+    def luck_against_benchmark(self, ahead: bool) -> float:
+        """`Gap.luck`, so that a ratio to the benchmark is no surer than the test against it."""
+        pair = self.course, self._course(NumericRows.signed_benchmark_error, NumericRows.squared_benchmark_error)
+        better, worse = pair if ahead else pair[::-1]
+        return Gap.of(better, worse, self.context.blocks.one_origin).luck
 
     @lazy
     def wandering(self) -> bool:
         """Whether the errors keep their level for much of the period."""
         if self.context.classifies or not self.context.blocks.over_time:
             return False
-        return variance.slow_share(self.levels[0]) > variance.WANDERING
+        return variance.slow_share(self.course.levels) > variance.WANDERING
 
     @property
     def shared_shocks(self) -> float:
-        """The part of the variation among stretches that their rows share, beyond twice what chance gives them."""
-        (levels, shares), mean = self.levels, self.mean(NumericRows.error)
+        """The part of the variation among stretches that their rows share, beyond twice what chance gives them.
+
+        It is 0 where other series or a history show the slower shocks.
+        """
+        if self.context.classifies or self.context.blocks.resampled != "time" or self.context.change_to_history:
+            return 0
+        (levels, shares, mean_square), mean = self.course, self.mean(NumericRows.error)
         between = shares @ np.square(levels - mean)
-        by_chance = max(self.mean(NumericRows.squared_error) - mean**2, 0) * (len(levels) - 1) / self.effective_rows
+        by_chance = max(mean_square - mean**2, 0) * (len(levels) - 1) / self.effective_rows
         return float(1 - 2 * by_chance / between) if between > 2 * by_chance > 0 else 0
 
     def wanders(self, influence: Floats) -> bool:
@@ -145,7 +160,7 @@ def with_interval(
         measure.low, measure.high = min(low, value), max(high, value)
         measure.method = "cosine" if stats.context.blocks.over_time else "bootstrap"
     elif measure.cause is None:
-        measure.cause = "few-rows-dominate"
+        measure.cause = "too-few-blocks" if stats.wandering else "few-rows-dominate"
     return Estimate(for_other_periods(stats, metric, measure), influence)
 
 
@@ -153,6 +168,8 @@ def _ends(
     stats: BlockStats, metric: Metric, value: float, influence: Floats, shifted: Callable[[float], float]
 ) -> list[float] | None:
     error, freedom = stats.spread(influence)
+    if stats.context.blocks.over_time and metric.layer == "benchmark" and metric.direction == "lower":
+        error = np.hypot(error, value * stats.luck_against_benchmark(value < 1))
     reach, tail = float(error * intervals.critical_value(freedom)), _tail(stats, metric, influence)
     if stats.context.blocks.over_time:
         changes = intervals.stretched(-reach, reach, *tail)
@@ -184,14 +201,19 @@ def for_other_periods(stats: BlockStats, metric: Metric, measure: Measure) -> Me
     if not sized or not context.blocks.over_time or measure.low is None or measure.high is None:
         return measure
     if np.isinf(context.level_reach):
-        return Measure(value=measure.value, cause="too-few-blocks")
-    if context.change_to_history is None and context.blocks.resampled == "time" and measure.low and measure.value:
+        return Measure(value=measure.value, cause="level-wanders")
+    ends, value, power = np.array([measure.low, measure.high]), measure.value, power_of(metric)
+    at_other_levels = ends
+    if measure.low and value:
         # With no history to show the slower shocks, they are taken to be as large as those seen.
-        ends = np.array([measure.low, measure.high])
-        measure.low, measure.high = (ends * np.clip(ends / measure.value, 1 / 2, 2) ** stats.shared_shocks).tolist()
-    as_in_history = 1 / (context.change_to_history or 1)
-    measure.low *= min(as_in_history, 1 / context.level_reach) ** power_of(metric)
-    measure.high *= max(as_in_history, context.level_reach) ** power_of(metric)
+        ends = ends * np.clip(ends / value, 1 / 2, 2) ** stats.shared_shocks
+        # A scaled error's scale follows the level too, part of the way.
+        level = np.log(context.level_reach) * power / (2 if metric.layer == "scaled" else 1)
+        # Chance and the level are independent, so their reaches add as squares.
+        at_other_levels = value * np.exp(np.array([-1, 1]) * np.hypot(np.log(ends / value), level)) if level else ends
+    as_in_history = ends / (context.change_to_history or 1) ** power
+    measure.low = float(min(at_other_levels[0], as_in_history[0]))
+    measure.high = float(max(at_other_levels[1], as_in_history[1]))
     return measure
 
 

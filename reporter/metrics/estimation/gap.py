@@ -1,17 +1,25 @@
-"""How much of the gap between two models over time may be luck that the period's own variation does not show."""
+"""How much of the gap between two forecasts over time may be luck that the period's own variation does not show."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from reporter.dataset import Floats
-from reporter.metrics.catalogue.regression_terms import NumericRows
 from reporter.metrics.core import variance
-from reporter.metrics.estimation.estimate import BlockStats
 
 # Standard errors, as shares of the widest gap that the errors' levels could open: for levels that persist, and for
 # those from one origin. With these, about 5% of equally good forecasts of real series were told apart.
 _LASTING, _ONE_DRAW = 0.6, 0.7
+
+
+class Course(NamedTuple):
+    """How a forecast's errors run over the stretches of time that have rows."""
+
+    # The mean error in each, and its share of their weight.
+    levels: Floats
+    shares: Floats
+    mean_square: float
 
 
 @dataclass(frozen=True)
@@ -24,18 +32,15 @@ class Gap:
     luck: float = 0
 
     @classmethod
-    def of(cls, better: BlockStats, worse: BlockStats) -> "Gap":
-        blocks = better.context.blocks
-        if better.context.classifies or not blocks.over_time:
-            return cls()
-        (ours, shares), (theirs, _) = better.levels, worse.levels
-        size = max(better.mean(NumericRows.squared_error) + worse.mean(NumericRows.squared_error), np.finfo(float).tiny)
+    def of(cls, better: Course, worse: Course, one_origin: bool) -> "Gap":
+        ours, theirs, shares = better.levels, worse.levels, better.shares
+        size = max(better.mean_square + worse.mean_square, np.finfo(float).tiny)
 
         def widest(apart: Floats, together: Floats) -> float:
             # A difference of squares is the difference times the sum, which Cauchy and Schwarz bound.
             return float(np.sqrt(shares @ apart**2) * np.sqrt(shares @ together**2) / size)
 
-        if blocks.one_origin:
+        if one_origin:
             # The level and trend are a single draw, while the swings about them recur.
             return cls(0, _ONE_DRAW * widest(_line(ours - theirs, shares), _line(ours + theirs, shares)))
         # A loser's long runs of large errors are its own fault. Only the winner's can be a run of luck.

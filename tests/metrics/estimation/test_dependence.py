@@ -144,7 +144,8 @@ def test_the_errors_of_a_price_have_no_lasting_size_but_a_gain_is_still_found():
     price = 100 * np.exp(returns.cumsum())
     report = forecast_of(price, price * np.exp(-returns / 2))
     for key in ("mae", "rmse", "mase", "medae"):
-        assert (report.metrics[key].low, report.metrics[key].cause) == (None, "too-few-blocks")
+        assert (report.metrics[key].low, report.metrics[key].cause) == (None, "level-wanders")
+    assert "No interval for MASE: the actual values drift" in str(report)
     assert report.metrics["mape"].low < report.metrics["mape"].value
     assert report.record.skill.outcome == "beats"
 
@@ -156,6 +157,39 @@ def test_a_level_that_moves_widens_the_interval_but_a_season_does_not(growth, le
     actual = expected + 8 * np.random.default_rng(0).normal(size=720)
     mae = forecast_of(actual, expected, season=12).metrics["mae"]
     assert least < mae.high / mae.value < most and least < mae.value / mae.low < most
+
+
+def test_growing_sales_keep_a_mase_that_a_gate_can_use():
+    time = np.arange(480)
+    expected = (100 + 30 * np.sin(time * np.pi / 6)) * np.exp(0.003 * time)
+    report = forecast_of(expected * np.random.default_rng(0).normal(1, 0.02, 480), expected, season=12)
+    mase, mae = report.metrics["mase"], report.metrics["mae"]
+    assert mase.high / mase.value < 1.75 < mae.high / mae.value < 3
+    assert report.record.uncertainty.level_moved
+
+
+def test_a_lucky_trend_from_one_origin_gives_relmae_no_more_certainty_than_skill():
+    actual = 500 + 0.2 * np.arange(480) + 4 * np.random.default_rng(0).normal(size=480)
+    report = forecast_of(actual, actual[239] + 0.1 * (np.arange(480) - 239), horizon="all")
+    assert report.record.skill.outcome == "unknown"
+    assert report.metrics["relmae"].value < 0.6 and report.metrics["relmae"].high > 1
+
+
+@pytest.mark.parametrize(("growth", "expected"), [(0, set()), (1.5, {"error-drifts"})])
+def test_decay_is_judged_beside_the_best_simple_forecast(growth, expected):
+    steps = np.random.default_rng(0).normal(size=720)
+    actual = lfilter([1], [1, -0.98], steps)
+    worse = 1 + growth * np.clip(np.arange(720) / 240 - 2, 0, 1)
+    record = forecast_of(actual, actual - 0.5 * worse * steps, season=24).record
+    assert record.diagnostics.drift.rival == "last-value"
+    assert {each.code for each in record.findings if each.severity == "warning"} & {"error-drifts"} == expected
+
+
+def test_leakage_is_found_in_a_period_wilder_than_its_history():
+    actual = np.random.default_rng(0).normal(size=720) * np.repeat([1, 8], [480, 240])
+    record = forecast_of(actual, 0.98 * actual).record
+    assert record.metrics["mase"].value > 0.05
+    assert "too-good" in {each.code for each in record.findings}
 
 
 def test_days_that_share_their_shocks_allow_for_other_seasons():
