@@ -23,6 +23,7 @@ class Story:
     sections: dict = field(default_factory=dict)
     origin: dict = field(default_factory=dict)
     actuals: dict | None = None
+    reference: dict | None = None
 
     def record(self, config=None):
         options = Options.of(self.options)
@@ -32,8 +33,9 @@ class Story:
         kind = "comparison" if len(options.predicted or options.score or ()) > 1 else "report"
         history = self.history and Source(self.history, Origin(name="history"))
         actuals = self.actuals and Source(self.actuals, Origin(name="actuals"))
+        reference = self.reference and Source(self.table | self.reference, Origin(name="before"))
         config = config or Config(sections=self.sections)
-        return make_record(kind, sources, options, config, history=history, actuals=actuals)
+        return make_record(kind, sources, options, config, history=history, actuals=actuals, reference=reference)
 
 
 N = 600
@@ -236,6 +238,16 @@ STORIES = {
     "champion on four rows": with_(numbers(Y[:4], MEAN[:4], "no-real-difference"), champion={"y_pred": MEAN[:4] + 1}),
     "champion without the metric": against(MEAN + F, primary="huber"),
     "bands": scores(np.where(X < -0.8, U < 0.6, LABEL), CHANCE, "bands-off bands-out-of-order", bands=5),
+    "one group flagged less": scores(LABEL, CHANCE / (1 + AT % 2), "disparity", {"sex": AT % 2}, protected="sex"),
+    "worse than before": with_(
+        numbers(Y, MEAN + 9 * F, "worse-than-reference input-shift", {"age": 50 + 10 * G}),
+        reference={"y_pred": MEAN, "age": 40 + 10 * G},
+    ),
+    "windows that overlap": Story(
+        {"unique_id": AT % 10, "ds": AT // 10, "y": Y, "yhat": MEAN},
+        "partial-overlap",
+        champion={"unique_id": AT[200:] % 10, "ds": AT[200:] // 10, "y": Y[200:], "yhat": (MEAN + 5 * F)[200:]},
+    ),
     "levels": Story(
         {"store": AT % 2, "item": AT // 2 % 5, "t": AT // 10, "y": Y, "yhat": MEAN},
         "reading-levels",

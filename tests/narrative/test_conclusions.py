@@ -77,7 +77,7 @@ def test_recommended(name, recommended):
 def test_the_first_page_shows_the_metric_of_its_headline():
     rmse = np.sqrt(np.square(Y - MEAN).mean())
     for record in (numbers(Y, MEAN).record(), numbers(Y, MEAN, primary="me").record()):
-        assert f"large misses counting most: {rmse:.2f} kg (likely" in record.summary["en"].plain
+        assert f"large misses counting most comes to {rmse:.2f} kg (likely" in record.summary["en"].plain
         assert f"against {Y.std():.1f} kg" in record.summary["en"].plain
 
 

@@ -57,7 +57,8 @@ def test_each_layer_with_a_value_has_a_reading(name):
     layers = {record.glossary[key].layer for key, measure in record.metrics.items() if measure.value is not None}
     if record.data.positive is not None:  # the review shows no averages over two classes
         layers.discard("averages")
-    assert layers <= {each.layer for each in record.findings}
+    # PSI is read in the reference period's own section.
+    assert layers - {"stability"} <= {each.layer for each in record.findings}
 
 
 def test_checks_tell_passed_from_not_applicable_and_keep_the_evidence():

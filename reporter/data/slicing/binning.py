@@ -24,6 +24,7 @@ MISSING_LABEL, OTHER_LABEL = "∅", "…"
 # Numbers with more values than this are binned.
 FEW_NUMBERS = 24
 _SPELLINGS = {"true": "True", "false": "False", "nan": MISSING_LABEL, "": MISSING_LABEL}
+_WORDS = re.compile(r"[^\W\d_]{2,}([ _/-]+[^\W\d_]+)*")
 _BINS = 5
 _MOST_PERIODS = 24
 # The years 100 and 9999, in seconds. Databases write 0001-01-01 and 9999-12-31 for no date.
@@ -79,10 +80,24 @@ def value_labels(values: pl.Series) -> list[str]:
     return [_SPELLINGS.get(key.lower(), key) for key in keys]
 
 
+def _one_spelling(labels: Sequence[str]) -> list[str]:
+    """Words that differ only in case are one value. In a code, such as "a", "aB" or "x7Q", the case may count."""
+    words = {label for label in labels if _WORDS.fullmatch(label) and _is_usual_case(label)}
+    # The last one stays: capitalised if there is one, else lower case.
+    usual = {
+        word.lower(): word for word in sorted(words, key=lambda word: (not word.isupper(), not word.islower(), word))
+    }
+    return [usual[label.lower()] if label in words else label for label in labels]
+
+
+def _is_usual_case(text: str) -> bool:
+    return text in (text.lower(), text.upper(), text.title(), text.capitalize())
+
+
 def bin_by_values(column: str, values: pl.Series, *, pooled: bool) -> Binner:
     """A group for each value. `pooled` gathers any other value under one label."""
     values = to_sortable(values.drop_nulls())
-    spelt, last = value_labels(values), (OTHER_LABEL, MISSING_LABEL) if pooled else (MISSING_LABEL,)
+    spelt, last = _one_spelling(value_labels(values)), (OTHER_LABEL, MISSING_LABEL) if pooled else (MISSING_LABEL,)
     labels = (*sorted(set(spelt) - set(last), key=natural_key), *last)
     code = {label: at for at, label in enumerate(labels)}
     codes = pl.Series([code[each] for each in spelt], dtype=pl.UInt8 if len(labels) < 256 else pl.UInt16)

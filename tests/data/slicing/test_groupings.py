@@ -42,6 +42,8 @@ def test_every_number_lies_in_the_range_it_is_labelled_with(read, numbers, zeros
         ([10, 2, 2.0, None], ["10", "2", "2", "∅"]),
         ([True, False], ["True", "False"]),
         (["NA", " EU", "", "EU"], ["NA", "EU", "∅", "EU"]),
+        (["male", "Male", "MALE", "NỮ", "nữ"], ["Male", "Male", "Male", "nữ", "nữ"]),
+        (["a", "A", "aB", "Ab", "x7Q", "X7Q"], ["a", "A", "aB", "Ab", "x7Q", "X7Q"]),
         ([f"{code:03}" for code in range(40)], [f"{code:03}" for code in range(40)]),
         (["2024-01-31", "2024-12-01", None], ["2024-01", "2024-12", "∅"]),
         (["2020-01-31", "2024-12-01"], ["2020-Q1", "2024-Q4"]),
