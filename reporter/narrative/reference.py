@@ -4,6 +4,9 @@ from reporter.narrative.text_context import TextContext
 from reporter.record import Record
 from reporter.record.measure import Measure, MetricInfo
 
+# Page 1 has room for this many findings.
+_SURELY_SHOWN = 3
+
 
 def reference_reading(record: Record, context: TextContext, *, brief: bool) -> str:
     """The `brief` one leaves out what a finding says on the same page."""
@@ -20,10 +23,13 @@ def reference_reading(record: Record, context: TextContext, *, brief: bool) -> s
         "outcome": worse.outcome,
         "max_p": worse.thresholds["max_p"],
         "shifted": inputs.evidence.get("shifted"),
+        "differing": inputs.evidence.get("differing"),
         "large": inputs.evidence.get("large"),
     }
-    told = {"model": worse.outcome != "fired", "inputs": not values["shifted"], "rate": True}
-    sentences = (context.text(f"reference.reading.{part}", **values) for part in told if told[part] or not brief)
+    first = [each.code for each in record.findings if not each.merged_into][:_SURELY_SHOWN] if brief else []
+    # A shift of the output alone says nothing of the inputs.
+    told = {"model": worse.code, "inputs": values["shifted"] and inputs.code, "rate": "base-rate-shift"}
+    sentences = (context.text(f"reference.reading.{part}", **values) for part in told if told[part] not in first)
     return " ".join(filter(None, sentences))
 
 

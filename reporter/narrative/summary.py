@@ -79,7 +79,7 @@ class _Writer:
             self._say("comparison.split.plain") if versus == "split" else "",
             self.context.text(f"{result}.plain", **notes),
             self._say("money.plain", **notes),
-            reference_reading(self.record, self.context, brief=True),
+            since := reference_reading(self.record, self.context, brief=True),
             *(self._part(each, "plain") for each in self.record.findings if each.layer in ("levels", "bands")),
             self._say("scope.weighted") if "weight" in self.record.data.columns else "",
         ]
@@ -97,6 +97,7 @@ class _Writer:
             paragraph=_joined(paragraph),
             plain=_joined(plain),
             next_step=next_step,
+            reference=since,
             told=self.told,
         )
 
@@ -194,6 +195,8 @@ class _Writer:
         if threshold and self.record.fairness:
             threshold = _joined([threshold, self._say("next.fairness")])
         concerns = [each for each in self.concerns if not threshold or each.code not in _OF_THRESHOLD]
+        # A model that once did better has decayed, whatever else its errors look like.
+        concerns.sort(key=lambda each: each.code != "worse-than-reference")
         advice = self._advice(concerns) or (self._say("next.look") if concerns else "")
         if self.record.verdict == "pass" and advice:
             return _joined([self._say("next.pass_with_concerns"), advice])

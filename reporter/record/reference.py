@@ -15,6 +15,8 @@ class Shift(Measure, kw_only=True):
     # Chance takes any of the report's columns beyond its level in at most 5% of reports. None where that is unknown.
     chance: float | None = None
     beyond_chance: bool = False
+    # Beyond the lower level of independent rows: these rows do differ, if only by their days or their clusters.
+    beyond_sampling: bool = False
     # Of numbers: the shares above the reference's median.
     above: tuple[float, float] | None = None
     missing: tuple[float, float] | None = None
@@ -31,7 +33,9 @@ class BaseRate(Part, kw_only=True):
     difference: Measure
     # Two-sided, and corrected for the number of classes.
     p_value: float | None = None
-    # The change as a part of the rarer side's share, or of the standard deviation of the reference's actuals.
+    # As a shift's.
+    beyond_sampling: bool = False
+    # The change as a part of the rarer side's share; or of the reference's actuals' spread or mean size, the smaller.
     size: float
 
 
@@ -52,6 +56,8 @@ class Reference(Part, kw_only=True):
     reading: ReferenceReading = msgspec.field(default_factory=ReferenceReading)
     # The first and the last, in seconds since 1970.
     dates: tuple[float, float] | None = None
+    # Whether the levels under chance allow for swings over time.
+    over_time: bool = False
     metrics: Measures
     # These rows minus the reference's.
     differences: Measures

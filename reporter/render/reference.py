@@ -95,8 +95,10 @@ def _results(formatter: MetricFormatter, reference: Reference) -> TableBlock:
 
 def _shifts(formatter: MetricFormatter, reference: Reference) -> TableBlock:
     reading, is_score = reference.reading, formatter.record.task == "binary" and reference.output.above
-    # Among many, one that is beyond chance matters more than a larger one that is not.
-    shown = sorted(reference.psi.items(), key=lambda pair: not pair[1].beyond_chance)[:_FEATURES_SHOWN]
+    # Among many, one that a finding names or that is beyond chance matters more than a larger one that is not.
+    named = next(each.evidence.get("shifted") or () for each in formatter.record.checks if each.code == "input-shift")
+    ranked = sorted(reference.psi.items(), key=lambda pair: (pair[0] not in named, not pair[1].beyond_chance))
+    shown = ranked[:_FEATURES_SHOWN]
     output = Cell(formatter(f"reference.shift.{'score' if is_score else 'prediction'}"), style="strong")
     rows = [[output, *_shift(formatter, reference.output)]]
     rows += [[Cell(shortened(name, LABEL)), *_shift(formatter, each)] for name, each in shown]
@@ -134,7 +136,7 @@ def _shift(formatter: MetricFormatter, shift: Shift) -> list[Cell]:
         return formatter(f"reference.shift.{name}", before=before, after=after)
 
     how = [
-        moved("above", shift.above if shift.beyond_chance else None, _NOTICED_ABOVE),
+        moved("above", shift.above if shift.beyond_sampling else None, _NOTICED_ABOVE),
         moved("missing", shift.missing, _NOTICED),
         formatter("reference.shift.new", share=formatter.language.percent(shift.new)) if shift.new else "",
     ]

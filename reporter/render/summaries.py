@@ -44,7 +44,7 @@ def _for_pull_request(formatter: MetricFormatter) -> Iterator[Node]:
     yield Heading(f"{formatter(f'document.kinds.{record.kind}')}: {title(formatter)}")
     if record.verdict:
         yield Span(f"{SIGNS[record.verdict]} {verdict_sentence(formatter)}", "strong")
-    yield paragraph(formatter.summary.headline)
+    yield paragraph(formatter.summary.headline, formatter.summary.reference)
     yield from _gates(formatter)
     yield from (
         _ranking(formatter, record.comparison) if record.comparison and not record.metrics else [_metrics(formatter)]
@@ -65,7 +65,7 @@ def _for_terminal(formatter: MetricFormatter) -> Iterator[Node]:
         unmet = [describe_gate(gate, formatter) for gate in record.gates if gate.outcome != "pass"]
         reasons = [paragraph(f"{said.outcome}: {said.terms} ({said.value}).", said.why) for said in unmet]
         yield Box([paragraph(verdict_sentence(formatter)), Bullets(reasons)])
-    yield paragraph(formatter.summary.headline)
+    yield paragraph(formatter.summary.headline, formatter.summary.reference)
     yield _brief_metrics(formatter) if record.metrics else _brief_ranking(formatter)
     yield from _why_no_interval(formatter)
     serious = formatter.findings("critical", "warning")[:_TERMINAL_LINES]

@@ -4,10 +4,11 @@ from reporter.data.parse.values import format_list
 from reporter.dataset import Dataset, ModelOutputs
 from reporter.options import flag
 from reporter.record.data_summary import DataSummary
+from reporter.record.reference import ReferenceReading
 
 
-def describe(dataset: Dataset) -> str:
-    """How the table was read, one fact on each line."""
+def describe(dataset: Dataset, shared: ReferenceReading | None = None) -> str:
+    """How the table was read, one fact on each line. A reference has `shared` features, and is not searched."""
     summary = dataset.reading
     searched = [each.column for each in dataset.groupings if each.kind == "candidate"]
     facts = {
@@ -36,9 +37,13 @@ def describe(dataset: Dataset) -> str:
         "Benchmark": summary.benchmark == "naive" and "the naive forecast",
         "Models": len(dataset.models) > 1 and format_list((model.name for model in dataset.models), 50),
         "Aligned by": summary.aligned_by,
-        "Searched": format_list(searched, 12),
+        "Searched": not shared and format_list(searched, 12),
         "Not searched": ", ".join(f"{name!r} ({why})" for name, why in list(summary.skipped_columns.items())[:12]),
     }
+    if shared:
+        facts["Compared"] = format_list(shared.features, 12)
+        facts["Passed over"] = format_list(shared.skipped, 12)
+        facts["In one table"] = format_list([*shared.only_now, *shared.only_reference], 12)
     return "\n".join(f"{name:<16}{fact}" for name, fact in facts.items() if fact)
 
 

@@ -201,8 +201,8 @@ def inspect(source: Any, /, **options: Unpack[Keywords]) -> str:
             return describe(dataset)
         from reporter.data.build.reference import open_reference
 
-        earlier = open_reference(reference, dataset, job.options.over(subject.stored), **more).reference
-        return f"{describe(dataset)}\n\nThe reference\n{describe(earlier)}"
+        earlier = open_reference(reference, dataset, job.options.over(subject.stored), **more)
+        return f"{describe(dataset)}\n\nThe reference\n{describe(earlier.reference, earlier.reading)}"
 
 
 def load(source: Any, /, **options: Unpack[Keywords]) -> Report:

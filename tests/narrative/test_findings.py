@@ -35,8 +35,9 @@ def test_story(name):
 
 
 def test_every_rule_has_a_story():
-    # These need a run, and are in tests/workflows.
+    # These need a run or a second period, and are in tests/workflows.
     of_runs = {"trained-too-long", "stopped-too-early", "best-of-many"}
+    of_runs |= {"worse-than-reference", "input-shift", "base-rate-shift", "partial-overlap"}
     found = {each.code for name in STORIES for each in told(name).findings}
     # Those about several targets are in test_target_stories.py.
     assert found | of_runs == {

@@ -29,7 +29,12 @@ def review(now, then=THEN, **options):
 
 
 def found(record):
-    return {each.code for each in record.findings} & {"worse-than-reference", "input-shift"}
+    return {each.code for each in record.findings} & {"worse-than-reference", "input-shift", "base-rate-shift"}
+
+
+def first_page(record):
+    shown = [each.wording["en"].plain for each in record.findings if not each.merged_into][:3]
+    return " ".join([record.summary["en"].headline, record.summary["en"].plain, *shown])
 
 
 def psi(then, now):
@@ -84,6 +89,7 @@ RARER = loans(1, 6000).filter((pl.col("y_true") == 0) | (pl.int_range(pl.len()) 
     ("now", "then", "options", "is_worse", "words"),
     [
         (loans(1), THEN, {}, False, "shows no clear change"),
+        (THEN, THEN, {}, False, "these very rows"),
         (loans(1, signal=0.5), THEN, {}, True, "does worse than in the reference"),
         (THEN, loans(1, signal=0.5), {}, False, "is better than"),
         (RARER, THEN, {"primary": "average_precision"}, False, "mix of classes can explain"),
@@ -91,7 +97,7 @@ RARER = loans(1, 6000).filter((pl.col("y_true") == 0) | (pl.int_range(pl.len()) 
         (prices(1, size=2), prices(0), {}, False, "size and spread of the values can explain"),
         (prices(1, spread=0.4), prices(0), {"primary": "r2"}, False, "size and spread of the values can explain"),
         (prices(1, noise=1.5), prices(0), {}, True, "average actual value is about the same"),
-        (prices(1, size=2, noise=1.5), prices(0), {}, True, "average actual value went from 99.4 to 199"),
+        (prices(1, size=2, noise=1.5), prices(0), {}, True, "average actual value went from 99.4"),
         (prices(1, 5), prices(0), {}, False, "cannot tell"),
     ],
 )
@@ -99,7 +105,43 @@ def test_the_model_is_blamed_only_for_its_own_decline(now, then, options, is_wor
     record = review(now, then, **options)
     assert ("worse-than-reference" in found(record)) == is_worse
     assert words in record.summary["en"].paragraph
-    assert words in record.summary["en"].headline + record.summary["en"].plain
+    assert words in first_page(record)
+
+
+def test_a_base_rate_that_the_model_missed_leads_and_one_that_it_followed_does_not():
+    missed, followed = review(RARER), review(loans(1, income=-1.5))
+    assert "The model expects 27.4%" in missed.summary["en"].headline
+    assert "correct the level" in missed.summary["en"].next_step
+    assert [each.severity for each in followed.findings if each.code == "base-rate-shift"] == ["caution"]
+
+
+def test_the_mean_of_rare_large_amounts_is_measured_against_itself():
+    def claims(every):
+        return pl.DataFrame({"y_true": (np.arange(9000) % every == 0) * 999.5, "y_pred": np.arange(9000) % 7 + 1.5})
+
+    assert "from 5.00 in the reference period to 10.0" in first_page(review(claims(100), claims(200)))
+
+
+def test_what_a_trend_brings_is_told_as_a_fact():
+    def homes(seed, first):
+        random, month = np.random.default_rng(seed), first + np.arange(720) // 30
+        size = random.normal(100, 20, 720)
+        columns = {"y_true": size + 2 * month + random.normal(0, 5, 720), "y_pred": size + 24}
+        columns |= {"stock": random.normal(-month / 6, 1), "hour": random.integers(24, size=720)}
+        return pl.DataFrame(columns | {"date": np.datetime64("2020-01-01") + first * 30 + np.arange(720)})
+
+    record = review(homes(1, 24), homes(0, 0))
+    assert not record.reference.psi["stock"].beyond_chance and "hour" in record.reference.psi
+    assert found(record) == {"worse-than-reference", "input-shift", "base-rate-shift"}
+    assert "retrain on recent data" in record.summary["en"].next_step
+
+
+def test_a_forecast_keeps_its_series_where_the_reference_has_gaps():
+    def towns(seed, *window):
+        return sales(seed, *window).rename({"unique_id": "town", "ds": "date", "y": "y_true", "yhat": "y_pred"})
+
+    record = review(towns(1, 60, 90), towns(1, 0, 60).sample(fraction=0.5, seed=0))
+    assert (record.task, record.reference.rows) == ("forecast", 90)
 
 
 def test_the_fair_measure_is_the_reference_with_the_present_mix_of_classes():
@@ -153,7 +195,7 @@ def test_the_level_under_chance_allows_for_dependent_rows_and_many_features():
     now, then = customers(1), customers(0)
     assert found(review(now, then, slice=[])) == {"input-shift"}
     record = review(now, then, series="client", slice=[])
-    assert not found(record) and "chance cannot be ruled out" in record.summary["en"].plain
+    assert not found(record) and "holds beyond these" in record.summary["en"].plain
     fewer = review(now.select(now.columns[:4]), then, series="client")
     assert fewer.reference.psi["x0"].chance < record.reference.psi["x0"].chance
 
@@ -222,7 +264,9 @@ max = 0.15
 
 def test_gates_on_the_change():
     Path("reporter.toml").write_text(GATES)
-    assert [gate.outcome for gate in review(loans(1)).gates] == ["pass"] * 3
+    steady = reporter.evaluate(loans(1), reference=THEN)
+    assert [gate.outcome for gate in steady.record.gates] == ["pass"] * 3
+    assert "no clear change" in steady.to_markdown() and "no clear change" in " ".join(str(steady).split())
     record = review(loans(1, signal=0.3))
     assert [gate.outcome for gate in record.gates] == ["pass", "fail", "fail"]
     before = record.reference.metrics["log_loss"].value

@@ -104,9 +104,11 @@ def _same_options(dataset: TableDataset, options: Options, columns: tuple[str, .
     same |= {"season": reading.season, "horizon": options.horizon}
     # A key that was only detected is detected again, since a chosen one would cost the rows that lack it.
     same |= {role: "" for role in ROLES if getattr(options, role) == ""}
+    # A forecast cannot do without its keys, though, and a gap in the reference would hide them from detection.
+    needed = ("actual", "benchmark", *(("time", "series", "cutoff") if reading.task == "forecast" else ()))
     for role in ROLES:
         named = reading.columns.get(role, [])
-        if named and has(*named) and (getattr(options, role) or role in ("actual", "benchmark")):
+        if named and has(*named) and (getattr(options, role) or role in needed):
             same[role] = named if role == "series" else named[0]
     # Weighted results cannot be set beside unweighted ones.
     same["weight"] = reading.columns.get("weight", [""])[0]

@@ -21,6 +21,7 @@ from reporter.record.data_summary import Skipped
 MOST_CATEGORIES = 50
 # Fewer distinct whole numbers are in order, or fill their range, by chance.
 _FEWEST_COUNTED = 30
+_TIMES = (*names.TIME, *names.STEP)
 _ALIKE = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0", "nan": None, "NaN": None}
 
 
@@ -97,7 +98,9 @@ def _why_not(side: Sampled, declared: Collection[str]) -> Skipped | Literal["tim
         return "unsupported"
     if names.squash(name) not in declared and (why := sensitivity(values)):
         return why
-    if names.calendar_unit(name) in names.CALENDAR or names.squash(name) in (*names.TIME, *names.STEP):
+    # Every period has all the hours of the day.
+    is_cyclic = names.calendar_unit(name) == "hour" and values.drop_nulls().n_unique() <= 24
+    if not is_cyclic and (names.calendar_unit(name) in names.CALENDAR or names.squash(name) in _TIMES):
         return "time"
     if holds_dates(values):
         return "time"

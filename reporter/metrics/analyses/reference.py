@@ -26,6 +26,8 @@ from reporter.record.reference import BaseRate, Reference, ReferenceReading, Shi
 
 # Rows cannot weigh nothing.
 _ABSENT = 1e-9
+# Standard errors of independent rows, for a two-sided 1%.
+_BEYOND_SAMPLING = 2.576
 
 
 def add_reference(
@@ -60,6 +62,7 @@ def add_reference(
         rows=reference.reading.rows,
         reading=reading,
         dates=dates_of(then),
+        over_time=any(side.table.blocks.over_time for side in sides),
         metrics=before,
         differences={each.key: unpaired(evaluation.metrics[each.key], before[each.key], each) for each in metrics},
         unlike=unlike,
@@ -153,7 +156,7 @@ class _Tally:
 
     features: list[Shares]
     output: Shares | None
-    # Of classes, their shares. Of amounts: by block, the weight, and the sums of the actuals and of their squares.
+    # Of classes, their shares. Of amounts: by block, the weight, and the sums of the actuals, their squares and sizes.
     actual: Shares | Floats
     table: Table
 
@@ -178,7 +181,8 @@ class _Tally:
                 sums["actual"] = by_bin(places.take(batch.actual), classes)
             else:
                 offset = batch.actual - centre
-                sums["actual"] = np.array([rows.sums(each, block, blocks.few) for each in (None, offset, offset**2)])
+                terms = None, offset, offset**2, np.abs(batch.actual)
+                sums["actual"] = np.array([rows.sums(each, block, blocks.few) for each in terms])
             return sums | {"weight": rows.total(), "squares": rows.total(batch.weight)}
 
         sums, times = scan(dataset, summarise, list(sizes)), evaluator.first_pass.times
@@ -226,26 +230,38 @@ def _class_shares(then: _Tally, now: _Tally, labels: Sequence[str], positive: st
     own = [(error[at], freedom[at]) for error, (_, freedom) in zip(errors, spreads, strict=True)]
     difference, p_value = _tested(float(changes[at]), own, len(labels) if len(labels) > 2 else 1)
     before, after = (float(side.values[at]) for side in sides)
-    size = bounded(np.abs(changes[at]) / np.float64(min(before, 1 - before)))
-    return BaseRate(label=labels[at], reference=before, now=after, difference=difference, p_value=p_value, size=size)
+    sampling = np.sqrt(pooled[at] * (1 - pooled[at]) * sum(1 / n for n in rows))
+    return BaseRate(
+        label=labels[at],
+        reference=before,
+        now=after,
+        difference=difference,
+        p_value=p_value,
+        beyond_sampling=bool(abs(changes[at]) > _BEYOND_SAMPLING * sampling),
+        size=bounded(np.abs(changes[at]) / np.float64(min(before, 1 - before))) if changes[at] else 0,
+    )
 
 
 def _mean_actual(then: _Tally, now: _Tally, centre: float) -> BaseRate:
-    means, spreads = [], []
+    means, spreads, scales, sampling = [], [], [], 0.0
     for side in (then, now):
         assert not isinstance(side.actual, Shares)
-        weight, offset, _ = side.actual
+        weight, offset, squares, magnitude = side.actual
         means.append(float(offset.sum() / weight.sum()))
         spreads.append(side.table.blocks.spread((offset - weight * means[-1]) / weight.sum(), weight > 0))
-    assert not isinstance(then.actual, Shares)
-    change, deviation = means[1] - means[0], np.sqrt(then.actual[2].sum() / then.actual[0].sum())
+        variance = max(squares.sum() / weight.sum() - means[-1] ** 2, 0)
+        sampling += variance / side.table.effective_rows
+        # Rare large amounts, such as claims, spread so widely that a doubled mean would be small beside that.
+        scales.append(np.minimum(np.sqrt(variance), magnitude.sum() / weight.sum()))
+    change = means[1] - means[0]
     difference, p_value = _tested(change, spreads)
     return BaseRate(
         reference=centre + means[0],
         now=centre + means[1],
         difference=difference,
         p_value=p_value,
-        size=bounded(abs(change) / deviation) if change else 0,
+        beyond_sampling=bool(abs(change) > _BEYOND_SAMPLING * np.sqrt(sampling)),
+        size=bounded(abs(change) / scales[0]) if change else 0,
     )
 
 

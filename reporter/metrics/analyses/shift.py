@@ -139,26 +139,32 @@ def _add_chance(found: Shift, reference: Shares, now: Shares, slopes: tuple[Floa
     """Under chance PSI is a scaled chi-square, plus an F for the excess. Its root is about normal beyond that."""
     sides, bins = (reference, now), len(now.values)
     rows = min(side.table.effective_rows for side in sides)
-    if rows < _FEWEST_ROWS or (excess := _excess(reference, now)) is None:
-        found.cause = "too-few-rows" if rows < _FEWEST_ROWS else "too-few-blocks"
+    if rows < _FEWEST_ROWS:
+        found.cause = "too-few-rows"
         return
-    unit = sum(1 / side.table.effective_rows for side in sides)
-    independent_rows = rows / (1 + excess.mean / (unit * max(bins - 1, 1)))
-    longer = 1 + _SMALL_SAMPLE * bins / max(independent_rows, _FEWEST_ROWS)
+    unit, value = sum(1 / side.table.effective_rows for side in sides), found.value or 0
 
-    def level(chance: float) -> float:
+    def longer(excess: _Excess) -> float:
+        independent_rows = rows / (1 + excess.mean / (unit * max(bins - 1, 1)))
+        return 1 + _SMALL_SAMPLE * bins / max(independent_rows, _FEWEST_ROWS)
+
+    def level(chance: float, excess: _Excess) -> float:
         added = excess.mean and excess.mean * fdtri(excess.directions, excess.freedom, 1 - chance)
-        return float(longer * (unit * chdtri(max(bins - 1, 1), chance) + added))
+        return float(longer(excess) * (unit * chdtri(max(bins - 1, 1), chance) + added))
 
-    found.chance, value = level(0.05 / columns), found.value or 0
+    found.beyond_sampling = value > level(0.05 / columns, _Excess())
+    if (excess := _excess(reference, now)) is None:
+        found.cause = "too-few-blocks"
+        return
+    found.chance = level(0.05 / columns, excess)
     found.beyond_chance = value > found.chance
-    critical = float(intervals.critical_value(excess.freedom))
-    reach = np.sqrt(longer) * np.hypot(intervals.Z * np.sqrt(unit), critical * np.sqrt(excess.mean / excess.directions))
+    added = intervals.critical_value(excess.freedom) * np.sqrt(excess.mean / excess.directions)
+    reach = np.sqrt(longer(excess)) * np.hypot(intervals.Z * np.sqrt(unit), added)
     if found.beyond_chance:
         spreads = [side.spread(side.influence @ slope) for side, slope in zip(sides, slopes, strict=True)]
         ends = [error * intervals.critical_value(max(freedom, 1)) for error, freedom in spreads]
         reach = max(reach, np.hypot(*ends) / (2 * np.sqrt(value)))
     # The noise in all other directions than the shift's own only adds to PSI.
-    least = np.sqrt(max(value - max(level(0.025) - reach**2, 0), 0))
+    least = np.sqrt(max(value - max(level(0.025, excess) - reach**2, 0), 0))
     found.low, found.high = float(max(least - reach, 0) ** 2), float((np.sqrt(value) + reach) ** 2)
     found.method = "bounds"
