@@ -21,7 +21,7 @@ class Band(Part, kw_only=True):
     observed: Measure
     metrics: Measures = {}
     # Of classes: `observed` over that of all rows, and the share of all positives in this band and the higher ones.
-    lift: float | None = None
+    lift: Measure | None = None
     captured: float | None = None
     # The gap between predicted and observed, as a share of the larger rate of the rarer outcome, or of the band's MAE.
     size: float = 0
@@ -48,6 +48,8 @@ class Bands(Part, kw_only=True):
     grade: str | None = None
     # By rising prediction.
     bands: list[Band]
+    # Whether the grades' names, sorted either way, have that order too.
+    by_name: bool = True
     # The rows that have no grade.
     ungraded: Band | None = None
     # How often the outcome falls from one band to the next, and the clearest fall between any two.

@@ -9,7 +9,7 @@ from reporter.record.charts import Charts, Curve
 from reporter.record.decision import BestThreshold, Costs, Thresholds
 from reporter.record.diagnostics import Diagnostics
 from reporter.record.fairness import Fairness
-from reporter.record.levels import Level
+from reporter.record.levels import Level, Omission
 from reporter.record.measure import Difference, Measures, MetricInfo, Part
 from reporter.record.reference import Periods, Reference
 from reporter.record.skill import BaselineKind, Skill
@@ -173,6 +173,7 @@ class Evaluation(Part, kw_only=True):
     # Of a forecast whose key has several columns: "total", then by the columns kept, down to the series themselves.
     levels: dict[str, Level] = {}
     bands: Bands | None = None
+    omitted: list[Omission] = []
     # Of dated rows: the first and the last, in seconds since 1970.
     dates: tuple[float, float] | None = None
     periods: Periods | None = None

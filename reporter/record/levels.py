@@ -1,9 +1,13 @@
 """A forecast summed over some of its key's columns."""
 
+from typing import Literal
+
 from reporter.record.measure import Measure, Measures, Part
 
 TOTAL = "total"
 LEVEL_METRICS = ("me", "mae", "mse", "rmse", "mape", "smape", "nmb", "nme", "relmae")
+# Why a report lacks the levels that its key suggests, or the bands that were asked for.
+Omission = Literal["levels-undated", "levels-scattered", "levels-have-totals", "bands-compared", "bands-graded"]
 
 
 class Level(Part, kw_only=True):
@@ -13,6 +17,8 @@ class Level(Part, kw_only=True):
     # One sum for each group, time and origin; and those of them that lack some of the group's series.
     sums: int
     incomplete: int = 0
+    # What the intervals of the sums rest on, as in `Uncertainty`.
+    resampled: str | None = None
     metrics: Measures
     # The sums' absolute errors over those of their rows: 1 where nothing cancels.
     remaining: Measure | None = None

@@ -48,14 +48,14 @@ def _of_classes(formatter: MetricFormatter, bands: list[Band], heading: str, max
                 formatter.value("precision", band.predicted) if stated else language.number(band.predicted), style="n"
             ),
             stacked(formatter, "precision", band.observed),
-            Cell(language.number(band.lift), style="n"),
+            stacked(formatter, "lift", band.lift),
             Cell(language.percent(band.captured, 0), style="n"),
             *([_verdict(formatter, band, max_p)] if stated else []),
         ]
         for band in bands
     ]
-    widths = {"predicted" if stated else "score": 12, "observed": 16, "lift": 9, "captured": 12}
-    widths |= {"test": 17} if stated else {}
+    widths = {"predicted" if stated else "score": 12, "observed": 16, "lift": 13, "captured": 11}
+    widths |= {"test": 14} if stated else {}
     columns = [Column(formatter(f"bands.{name}"), width) for name, width in widths.items()]
     return TableBlock([label_column(heading), Column(formatter("tables.rows"), 10), *columns], rows, style="compact")
 

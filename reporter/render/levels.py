@@ -78,7 +78,13 @@ def _by_model(formatter: MetricFormatter) -> TableBlock:
 def _notes(formatter: MetricFormatter, levels: dict[str, Level]) -> Iterator[str]:
     data, shown = formatter.record.data, _shown(levels).values()
     said = {"sums-by-origin" if "cutoff" in data.columns else "sums": True, "weighted": "weight" in data.columns}
-    yield formatter.sentences("levels", said | {"period": formatter.record.uncertainty.period_only})
+    yield formatter.sentences("levels", said | {"one-unit": True})
+    ranged = [
+        level for level in shown if level.resampled and any(each.low is not None for each in level.metrics.values())
+    ]
+    for kind in dict.fromkeys(level.resampled for level in ranged):
+        called = [f"“{_called(formatter, level)}”" for level in ranged if level.resampled == kind]
+        yield formatter(f"levels.covers.{kind}", levels=called)
     if incomplete := sum(level.incomplete for level in shown):
         yield formatter("levels.incomplete", count=incomplete, total=sum(each.sums for each in shown if each.remaining))
     if repeats := [name for name, level in levels.items() if level.same_as and len(level.columns) == 1]:

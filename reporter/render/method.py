@@ -52,6 +52,8 @@ def not_assessed(formatter: MetricFormatter) -> Facts:
     facts = [(formatter("method.gaps.beyond"), formatter("method.gaps.beyond-text"))]
     if "protected" not in record.data.columns:
         facts.append((formatter("document.sections.fairness"), formatter("method.gaps.fairness")))
+    for omission in record.omitted:
+        facts.append((formatter(f"tables.layers.{omission.split('-')[0]}"), formatter(f"levels.omitted.{omission}")))
     metrics = record.metrics or next((model.metrics for model in record.models.values()), {})
     missing = defaultdict(list)
     for key, measure in metrics.items():

@@ -20,6 +20,8 @@ OBSERVED_MEAN = Metric(
     "observed", "", "", "", "", OfMeans((NumericRows.actual,)),
     layer="bands", unit="value", tasks=NUMERIC, direction="none", bounds=(None, None),
 )  # fmt: skip
+# With fewer events in a band, its own rows cannot show how its mean varies.
+_FEW_EVENTS = 5
 
 
 def of_rates(bands: Sequence[Estimates]) -> list[float | None]:
@@ -60,26 +62,54 @@ def _by_outcome(band: Estimates, squared: bool) -> tuple[float, float]:
     return events, total - events if total - events > 1e-12 * total else 0
 
 
-def of_mean(band: Estimates, never_negative: bool) -> float | None:
-    """A two-sided t test of the mean error, scaled to its interval, which allows for skew."""
+def of_mean(band: Estimates, event: float | None) -> float | None:
+    """A two-sided t test of the mean error, scaled to its interval, which allows for skew.
+
+    `event` is a typical event's size, where no actual is negative. A band with few is also tested on their count.
+    """
+    from scipy.special import gammaincc
+
     error = band.measures["me"]
     observed, predicted = float(band.mean(NumericRows.actual)), float(band.mean(NumericRows.predicted))
+    p_values = []
+    if observed < predicted and (exposure := _exposure(band, event)):
+        p_values.append(min(2 * float(gammaincc(observed * exposure + 1, predicted * exposure)), 1))
     if error.value is None or error.low is None or error.high is None or band.measures["observed"].low is None:
-        return None
+        return min(p_values, default=None)
     reach = error.value - error.low if error.value > 0 else error.high - error.value
-    if never_negative and observed < predicted:
+    if event is not None and observed < predicted:
         # Counts and amounts that came out low by chance also vary less than they usually do.
         reach *= np.sqrt(predicted / observed)
     freedom = _freedom(band, "me")
-    return 2 * float(intervals.upper_tail(abs(error.value) / reach * intervals.critical_value(freedom), freedom))
+    statistic = abs(error.value) / reach * intervals.critical_value(freedom)
+    return min([*p_values, 2 * float(intervals.upper_tail(statistic, freedom))])
 
 
-def of_fall(lower: Estimates, higher: Estimates) -> float | None:
-    """One-sided, from the ends of the two intervals as in Newcombe's method. None unless the outcome falls."""
-    one, other = lower.measures["observed"], higher.measures["observed"]
-    if one.value is None or one.low is None or other.value is None or other.high is None or one.value <= other.value:
+def _exposure(band: Estimates, event: float | None) -> float | None:
+    """What turns the band's mean into a Poisson count of events, if it has few. A dependent block counts once."""
+    if event is None or not band.testable:
         return None
-    reach = np.hypot(one.value - one.low, other.high - other.value)
+    rows = band.effective_rows
+    if band.dependent:
+        rows = min(rows, float(band.spread(band.influence_on_mean(NumericRows.error))[1]) + 1)
+    size = max(event, float(band.mean(NumericRows.predicted)))
+    few = size > 0 and band.mean(NumericRows.actual) * band.effective_rows < _FEW_EVENTS * size
+    return rows / size if few else None
+
+
+def of_fall(lower: Estimates, higher: Estimates, event: float | None) -> float | None:
+    """One-sided, from the ends of the two intervals as in Newcombe's method. None unless the outcome falls."""
+    from scipy.special import gammaincinv
+
+    one, other = lower.measures["observed"], higher.measures["observed"]
+    if one.value is None or one.low is None or other.value is None or one.value <= other.value:
+        return None
+    high = other.high
+    if exposure := _exposure(higher, event):
+        high = min(float(gammaincinv(other.value * exposure + 1, 0.975)) / exposure, high or np.inf)
+    if high is None:
+        return None
+    reach = np.hypot(one.value - one.low, high - other.value)
     freedom = min(_freedom(each, "observed") for each in (lower, higher))
     return float(intervals.upper_tail((one.value - other.value) / reach * intervals.critical_value(freedom), freedom))
 

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 from itertools import combinations, pairwise
-from math import comb
+from math import comb, isclose
 
 import numpy as np
 
 from reporter.dataset import GRADE, Array, Batch, Floats, Grouping
 from reporter.errors import ChoiceError, InputError
 from reporter.metrics.analyses import band_tests
+from reporter.metrics.analyses.band_lift import lifts
 from reporter.metrics.analyses.band_tests import OBSERVED_MEAN, OBSERVED_RATE
 from reporter.metrics.analyses.comparison import correct
 from reporter.metrics.analyses.group_sums import MIN_ROWS, searchable, sum_by_groups
@@ -16,7 +17,6 @@ from reporter.metrics.catalogue.classification_terms import ClassRows
 from reporter.metrics.catalogue.metric import OfMeans
 from reporter.metrics.catalogue.regression_terms import NumericRows
 from reporter.metrics.core.distribution import Distribution
-from reporter.metrics.core.terms import View
 from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.request import InGroup, MetricRequest, Selection, Where
 from reporter.metrics.estimation.result import Estimates
@@ -26,6 +26,9 @@ from reporter.record.measure import Difference, Measure
 DECILES = 10
 _FEATURES, _FEATURE_VALUES = 3, 26
 _MEAN_SCORE = replace(OBSERVED_RATE, key="score", compute=OfMeans((ClassRows.score,), no_interval="extreme-value"))
+_MEAN_SQUARE = replace(
+    OBSERVED_MEAN, key="square", compute=OfMeans((NumericRows.squared_actual,), no_interval="extreme-value")
+)
 # A band still without its numbers, and its rows.
 _Planned = tuple[Band, Selection]
 
@@ -43,17 +46,20 @@ def measure_bands(evaluator: Evaluator, model: int) -> Bands:
     found = [(band, result) for band, result in found if band.feature in declared or result.summary.rows >= MIN_ROWS]
     for band, result in found:
         _describe(band, result)
-    own = sorted((pair for pair in found if pair[0].feature is None), key=lambda pair: pair[0].predicted)
-    _test(evaluator, model, found)
+    own = _ranked([pair for pair in found if pair[0].feature is None])
+    event = None if classifies else _typical_event(evaluator, model, [result for _, result in own])
+    _test(evaluator, model, found, event)
 
     ungraded = next((band for band, _ in own if [band.label] == reading.grades[-1:]), None)
     ordered = [pair for pair in own if pair[0] is not ungraded]
     if not ordered:
         raise InputError(f"No evaluated row has a grade in '{reading.columns['grade'][0]}'. Choose another --grade.")
-    bands = Bands(bands=[band for band, _ in ordered], ungraded=ungraded, reversal=_clearest_reversal(ordered))
+    bands = Bands(bands=[band for band, _ in ordered], ungraded=ungraded)
+    bands.reversal = _clearest_reversal(ordered, event)
     bands.falls = sum(_observed(one) > _observed(other) for one, other in pairwise(bands.bands))
     if reading.grades:
         bands.grade = reading.columns["grade"][0]
+        bands.by_name = _follow_names(bands.bands, reading.grades)
     else:
         _number(bands.bands)
     if classifies:
@@ -135,7 +141,7 @@ def _by_features(evaluator: Evaluator, model: int) -> list[_Planned]:
 
 
 def _requests(evaluator: Evaluator, model: int, selections: list[Selection]) -> list[MetricRequest]:
-    own = [OBSERVED_RATE, _MEAN_SCORE] if evaluator.context.classifies else [OBSERVED_MEAN]
+    own = [OBSERVED_RATE, _MEAN_SCORE] if evaluator.context.classifies else [OBSERVED_MEAN, _MEAN_SQUARE]
     return [replace(each, metrics=[*each.metrics, *own]) for each in evaluator.parts(model, selections, BAND_METRICS)]
 
 
@@ -150,10 +156,32 @@ def _observed(band: Band) -> float:
     return band.observed.value or 0
 
 
-def _test(evaluator: Evaluator, model: int, found: list[tuple[Band, Estimates]]) -> None:
+def _ranked(own: list[tuple[Band, Estimates]]) -> list[tuple[Band, Estimates]]:
+    """By rising prediction. Equal ones, whose means differ by rounding alone, go by outcome, so that none is a fall."""
+    for one, other in pairwise(sorted((band for band, _ in own), key=lambda band: band.predicted)):
+        if isclose(one.predicted, other.predicted, rel_tol=1e-11):
+            other.predicted = one.predicted
+    return sorted(own, key=lambda pair: (pair[0].predicted, _observed(pair[0])))
+
+
+def _follow_names(ranked: list[Band], names: list[str]) -> bool:
+    named = [band.predicted for band in sorted(ranked, key=lambda band: names.index(band.label))]
+    return sorted(named) in (named, named[::-1])
+
+
+def _typical_event(evaluator: Evaluator, model: int, own: list[Estimates]) -> float | None:
+    """The actuals' mean, weighted by their own size. Over all rows, since a band's few events may be small ones."""
+    if evaluator.first_pass.moments[model].actual.extent.low < 0:
+        return None
+    squares, total = (
+        sum(float(each.totals[term]) for each in own) for term in (NumericRows.squared_actual, NumericRows.actual)
+    )
+    return squares / total if total else None
+
+
+def _test(evaluator: Evaluator, model: int, found: list[tuple[Band, Estimates]], event: float | None) -> None:
     if not evaluator.context.classifies:
-        never_negative = evaluator.first_pass.moments[model].actual.extent.low >= 0
-        p_values = [band_tests.of_mean(result, never_negative) for _, result in found]
+        p_values = [band_tests.of_mean(result, event) for _, result in found]
     elif evaluator.dataset.models[model].probabilities:
         p_values = band_tests.of_rates([result for _, result in found])
     else:
@@ -171,22 +199,21 @@ def _test(evaluator: Evaluator, model: int, found: list[tuple[Band, Estimates]])
         band.size = abs(predicted - observed) / scale if scale else 0
 
 
-def _clearest_reversal(ordered: list[tuple[Band, Estimates]]) -> Reversal | None:
+def _clearest_reversal(ordered: list[tuple[Band, Estimates]], event: float | None) -> Reversal | None:
     pairs = comb(len(ordered), 2)
     reversals = [
         Reversal(lower=lower, higher=higher, p_adjusted=min(pairs * p_value, 1))
         for (lower, one), (higher, other) in combinations(ordered, 2)
-        if lower.predicted < higher.predicted and (p_value := band_tests.of_fall(one, other)) is not None
+        if lower.predicted < higher.predicted and (p_value := band_tests.of_fall(one, other, event)) is not None
     ]
     return min(reversals, key=lambda each: each.p_adjusted, default=None)
 
 
 def _add_lift(own: list[tuple[Band, Estimates]], ordered: list[tuple[Band, Estimates]]) -> None:
-    positives, weight = (sum(float(each.totals[term]) for _, each in own) for term in (ClassRows.actual, View.weight))
-    if not positives:
+    if not (positives := sum(float(each.totals[ClassRows.actual]) for _, each in own)):
         return
-    for band, _ in own:
-        band.lift = _observed(band) * weight / positives
+    for (band, _), lift in zip(own, lifts([result for _, result in own]), strict=True):
+        band.lift = lift
     found = 0.0
     for band, result in reversed(ordered):
         found += float(result.totals[ClassRows.actual])

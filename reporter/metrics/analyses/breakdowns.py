@@ -1,14 +1,11 @@
 """Adds score bands and forecast levels where they apply. Other reports never import their code."""
 
-import logging
 from collections.abc import Sequence
 
 from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.result import Estimates
 from reporter.record.evaluation import Evaluation
 from reporter.record.gates import GateTerms
-
-log = logging.getLogger(__name__)
 
 
 def add_breakdowns(
@@ -24,14 +21,18 @@ def add_breakdowns(
         from reporter.metrics.analyses.bands import measure_bands
 
         evaluation.bands = measure_bands(evaluator, subject)
+        if evaluator.options.bands and reading.grades:
+            evaluation.omitted.append("bands-graded")
     elif wants_bands:
-        log.warning("--bands and --grade describe one model, so a comparison leaves them out. Report on that model.")
+        evaluation.omitted.append("bands-compared")
 
-    has_levels = len(reading.columns.get("series", ())) > 1 and (reading.series or 0) > 1
-    if reading.task == "forecast" and has_levels and "time" in reading.columns:
+    if reading.task == "forecast" and len(reading.columns.get("series", ())) > 1 and (reading.series or 0) > 1:
         from reporter.metrics.analyses.levels import measure_levels
 
         levels = measure_levels(evaluator, wholes)
+        if isinstance(levels, str):
+            evaluation.omitted.append(levels)
+            return
         evaluation.levels = {} if subject is None else levels[subject]
         for model, own in zip(evaluation.models.values(), levels, strict=False):
             model.levels = own

@@ -14,6 +14,7 @@ from reporter.metrics.estimation.request import scan
 
 # With more numbers than this to hold, the times take turns.
 MOST_VALUES = 12_000_000
+_TOTALS = {"total", "totals", "subtotal", "grand total", "all", "overall", "aggregated", "tổng", "tổng cộng", "tất cả"}
 # A level, as the places of the key's columns that it keeps.
 Kept = tuple[int, ...]
 
@@ -33,6 +34,9 @@ class Census:
     groups: dict[Kept, Tally]
     # The distinct pairs of time and origin.
     moments: Tally
+    # The actuals' size; and for each column of the key, that in the series which it calls a total.
+    size: float
+    called_total: Floats
 
 
 @dataclass
@@ -60,7 +64,12 @@ class _Cells:
 def take_census(dataset: Dataset, levels: Sequence[Kept]) -> Census:
     def count(batch: Batch) -> Census:
         groups = {level: Tally.of(codes, None) for level, codes in _groups(batch, levels).items()}
-        return Census(groups, Tally.of(_moments(batch), None))
+        sizes = np.bincount(np.asarray(batch.series), np.abs(batch.actual), len(batch.series_keys))
+        called_total = []
+        for names in _key_columns(batch):
+            totals = {name for name in set(names) if name.casefold().strip(" <>()[]_") in _TOTALS}
+            called_total.append(sizes[[name in totals for name in names]].sum() if totals else 0.0)
+        return Census(groups, Tally.of(_moments(batch), None), float(sizes.sum()), np.array(called_total))
 
     census: Census = scan(dataset, count)
     return census
@@ -119,10 +128,14 @@ def _moments(batch: Batch) -> Array:
     return codes
 
 
+def _key_columns(batch: Batch) -> Iterator[tuple[str, ...]]:
+    return zip(*(key.split(KEY_SEPARATOR) for key in batch.series_keys), strict=True)
+
+
 def _groups(batch: Batch, levels: Sequence[Kept]) -> dict[Kept, Array]:
     """By level, a code for the group of each of the batch's series, which is the same in every batch."""
     columns = []
-    for names in zip(*(key.split(KEY_SEPARATOR) for key in batch.series_keys), strict=True):
+    for names in _key_columns(batch):
         known = {name: int.from_bytes(blake2b(name.encode(), digest_size=8).digest()) for name in set(names)}
         columns.append(np.fromiter(map(known.__getitem__, names), np.uint64))
     groups = {}

@@ -22,17 +22,21 @@ from reporter.metrics.estimation.first_pass import distinct
 from reporter.metrics.estimation.influence import Ranks
 from reporter.metrics.estimation.request import MetricRequest
 from reporter.metrics.estimation.result import Estimates
-from reporter.record.levels import LEVEL_METRICS, TOTAL, Level
+from reporter.record.levels import LEVEL_METRICS, TOTAL, Level, Omission
 from reporter.record.measure import Measure
 
 
-def measure_levels(evaluator: Evaluator, wholes: Sequence[Estimates]) -> list[dict[str, Level]]:
-    """For each model, from the total down to the series."""
+def measure_levels(evaluator: Evaluator, wholes: Sequence[Estimates]) -> list[dict[str, Level]] | Omission:
+    """For each model, from the total down to the series; or why the series cannot be summed."""
+    if "time" not in evaluator.reading.columns:
+        return "levels-undated"
     dataset, columns = evaluator.dataset, evaluator.reading.columns["series"]
     # Each column, and the leading ones together, as in country & state where states' names recur.
     prefixes = [tuple(range(end)) for end in range(2, len(columns) + 1)]
     levels, bottom = [(), *((place,) for place in range(len(columns))), *prefixes], prefixes[-1]
     census = take_census(dataset, levels)
+    if omission := _why_not(census, evaluator.reading.rows, len(census.groups[bottom].codes)):
+        return omission
     groups = {level: len(census.groups[level].codes) for level in levels}
     alike = {level: _first_alike(level, [bottom, *levels], groups) for level in levels}
     measured = _measure(evaluator, census, [level for level in levels if alike[level] == level != bottom])
@@ -50,6 +54,15 @@ def measure_levels(evaluator: Evaluator, wholes: Sequence[Estimates]) -> list[di
 
     ordered = sorted(levels, key=groups.__getitem__)
     return [{names[level]: described(level, model) for level in ordered} for model in range(len(wholes))]
+
+
+def _why_not(census: Census, rows: int, series: int) -> Omission | None:
+    # Totals hold as much as their parts. A brand that is merely called so holds less, and a column of one value all.
+    shares = census.called_total / (census.size or 1)
+    if np.any((shares > 0.45) & (shares < 0.99)):
+        return "levels-have-totals"
+    # A sum of a few series out of many is no total, and nothing can cancel in it.
+    return "levels-scattered" if rows / len(census.moments.codes) < np.sqrt(series) else None
 
 
 def _first_alike(level: Kept, others: Sequence[Kept], groups: dict[Kept, int]) -> Kept:
@@ -91,6 +104,7 @@ def _measure(evaluator: Evaluator, census: Census, levels: list[Kept]) -> dict[K
             groups=len(census.groups[level].codes),
             sums=summary.rows,
             incomplete=incomplete[level],
+            resampled=contexts[level].blocks.resampled,
             metrics={each.key: measures[each.key] for each in request.computable if each.key in LEVEL_METRICS},
             remaining=_at_most_all(measures["remaining"]),
             pile_up=measures["pile_up"],

@@ -37,7 +37,6 @@ def test_deciles_equal_the_oracles():
     expected = {
         "rows": table.n,
         "predicted": table.p,
-        "lift": table.k / table.n / LABEL.mean(),
         "captured": table.k[::-1].cumsum()[::-1] / LABEL.sum(),
         "p_value": p_values,
         "p_adjusted": holm[p_values.argsort().argsort()],
@@ -49,6 +48,10 @@ def test_deciles_equal_the_oracles():
         stats.binomtest(table.k[9], table.n[9]).proportion_ci(method="wilson"),
     )
     assert (top.low, top.high) == pytest.approx(wilson)
+    assert [band.lift.value for band in record.bands.bands] == pytest.approx(list(table.k / table.n / LABEL.mean()))
+    rates = np.random.default_rng(0).binomial(table.n, table.k / table.n, (20_000, 10)) / table.n.to_numpy()
+    ends = np.quantile(rates / rates.mean(axis=1, keepdims=True), [0.025, 0.975], axis=0).T
+    assert np.array([(band.lift.low, band.lift.high) for band in record.bands.bands]) == pytest.approx(ends, abs=0.03)
 
 
 def test_whole_weights_give_the_values_of_repeated_rows():
@@ -56,8 +59,8 @@ def test_whole_weights_give_the_values_of_repeated_rows():
     weighted = made(LOANS | {"w": weights}, bands=5, weight="w").bands.bands
     repeated = made({name: values.repeat(weights) for name, values in LOANS.items()}, bands=5).bands.bands
     for one, other in zip(weighted, repeated, strict=True):
-        assert (one.predicted, one.observed.value, one.lift) == pytest.approx(
-            (other.predicted, other.observed.value, other.lift)
+        assert (one.predicted, one.observed.value, one.lift.value) == pytest.approx(
+            (other.predicted, other.observed.value, other.lift.value)
         )
         assert one.observed.low < other.observed.low
 
@@ -75,7 +78,7 @@ def test_grades_follow_their_predictions_and_the_reading_names_the_one_that_is_o
     assert [band.label for band in record.bands.bands] == ["AAA", "AA", "A", "BBB"]
     assert record.bands.ungraded.rows == 20
     text = finding(record, "reading-bands").text
-    assert "too low in grade “A”" in text and "too high" not in text and "The grades are in order" in text
+    assert "too low in grade “A”" in text and "too high" not in text and "the outcome never falls" in text
     assert finding(record, "bands-off").evidence["worst"]["label"] == "A"
 
 
@@ -83,7 +86,31 @@ def test_a_grade_with_more_events_than_a_worse_one_is_out_of_order():
     label = np.where(GRADE == "AAA", U < 0.35, LABEL)
     record = made(LOANS | {"y_true": label}, grade="rating")
     assert (record.bands.reversal.lower.label, record.bands.reversal.higher.label) == ("AAA", "AA")
-    assert finding(record, "bands-out-of-order").wording["en"].title == "The grades are out of order"
+    assert finding(record, "bands-out-of-order").wording["en"].title == "The model ranks the grades wrongly"
+
+
+@pytest.mark.parametrize(("names", "by_name"), [("ABCD", True), ("DCBA", True), ("ACBD", False)])
+def test_the_reading_says_where_the_model_departs_from_the_grades_names(names, by_name):
+    record = made(LOANS | {"rating": np.array(list(names))[np.digitize(X, [-1, 0, 1])]}, grade="rating")
+    assert ("check its order against your rating scale" not in finding(record, "reading-bands").text) == by_name
+
+
+@pytest.mark.parametrize(("top", "words"), [(0.054, "no order to check"), (0.6, "not checked against each other")])
+def test_grades_with_one_prediction_are_not_out_of_order(top, words):
+    record = made(LOANS | {"y_prob": np.where(GRADE == "BBB", top, 0.054)}, grade="rating")
+    assert (record.bands.falls, record.bands.reversal) == (0, None)
+    assert words in finding(record, "reading-bands").text
+
+
+@pytest.mark.parametrize("claims", [0, 1])
+@pytest.mark.parametrize(("rate", "off"), [(0.4, True), (0.004, False)])
+def test_a_band_of_counts_with_hardly_any_event_is_tested(claims, rate, off):
+    predicted = rate * (0.5 + U)
+    actual = np.random.default_rng(1).poisson(predicted) * (np.quantile(U, 0.8) > U)
+    actual[U.argmax()] = claims
+    bands = made({"y_true": actual, "y_pred": predicted}, bands=5, task="regression").bands
+    assert (bands.bands[-1].p_adjusted < 0.01) == off
+    assert bool(bands.reversal and bands.reversal.p_adjusted < 0.01) == off
 
 
 def test_no_event_where_hardly_any_is_expected_is_no_finding():

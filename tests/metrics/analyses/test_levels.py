@@ -7,8 +7,13 @@ from narrative.stories import Story, finding
 from narrative.test_wording import assert_well_formed
 from sklearn import metrics as sk
 
+import reporter
 from reporter.data.engine import table
+from reporter.errors import NotPassedError
 from reporter.metrics.analyses import level_sums
+from reporter.source import local_source
+from reporter.workflows.reproduce import reproduce_numbers
+from reporter.workflows.session import Job
 
 KEY = ["store", "item"]
 
@@ -106,3 +111,54 @@ def test_each_compared_model_has_levels():
 def test_a_key_of_one_column_has_none():
     frame = sales(stores=["north"]).drop(columns="store")
     assert not made(frame, series="item").levels
+
+
+def with_totals(frame):
+    return pd.concat(
+        [frame, frame.groupby(["store", "ds"], as_index=False)[["y", "yhat"]].sum().assign(item="<aggregated>")]
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "words"),
+    [
+        (with_totals, {}, "would count twice"),
+        (lambda each: each.assign(ds=each.ds + pd.to_timedelta(each.index // 40, "min")), {}, "too few of them share"),
+        (lambda each: each.drop(columns="ds"), {"task": "forecast"}, "Name one with --time"),
+        (
+            lambda each: each.assign(other=each.yhat + 1),
+            {"predicted": ["yhat", "other"], "bands": 5},
+            "comparison has none",
+        ),
+    ],
+)
+def test_what_is_left_out_is_said(change, options, words):
+    report = reporter.evaluate(change(sales()), series=KEY, **options)
+    assert not report.record.levels and words in report._repr_html_()
+
+
+def test_an_item_that_is_only_called_total_is_summed():
+    frame = sales().replace({"item": {"i0": "Total"}})
+    assert_as_pandas(made(frame, series=KEY).levels["total"], frame, ["ds"])
+
+
+@pytest.mark.parametrize("lean", [0, -0.4])
+def test_page_one_tells_a_lean_that_is_left_when_errors_cancel(lean):
+    record = made(sales().assign(yhat=lambda each: each.yhat + lean))
+    assert "mostly cancel" in record.summary["en"].plain
+    assert ("the forecast ran too low" in record.summary["en"].plain) == bool(lean)
+    assert ("lean" in finding(record, "reading-levels").text) == bool(lean)
+
+
+def test_sign_off_recomputes_levels_and_bands():
+    record = reporter.evaluate(frame := sales(), bands=4).record
+    with Job({}) as job:
+        assert reproduce_numbers(job, record, local_source(frame), may_score=False) == "numbers"
+        for name, measure in {
+            "levels": record.levels["total"].remaining,
+            "bands": record.bands.bands[0].observed,
+        }.items():
+            measure.low /= 2
+            with pytest.raises(NotPassedError, match=name):
+                reproduce_numbers(job, record, local_source(frame), may_score=False)
+            measure.low *= 2
