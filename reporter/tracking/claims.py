@@ -6,7 +6,7 @@ renewed, so a watcher that dies holds up nothing for long.
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from threading import Event
 from time import time
 
@@ -32,6 +32,7 @@ class Claim:
     watcher: str
     # The tags by which it was found to be due.
     seen: Mapping[str, str]
+    made: float = field(default_factory=time)
 
     def is_taken(self, present: Mapping[str, str]) -> bool:
         holder, _, until = present.get(tags.CLAIM, "").partition(" ")
@@ -63,8 +64,13 @@ class Claim:
                 done.set()
 
     def confirm(self, client: MlflowClient) -> None:
-        """Of two that claim at once, the later keeps it."""
-        if not self._is_ours(read_tags(client, self.source)):
+        """Gives way to a report logged meanwhile, and of two that claim at once, to the later.
+
+        Not to one that found this claim lapsed, by a stall or another clock: the two could take it in turns for ever.
+        """
+        present = read_tags(client, self.source)
+        is_outrun = self.is_taken(present) and time() < self.made + SECONDS
+        if is_outrun or present.get(tags.REPORT) != self.seen.get(tags.REPORT):
             raise TakenError(self.source)
 
     def release(self, client: MlflowClient) -> None:

@@ -5,7 +5,6 @@ import logging
 import secrets
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -40,6 +39,7 @@ from reporter.tracking.model_files import require_model
 from reporter.tracking.publishing import publish_report
 from reporter.tracking.registry import aliased, find_model, versions_after
 from reporter.tracking.tagging import Tags, model_state, predictions_state, read_tags, tag_experiment, update_tags
+from reporter.tracking.uris import get_run
 from reporter.version import VERSION
 from reporter.workflows.session import Job
 
@@ -48,6 +48,8 @@ FIRST_WAIT = 30.0
 LONGEST_WAIT = 3600.0
 # Between looks at what other watchers hold.
 FIRST_LOOK, SLOWEST_LOOK = 0.2, 3.0
+# How many watchers' settings a bad run remembers.
+MOST_SETTINGS = 8
 Outcome = Literal["reported", "skipped", "bad", "failed"]
 
 
@@ -117,6 +119,7 @@ class WatchPass:
         for model in models:
             self._model(model.name, aliased(self.client, model, champion))
 
+    @working("Waiting for other watchers")
     def see_through(self) -> None:
         """Wait for what other watchers have in hand, and do what they leave."""
         wait = FIRST_LOOK
@@ -130,14 +133,14 @@ class WatchPass:
         waiting = set()
         for run in each_run(self.client, [experiment.experiment_id], FINISHED, run_filter):
             seen = watch_state.Seen(run.info.end_time or 0, run.info.run_id, predictions_state(run))
-            if not is_own(run) and self._is_due(self._run(seen), run.data.tags):
+            if not is_own(run) and self._is_due(self._run(seen.run_id, seen.state), run.data.tags):
                 waiting.add(seen)
         key = f"{tags.WATCH_STATE}{_digest(self.settings, run_filter)}"
         before = self.memory.watch_states.get(experiment.experiment_id + key) or experiment.tags.get(key, "")
         passed_over = set() if self.rescan else watch_state.unchanged(waiting, before)
         try:
             for seen in counted(sorted(waiting - passed_over)):
-                if self._attempt(self._run(seen)) == "skipped":
+                if self._attempt(self._run(seen.run_id, seen.state)) == "skipped":
                     passed_over.add(seen)
         except UnreachableError:
             self.memory.watch_states[experiment.experiment_id + key] = watch_state.encode(passed_over)
@@ -149,8 +152,16 @@ class WatchPass:
             except RefusedError:
                 self.memory.watch_states[experiment.experiment_id + key] = after
 
-    def _run(self, seen: watch_state.Seen) -> _Subject:
-        return _Subject(f"runs:/{seen.run_id}", seen.state, seen.state, self.job.options.against)
+    def _run(self, run_id: str, state: str) -> _Subject:
+        return _Subject(f"runs:/{run_id}", state, state, self.job.options.against)
+
+    def _afresh(self, subject: _Subject) -> tuple[_Subject, Mapping[str, str]]:
+        """With its tags. Since the search, others may have logged a report, or new predictions."""
+        if not subject.source.startswith("runs:/"):
+            return subject, read_tags(self.client, subject.source)
+        with explained(self.client.tracking_uri):
+            run = get_run(self.client, subject.source.removeprefix("runs:/"))
+        return self._run(run.info.run_id, predictions_state(run)), run.data.tags
 
     @working("Reporting on versions")
     def _model(self, name: str, reigning: str | None) -> None:
@@ -163,24 +174,26 @@ class WatchPass:
                 self._attempt(subject)
 
     def _is_due(self, subject: _Subject, present: Mapping[str, str]) -> bool:
-        is_bad = tags.ERROR in present and present.get(tags.EXAMINED) == f"{subject.state} {self.settings}"
+        is_bad = self.settings in _found_bad_under(subject, present)
         # A current report may be signed, or made with inputs that the watcher lacks, so even a rescan leaves it.
         return not _is_reported(subject, present) and (self.rescan or not (is_bad or time() < _retry(present)[1]))
 
     def _attempt(self, subject: _Subject) -> Outcome | None:
         if self.stop.is_set() or (subject.source, subject.state) in self.memory.untagged:
             return None
-        outcome: Outcome
+        outcome: Outcome | None = None
         claim = None
         try:
-            # Other watchers may have been at work since the search.
-            if not self._is_due(subject, present := read_tags(self.client, subject.source)):
+            subject, present = self._afresh(subject)
+            if not self._is_due(subject, present):
                 return None
             claim = Claim(subject.source, self.memory.name, dict(present))
+            if claim.is_taken(present):
+                self.taken.append(subject)
+                return None
             outcome = self._report(claim, self.job.tables | {"against": subject.against})
         except TakenError:
             self.taken.append(subject)
-            return None
         except UnreachableError as error:
             # An artifact store that cannot be reached holds up only the runs that use it.
             if not is_answering(self.client):
@@ -193,12 +206,11 @@ class WatchPass:
         # Only now, so that no other watcher finds it free and unmarked.
         if claim and outcome != "skipped":
             claim.release(self.client)
-        self.memory.outcomes[outcome] += 1
+        if outcome:
+            self.memory.outcomes[outcome] += 1
         return outcome
 
     def _report(self, claim: Claim, tables: Mapping[str, Any]) -> Outcome:
-        if claim.is_taken(claim.seen):
-            raise TakenError(claim.source)
         if self.worker is None:
             return _report(self.job, claim, tables)
         return self.worker(partial(_report_afresh, self.job.options, claim, tables))
@@ -213,7 +225,10 @@ class WatchPass:
             if _is_reported(subject, present):  # by another watcher, or before the failure
                 return {}
             if not may_pass:
-                return {tags.RETRY: None, tags.ERROR: why, tags.EXAMINED: f"{state} {self.settings}"}
+                # Watchers with other settings must not each undo the other's mark, and try again in every pass.
+                others = [each for each in _found_bad_under(subject, present) if each != self.settings]
+                settings = ",".join([*others, self.settings][-MOST_SETTINGS:])
+                return {tags.RETRY: None, tags.ERROR: why, tags.EXAMINED: f"{state} {settings}"}
             tries = _retry(present)[0] + 1
             return {
                 tags.ERROR: why,
@@ -233,9 +248,15 @@ def _is_reported(subject: _Subject, present: Mapping[str, str]) -> bool:
     return tags.REPORT in present and present.get(tags.EXAMINED) == subject.reported
 
 
+def _found_bad_under(subject: _Subject, present: Mapping[str, str]) -> list[str]:
+    """The digests of those settings."""
+    state, _, settings = present.get(tags.EXAMINED, "").rpartition(" ")
+    return settings.split(",") if tags.ERROR in present and state == subject.state else []
+
+
 def _report(settings: Job, claim: Claim, tables: Mapping[str, Any]) -> Outcome:
     client, scores = settings.client(), tables["predict_on"] is not None
-    with settings.beside(**tables) as job, explained(client.tracking_uri, OSError), ExitStack() as held:
+    with settings.beside(**tables) as job, explained(client.tracking_uri, OSError):
         target = job.resolve(claim.source)
         if target.run and target.run.info.status in ("RUNNING", "SCHEDULED"):
             return "skipped"
@@ -243,16 +264,14 @@ def _report(settings: Job, claim: Claim, tables: Mapping[str, Any]) -> Outcome:
         try:
             if scores:
                 require_model(client, target)
-                held.enter_context(claim.held(client))
-            subject = job.fetch(target)
+            logged = None if scores else job.fetch(target)
         except NoArtifactError:
             return "skipped"
-        if not scores:
-            held.enter_context(claim.held(client))
-        sources = job.with_champion(subject)
-        report = job.evaluate("report", sources)
-        claim.confirm(client)
-        publish_report(client, report, sources)
+        with claim.held(client):
+            sources = job.with_champion(logged or job.fetch(target))
+            report = job.evaluate("report", sources)
+            claim.confirm(client)
+            publish_report(client, report, sources)
         if job.options.out:
             report.save(Path(job.options.out, report.record.id))
     log.info("Logged %s%s", report.uri, f" ({report.verdict})" if report.verdict else "")
