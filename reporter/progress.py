@@ -14,16 +14,21 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 # In seconds.
 DELAY, _REFRESH = 2.0, 0.2
+# In characters: the bar that a mark crosses again and again, where the end is not known.
+_WIDTH, _MARK = 16, 3
 
 
 @dataclass
 class _Step:
     label: str
     start: float = field(default_factory=monotonic)
-    passes: int = 0
+    # Over the rows. How many it will take is not known.
+    passes: float = 0
     done: int = 0
     # Nothing is being counted while this is 0.
     total: int = 0
+    # What is being counted, if that is only a part of the step.
+    part: str | None = None
 
 
 # The main thread's steps, outermost first.
@@ -45,20 +50,28 @@ def working(label: str) -> Iterator[None]:
         _steps.pop()
 
 
-def counted(items: Iterable[Item], total: int | None = None) -> Iterator[Item]:
-    """The items, as a pass of the current step. Without a `total` they must have a length."""
+def counted(items: Iterable[Item], total: int | None = None, part: str | None = None) -> Iterator[Item]:
+    """The items that make up the current step, or a named `part` of it. Without a `total` they must have a length."""
     total = len(items) if total is None and isinstance(items, Collection) else total or 0
     if total < 2 or not _in_main_thread() or not _steps or _steps[-1].total:
         yield from items
         return
     step = _steps[-1]
-    step.passes, step.done, step.total = step.passes + 1, 0, total
+    step.part, step.done, step.total = part, 0, total
     try:
         for item in items:
             yield item
             step.done += 1
     finally:
         step.total = 0
+
+
+def one_pass(pieces: Collection[Item]) -> Iterator[Item]:
+    """The pieces of a table, in one of a step's many passes, whose percentage would start again and again."""
+    for piece in pieces:
+        yield piece
+        if _in_main_thread() and _steps:
+            _steps[-1].passes += 1 / len(pieces)
 
 
 def bar_aside() -> AbstractContextManager[None]:
@@ -92,9 +105,14 @@ def _draw(ended: threading.Event) -> None:
         while not ended.is_set() and (steps := _steps[:]):
             # Among many runs, how many are done says more than how far one of them is.
             step = next((each for each in steps if each.total), steps[-1])
-            label = f"{step.label}, pass {step.passes}" if step.passes > 1 else step.label
-            total, clock = step.total, tqdm.format_interval(monotonic() - step.start)
-            _bar.bar_format = label + (" {percentage:3.0f}%|{bar}| " if total else " ") + clock
+            total, seconds = step.total, monotonic() - step.start
+            clock = tqdm.format_interval(seconds)
+            if total:
+                _bar.bar_format = f"{step.part or step.label} {{percentage:3.0f}}%|{{bar}}| {clock}"
+            else:
+                mark = " " * (int(seconds / _REFRESH) % (_WIDTH - _MARK + 1)) + "=" * _MARK
+                passes = f", {step.passes:.1f} passes over the rows" if step.passes else ""
+                _bar.bar_format = f"{step.label} |{mark:{_WIDTH}}| {clock}{passes}"
             _bar.n, _bar.total = min(step.done, total), total
             _bar.refresh()
             ended.wait(_REFRESH)

@@ -64,13 +64,13 @@ def no_delay(monkeypatch):
     monkeypatch.setattr(progress, "DELAY", 0)
 
 
-def test_a_pass_over_a_large_table_shows_how_far_it_is(no_delay, monkeypatch):
+def test_passes_over_a_large_table_add_up_and_promise_no_end(no_delay, monkeypatch):
     chunks = local.LocalTable._chunks
 
     def slowly(*given):
         for at, result in enumerate(chunks(*given)):
             if at == 5:
-                terminal.wait_for(r"Evaluating[^\r]* [1-9]\d%\|█")
+                terminal.wait_for(r"Evaluating \|[ =]+\| \d\d:\d\d, \d+\.\d passes")
             yield result
 
     table = regression()
@@ -78,7 +78,8 @@ def test_a_pass_over_a_large_table_shows_how_far_it_is(no_delay, monkeypatch):
     monkeypatch.setattr(local.LocalTable, "_chunks", slowly)
     with on_a_terminal() as terminal:
         reporter.evaluate(table)
-    assert b"%|" in terminal.written
+    passes = [float(each) for each in re.findall(rb"([\d.]+) passes", terminal.written)]
+    assert (passes == sorted(passes), b"%" in terminal.written) == (True, False)
     assert terminal.lines() == [""]
 
 
@@ -87,7 +88,7 @@ def test_a_model_that_predicts_for_long_shows_a_clock(no_delay):
 
     class Slow:
         def predict(self, rows):
-            terminal.wait_for(r"Scoring 00:\d\d")
+            terminal.wait_for(r"Scoring \|[ =]+\| 00:\d\d")
             return rows
 
     with on_a_terminal() as terminal:
@@ -104,6 +105,15 @@ def test_runs_are_counted_and_messages_keep_their_lines(no_delay):
                     ConsoleHandler().emit(logging.makeLogRecord({"msg": "Logged"}))
                     raise KeyboardInterrupt
     assert terminal.lines() == ["Logged", ""]
+
+
+def test_a_part_of_a_step_is_counted_under_its_own_name(no_delay):
+    with on_a_terminal() as terminal, working("Evaluating"):
+        for block in counted(range(4), part="Reading the file"):
+            if block == 2:
+                terminal.wait_for(r"Reading the file +50%")
+        terminal.wait_for(r"50%[^%]*Evaluating \|")
+    assert terminal.lines() == [""]
 
 
 def test_short_work_draws_nothing(monkeypatch):

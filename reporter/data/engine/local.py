@@ -32,7 +32,7 @@ from reporter.data.engine.table import (
     sample_size,
 )
 from reporter.errors import InputError
-from reporter.progress import counted
+from reporter.progress import one_pass
 
 # Tables up to this size stay in memory.
 MEMORY_CELLS = 40_000_000
@@ -51,7 +51,7 @@ def map_in_order(work: Callable[[Item], Result], items: Sequence[Item]) -> Itera
     threads = min(4, pl.thread_pool_size(), os.cpu_count() or 1)
     with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Result]] = deque()
-        for item in counted(items):
+        for item in one_pass(items):
             running.append(pool.submit(work, item))
             if len(running) > threads:
                 yield running.popleft().result()

@@ -26,7 +26,8 @@ _HEAD_CHARACTERS = 1 << 20
 def text_blocks(path: Path, options: Options) -> Iterator[str]:
     zipped = path.suffix.lower() == ".gz"
     with (gzip.open if zipped else open)(path, "rb") as file:
-        blocks = counted(iter(lambda: file.read(BLOCK_BYTES), b""), 0 if zipped else path.stat().st_size // BLOCK_BYTES)
+        total = 0 if zipped else path.stat().st_size // BLOCK_BYTES
+        blocks = counted(iter(lambda: file.read(BLOCK_BYTES), b""), total, "Reading the file")
         try:
             yield from webencodings.iter_decode(blocks, options.encoding or "utf-8", errors="strict")[0]
         except UnicodeError:
