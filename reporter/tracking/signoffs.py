@@ -40,7 +40,9 @@ def read_statements(client: MlflowClient, target: Target) -> list[Stored]:
             name = file.removesuffix(STATEMENT)
             # A listing is no snapshot: it may show a statement and miss the signature stored just before it.
             signature = entries.get(name + SIGNATURE) or artifacts.entry(f"{_folder(report)}/{name}{SIGNATURE}")
-            found.append(Stored(report, name, _read(artifacts, entries[file]), _read(artifacts, signature)))
+            # Azure ML, which gives no sizes, lists a file before it is sent, and for ever if it never is.
+            if (content := _read(artifacts, entries[file])) or entries[file].file_size is not None:
+                found.append(Stored(report, name, content, _read(artifacts, signature)))
     return found
 
 

@@ -115,6 +115,18 @@ def test_a_version_is_signed_and_its_own_files_are_checked(azure, platform, cli,
     assert "Second thoughts" in "".join(page.extract_text() for page in PdfReader(io.BytesIO(latest)).pages)
 
 
+def test_a_sign_off_that_was_cut_short_can_be_made_again(azure, platform, cli, sign):
+    run = azure.run(regression())
+    azure.report(run)
+    # Listed, but never sent, and Azure ML deletes no file.
+    statement = f"{azure.tags(run)['reporter_report']}/signoffs/{'0' * 64}.json"
+    platform.files[run] |= {statement + ".sig": b"whole", statement: None}
+    sign(run, *azure.flags)
+    assert cli("verify", run, *azure.flags).status == 0
+    platform.files[run][statement] = b"{"
+    assert "was changed" in cli("verify", run, *azure.flags).err
+
+
 def test_a_model_without_a_run_gets_one(azure, platform):
     run, name = azure.run(), azure.client.create_registered_model(f"lone-{azure.experiment}").name
     azure.client.create_model_version(name, f"{azure.client.get_run(run).info.artifact_uri}/model")
