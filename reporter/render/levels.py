@@ -78,7 +78,7 @@ def _by_model(formatter: MetricFormatter) -> TableBlock:
 def _notes(formatter: MetricFormatter, levels: dict[str, Level]) -> Iterator[str]:
     data, shown = formatter.record.data, _shown(levels).values()
     said = {"sums-by-origin" if "cutoff" in data.columns else "sums": True, "weighted": "weight" in data.columns}
-    yield formatter.sentences("levels", said | {"one-unit": True})
+    yield formatter.sentences("levels", said | {"one-unit": True, "period": formatter.record.uncertainty.period_only})
     ranged = [
         level for level in shown if level.resampled and any(each.low is not None for each in level.metrics.values())
     ]

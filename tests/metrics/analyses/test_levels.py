@@ -101,6 +101,12 @@ def test_a_short_period_gives_the_total_no_interval():
     assert record.verdict == "inconclusive"
 
 
+def test_a_total_of_two_times_cannot_tell_whether_errors_cancel():
+    record = made(sales(days=2), series=KEY, task="forecast")
+    assert "cannot tell whether the series’ errors usually cancel" in record.summary["en"].plain
+    assert "lean" not in finding(record, "reading-levels").text
+
+
 def test_each_compared_model_has_levels():
     frame = sales().assign(other=sales(2).y)
     record = made(frame, predicted=["yhat", "other"], series=KEY)
