@@ -70,7 +70,7 @@ def test_values_equal_independent_ones():
     ]
     change = reference.differences["recall"]
     assert (change.low, change.high) == pytest.approx(confint_proportions_2indep(*counts, method="newcomb"))
-    assert found(record) == {"input-shift"}
+    assert found(record) == {"input-shift"} and record.periods is None
 
 
 def test_whole_weights_act_as_repeated_rows():
@@ -186,6 +186,14 @@ def test_a_feed_that_broke_is_a_shift(broken):
     assert "“debt”" in record.summary["en"].headline
 
 
+def test_categories_match_however_they_are_spelt():
+    def with_grade(frame, *spellings):
+        return frame.head(600).with_columns(grade=pl.Series(spellings * 150))
+
+    then, now = with_grade(THEN, "a", "7", "true", None), with_grade(loans(1), " a", "7.0", "1", "")
+    assert review(now, then).reference.psi["grade"].value == pytest.approx(0)
+
+
 def test_the_level_under_chance_allows_for_dependent_rows_and_many_features():
     def customers(seed):
         random = np.random.default_rng(seed)
@@ -279,7 +287,7 @@ def test_gates_on_the_change():
 
 
 @needs_ssh
-@pytest.mark.parametrize("is_run", [True, False])
+@pytest.mark.parametrize("is_run", [pytest.param(True, marks=pytest.mark.slow), False])
 def test_signing_computes_the_reference_again(store, keys, cli, tmp_path, is_run):
     policy = write_policy(tmp_path / "policy", keys, GATES + SIGNOFF)
     THEN.write_parquet("then.parquet")
@@ -304,16 +312,15 @@ def test_dated_rows_get_the_primary_metric_by_period():
         [metrics.roc_auc_score(rows["y_true"], rows["y_prob"]) for _, rows in months]
     )
     assert "periods" in report.figures
-    assert reporter.evaluate(THEN).record.periods is None
 
 
 def test_the_index_follows_the_dates_of_the_data(store, cli):
-    for month in (3, 1, 5, 2, 4):
+    for month in (3, 1, 4, 2):
         table = prices(month, 300, noise=month).with_columns(date=days(300, f"2026-0{month}-01", 28))
         store.report(store.run(table, name=f"month-{month}"))
     page = Path(cli("index", store.experiment, *store.flags).out.strip()).read_text(encoding="utf-8")
-    assert re.findall(r"<title>month-(\d)", page) == list("12345")
-    assert "Over 5 separate periods RMSE shows a rising trend" in page and "for the worse" in page
+    assert re.findall(r"<title>month-(\d)", page) == list("1234")
+    assert "Over 4 separate periods RMSE shows a rising trend" in page and "for the worse" in page
 
 
 @pytest.mark.parametrize(

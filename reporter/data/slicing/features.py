@@ -62,8 +62,16 @@ class _Categories:
     keys: list[str]
 
     def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
-        values, other = to_sortable(values), len(self.keys)
-        distinct = values.unique()
+        values = to_sortable(values)
+        if values.dtype != pl.String:
+            return self._by_key(values)
+        # Most text is its own key, and this is four times quicker.
+        codes = values.cast(pl.Enum(self.keys), strict=False).to_physical().cast(pl.UInt8)
+        rest = codes.is_null().arg_true()
+        return codes.scatter(rest, self._by_key(values.gather(rest))) if len(rest) else codes
+
+    def _by_key(self, values: pl.Series) -> pl.Series:
+        distinct, other = values.unique(), len(self.keys)
         keys = _keys(distinct)
         codes = keys.replace_strict(self.keys, list(range(other)), default=other, return_dtype=pl.UInt8)
         return values.replace_strict(distinct, codes.set(keys.is_null(), other + 1), default=other + 1)
@@ -121,9 +129,12 @@ def _counts_rows(side: Sampled) -> bool:
 
 def _is_measured(values: pl.Series) -> bool:
     """A few whole numbers are categories."""
+    few = values.n_unique() <= FEW_NUMBERS
+    if few and is_text(values) and not values.cast(pl.String).str.contains_any([".", ",", "%"]).any():
+        return False
     if values.dtype == pl.Boolean or not values.count() or not is_quantity(values):
         return False
-    return bool((to_numbers(values).fill_nan(None) % 1).max()) or values.n_unique() > FEW_NUMBERS
+    return not few or bool((to_numbers(values).fill_nan(None) % 1).max())
 
 
 def _by_deciles(reference: Sampled, now: Sampled) -> Feature:
