@@ -1,15 +1,15 @@
 """The reading of a reference period: whether the model got worse, the inputs moved, or the base rate did."""
 
+from collections.abc import Iterable
+
 from reporter.narrative.text_context import TextContext
 from reporter.record import Record
+from reporter.record.findings import Finding
 from reporter.record.measure import Measure, MetricInfo
 
-# Page 1 has room for this many findings.
-_SURELY_SHOWN = 3
 
-
-def reference_reading(record: Record, context: TextContext, *, brief: bool) -> str:
-    """The `brief` one leaves out what a finding says on the same page."""
+def reference_reading(record: Record, context: TextContext, beside: Iterable[Finding] = ()) -> str:
+    """Without what the findings `beside` it say."""
     if (reference := record.reference) is None:
         return ""
     checks = {each.code: each for each in record.checks}
@@ -26,10 +26,10 @@ def reference_reading(record: Record, context: TextContext, *, brief: bool) -> s
         "differing": inputs.evidence.get("differing"),
         "large": inputs.evidence.get("large"),
     }
-    first = [each.code for each in record.findings if not each.merged_into][:_SURELY_SHOWN] if brief else []
+    said = [each.code for each in beside]
     # A shift of the output alone says nothing of the inputs.
     told = {"model": worse.code, "inputs": values["shifted"] and inputs.code, "rate": "base-rate-shift"}
-    sentences = (context.text(f"reference.reading.{part}", **values) for part in told if told[part] not in first)
+    sentences = (context.text(f"reference.reading.{part}", **values) for part in told if told[part] not in said)
     return " ".join(filter(None, sentences))
 
 

@@ -30,6 +30,8 @@ _OF_SKILL = (
     "worse-than-naive", "worse-than-benchmark", "worse-than-constant", "worse-than-mean", "barely-beats-mean",
     "near-chance", "scores-reversed", "best-lacks-skill", "targets-lack-skill",
 )  # fmt: skip
+# Page 1 has room for at least this many findings.
+_ON_FIRST_PAGE = 3
 _INNER_QUOTES = str.maketrans("“”", "‘’")
 
 
@@ -79,7 +81,7 @@ class _Writer:
             self._say("comparison.split.plain") if versus == "split" else "",
             self.context.text(f"{result}.plain", **notes),
             self._say("money.plain", **notes),
-            since := reference_reading(self.record, self.context, brief=True),
+            reference_reading(self.record, self.context, self.shown[:_ON_FIRST_PAGE]),
             *(self._part(each, "plain") for each in self.record.findings if each.layer in ("levels", "bands")),
             self._say("scope.weighted") if "weight" in self.record.data.columns else "",
         ]
@@ -88,7 +90,7 @@ class _Writer:
             self._skill_in_numbers(),
             self.context.text(f"{result}.paragraph", **notes),
             self._say(f"champion.{versus}.paragraph") if versus else "",
-            reference_reading(self.record, self.context, brief=False),
+            reference_reading(self.record, self.context),
             self._all_clear(),
             self._verdict("paragraph"),
         ]
@@ -97,7 +99,7 @@ class _Writer:
             paragraph=_joined(paragraph),
             plain=_joined(plain),
             next_step=next_step,
-            reference=since,
+            reference=reference_reading(self.record, self.context, self.concerns),
             told=self.told,
         )
 

@@ -56,7 +56,7 @@ class Summary(Part, kw_only=True):
     paragraph: str
     plain: str
     next_step: str
-    # What a reference period shows beyond the first findings. `plain` has it too.
+    # What a reference period shows beyond the warnings, for the summaries that have no room for `plain`.
     reference: str = ""
     # The codes of the findings that it tells in its own words.
     told: list[str] = []

@@ -89,6 +89,7 @@ RARER = loans(1, 6000).filter((pl.col("y_true") == 0) | (pl.int_range(pl.len()) 
     ("now", "then", "options", "is_worse", "words"),
     [
         (loans(1), THEN, {}, False, "shows no clear change"),
+        (loans(1, 300).with_columns(y_true=0), THEN, {}, False, "cannot be compared"),
         (THEN, THEN, {}, False, "these very rows"),
         (loans(1, signal=0.5), THEN, {}, True, "does worse than in the reference"),
         (THEN, loans(1, signal=0.5), {}, False, "is better than"),
@@ -113,6 +114,7 @@ def test_a_base_rate_that_the_model_missed_leads_and_one_that_it_followed_does_n
     assert "The model expects 27.4%" in missed.summary["en"].headline
     assert "correct the level" in missed.summary["en"].next_step
     assert [each.severity for each in followed.findings if each.code == "base-rate-shift"] == ["caution"]
+    assert "share of positive cases went from" in followed.summary["en"].reference
 
 
 def test_the_mean_of_rare_large_amounts_is_measured_against_itself():

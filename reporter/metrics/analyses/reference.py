@@ -299,7 +299,7 @@ def _decline(
     """What the reference would have given with today's mix of classes is the fair measure of the model."""
     judges = yardsticks(now, evaluation, evaluation.metrics, before)
     if isinstance(sides[0].actual, Shares) and isinstance(sides[1].actual, Shares):
-        if np.count_nonzero(sides[0].actual.values) < 2:
+        if min(map(np.count_nonzero, (sides[0].actual.values, sides[1].actual.values))) < 2:
             return None
         factors = (sides[1].actual.values / sides[0].actual.values)[_places(then, labels)]
         then = copy(then)
