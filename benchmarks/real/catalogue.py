@@ -100,6 +100,10 @@ TUNE: dict[str, list[Table | Series]] = {
               "education ethnicity fcollege gender wage tuition region", "region"),
         Table("working-hours", "Ecdat/Workinghours", "regression", "hours",
               "child5 age income education child13 mortgage occupation", "occupation"),
+        Table("maths-scores", "nlme/MathAchieve", "regression", "MathAch", "SES MEANSES Minority Sex", "Sex",
+              unit="School"),
+        Table("race-times", "mosaicData/TenMileRace", "regression", "net", "sex age", "sex"),
+        Table("food-budgets", "Ecdat/BudgetFood", "regression", "wfood", "totexp size age town sex", "town"),
     ],
     "skewed": [
         Table("diamond-prices", "ggplot2/diamonds", "regression", "price",
@@ -116,6 +120,10 @@ TUNE: dict[str, list[Table | Series]] = {
               "annual_income term loan_purpose verified_income homeownership total_credit_limit", "homeownership"),
         Table("sacramento-prices", "modeldata/Sacramento", "regression", "price",
               "sqft longitude latitude beds baths type", loss="gamma"),
+        Table("air-fares", "wooldridge/airfare", "regression", "fare", "dist bmktshr passen year", "year",
+              loss="gamma", unit="id"),
+        Table("incomes", "stevedata/gss_wages", "regression", "realrinc",
+              "wrkstat educcat age prestg10 gender occrecode maritalcat", "gender"),
     ],
     "counts": [
         Table("home-runs", "plyr/baseball", "regression", "hr / ab", "career_rate career_at_bats year lg", "lg",
@@ -129,6 +137,10 @@ TUNE: dict[str, list[Table | Series]] = {
               "chronic health insurance school adl region gender age", "region", loss="poisson"),
         Table("medicaid-visits", "AER/Medicaid1986", "regression", "visits",
               "health1 access children age school gender program", "gender", loss="poisson", states_loss=True),
+        Table("hospital-days", "COUNT/azpro", "regression", "los", "procedure admit age75 sex", "sex",
+              loss="poisson", states_loss=True),
+        Table("children", "wooldridge/fertil2", "regression", "children", "age evermarr educ urban electric tv",
+              "urban", loss="poisson"),
     ],
     "mostly zeros": [
         Table("pharmacy-visits", "Ecdat/VietNamI", "regression", "pharvis",
@@ -137,6 +149,8 @@ TUNE: dict[str, list[Table | Series]] = {
               "reduced illness health age gender income private", "gender", loss="poisson"),
         Table("arrests", "wooldridge/crime1", "regression", "narr86",
               "pcnv inc86 ptime86 qemp86 tottime durat born60", "born60", loss="poisson"),
+        Table("tobacco-budgets", "Ecdat/Tobacco", "regression", "stobacco",
+              "lnx age nadults occupation nkids region", "region", loss="poisson"),
     ],
     "heavy tails": [
         Table("flight-delays", "nycflights13/flights", "regression", "arr_delay",
@@ -149,6 +163,8 @@ TUNE: dict[str, list[Table | Series]] = {
               loss="poisson"),
         Table("gifts", "wooldridge/charity", "regression", "gift",
               "propresp avggift giftlast weekslast resplast mailsyear", "resplast", loss="poisson"),
+        Table("injury-weeks", "wooldridge/injury", "regression", "durat",
+              "totmed hosp injtype age prewage male married", "hosp", loss="poisson"),
     ],
     "balanced": [
         Table("votes", "stevedata/TV16", "binary", "votetrump",
@@ -163,6 +179,11 @@ TUNE: dict[str, list[Table | Series]] = {
               "arsenic distance education association", "association"),
         Table("third-child", "AER/Fertility", "binary", "morekids == 'yes'",
               "age work hispanic gender1 gender2", "gender1"),
+        Table("benefit-claims", "Ecdat/Benefits", "binary", "ui == 'yes'",
+              "joblost statemb stateur rr tenure age married sex", "sex", linear=True),
+        Table("heart-attacks", "DAAG/monica", "binary", "outcome == 'dead'",
+              "angina stroke hichol smstat age premi diabetes sex", "sex"),
+        Table("smokers", "AER/SmokeBan", "binary", "smoker == 'yes'", "education age ban hispanic gender", "gender"),
     ],
     "rare": [
         Table("crash-deaths", "DAAG/nassCDS", "binary", "dead == 'dead'",
@@ -175,6 +196,10 @@ TUNE: dict[str, list[Table | Series]] = {
               "insurance pirat chist phist lvrat single selfemp", "single", linear=True),
         Table("tumour-relapse", "survival/nwtco", "binary", "rel", "histol stage age study", "study", linear=True),
         Table("mortality", "survival/flchain", "binary", "death", "age kappa creatinine sex", "sex", linear=True),
+        Table("uninsured", "AER/HealthInsurance", "binary", "insurance == 'no'",
+              "education selfemp married age family region", "region", linear=True),
+        Table("remote-work", "modeldata/stackoverflow", "binary", "Remote == 'Remote'",
+              "CompanySizeNumber Country Salary YearsCodedJob OpenSource Hobby", "Country"),
     ],
     "labels only": [
         Table("spam", "DAAG/spam7", "binary", "yesno == 'y'", "bang dollar money crl.tot n000 make", labels_only=True),
@@ -186,6 +211,8 @@ TUNE: dict[str, list[Table | Series]] = {
               linear=True, labels_only=True, test_rows=375),
         Table("card-approvals", "AER/CreditCard", "binary", "card == 'yes'",
               "reports active income owner dependents majorcards", "owner", labels_only=True),
+        Table("drunk-rides", "Stat2Data/YouthRisk2007", "binary", "`ride.alc.driver`",
+              "smoke grade age4 DriverLicense female", "DriverLicense", labels_only=True),
     ],
     "dated": [
         Table("late-arrivals", "nycflights13/flights", "binary", "arr_delay > 15",
@@ -194,6 +221,8 @@ TUNE: dict[str, list[Table | Series]] = {
               "problem lat long hour precinct", "precinct", searches, date="date"),
         Table("email-spam", "openintro/email", "binary", "spam",
               "num_char line_breaks sent_email to_multiple number format re_subj attach", "format", date="time"),
+        Table("rainfall", "crch/RainIbk", "regression", "rain", " ".join(f"rainfc.{n}" for n in range(1, 9)),
+              date="rownames"),
     ],
     "multiclass": [
         Table("diamond-cuts", "ggplot2/diamonds", "multiclass", "cut", "table depth carat color clarity", "color"),
@@ -207,6 +236,10 @@ TUNE: dict[str, list[Table | Series]] = {
         Table("cracker-brand", "Ecdat/Cracker", "multiclass", "choice",
               "previous price_nabisco price_private price_sunshine price_kleebler", "previous",
               lambda data: previous_choice(data.rename(columns={"id": "hid"})), unit="hid"),
+        Table("ketchup-brand", "Ecdat/Catsup", "multiclass", "choice",
+              "previous price_heinz32 price_heinz28 price_hunts32 price_heinz41", "previous",
+              lambda data: previous_choice(data.rename(columns={"id": "hid"})), unit="hid"),
+        Table("poverty-views", "carData/WVS", "multiclass", "poverty", "country age degree religion gender", "country"),
     ],
     "seasonal": [
         Series("train-riders", "modeldata/Chicago", daily("ridership", "date", "2005", "2016"), 730, 182, 7, 7),
@@ -217,6 +250,13 @@ TUNE: dict[str, list[Table | Series]] = {
         Series("canadian-gas", "fpp3/canadian_gas", spaced("Volume", "1960", "MS"), 120, 36, 12),
         Series("british-spending", "AER/UKNonDurables", spaced("value", "1955", "QS"), 40, 24, 4),
         Series("sea-temperature", "Stat2Data/KeyWestWater", spaced("WaterTemp", "2016-10-03", "h"), 1008, 336, 24),
+        Series("drink-sales", "modeldata/drinks", spaced("^S4248", "1992", "MS"), 96, 36, 12),
+        Series("bridge-traffic", "Stat2Data/PeaceBridge2003", spaced("Traffic", "2003", "MS"), 48, 36, 12),
+        Series("basin-temperature", "DAAG/mdbAVtJtoD", spaced("value", "1950", "MS"), 120, 60, 12),
+        Series("airport-temperature", "nycflights13/weather", lambda data: daily(
+               "temp", "time_hour", "2013", "2013", "h")(data.query("origin == 'JFK'")).tz_localize(None),
+               1008, 336, 24),
+        Series("clemson-heat", "stevedata/clemson_temps", daily("tmax", "date", "2005", "2019"), 730, 365),
     ],
     "random walk": [
         Series("dow", "stevedata/DJIA", daily("value", "date", "1998", "2013", "B"), 500, 250),
@@ -225,6 +265,9 @@ TUNE: dict[str, list[Table | Series]] = {
                pd.to_datetime(data["date"], format="%y%m%d"))[["dm", "cd", "sf", "bp"]].asfreq("B").ffill(), 250, 120),
         Series("nyse", "AER/NYSESW", daily("dat", "rownames", "1990", "2005", "B"), 500, 250),
         Series("interest-rates", "Ecdat/Irates", spaced("^r(3|12|60|120)$", "1946-12", "MS"), 96, 48),
+        Series("sterling", "stevedata/ukg_eeri", daily("value", "date", "1995", "2015", "B"), 500, 250),
+        Series("commodities", "stevedata/commodity_prices", spaced("^(oil_b|coffee_a|tea_c|sugar_w)", "1960", "MS"),
+               120, 48),
     ],
     "panel": [
         Series("state-births", "mosaicData/Birthdays", state_births, 182, 56, 7),
@@ -237,6 +280,12 @@ TUNE: dict[str, list[Table | Series]] = {
                data, pd.to_datetime(data["year"] + 1900, format="%Y"), "state", "sales"), 8, 4),
         Series("road-deaths", "AER/USSeatBelts", lambda data: wide(
                data, pd.to_datetime(data["year"], format="%Y"), "state", "fatalities"), 7, 4),
+        Series("city-temperatures", "mosaicData/Weather", lambda data: wide(
+               data, pd.to_datetime(data["date"]), "city", "avg_temp"), 120, 60),
+        Series("swiss-air", "robustbase/ambientNOxCH", lambda data: spaced("^[a-z]{2}$", "2004", "D")(
+               data.ffill().bfill()), 84, 42, 7),
+        Series("pizza-sales", "gt/pizzaplace", lambda data: events(
+               pd.to_datetime(data["date"]), data["name"], "D", slice(0, 32)), 84, 28, 7),
     ],
     "intermittent": [
         Series("cancellations", "nycflights13/flights", cancellations, 56, 28),
@@ -248,90 +297,12 @@ TUNE: dict[str, list[Table | Series]] = {
                day(data), data["species_id"], "MS", slice(6, 20)), 48, 24),
         Series("london-murders", "openintro/london_murders", lambda data: events(
                pd.to_datetime(data["date"]), data["borough"], "MS", slice(0, 25)), 24, 12),
-    ],
-}
-
-# Once a rule has been changed for the sake of these, move them above and choose others.
-REPORT: dict[str, list[Table | Series]] = {
-    "symmetric": [
-        Table("maths-scores", "nlme/MathAchieve", "regression", "MathAch", "SES MEANSES Minority Sex", "Sex",
-              unit="School"),
-        Table("race-times", "mosaicData/TenMileRace", "regression", "net", "sex age", "sex"),
-        Table("food-budgets", "Ecdat/BudgetFood", "regression", "wfood", "totexp size age town sex", "town"),
-    ],
-    "skewed": [
-        Table("air-fares", "wooldridge/airfare", "regression", "fare", "dist bmktshr passen year", "year",
-              loss="gamma", unit="id"),
-        Table("incomes", "stevedata/gss_wages", "regression", "realrinc",
-              "wrkstat educcat age prestg10 gender occrecode maritalcat", "gender"),
-    ],
-    "counts": [
-        Table("hospital-days", "COUNT/azpro", "regression", "los", "procedure admit age75 sex", "sex",
-              loss="poisson", states_loss=True),
-        Table("children", "wooldridge/fertil2", "regression", "children", "age evermarr educ urban electric tv",
-              "urban", loss="poisson"),
-    ],
-    "mostly zeros": [
-        Table("tobacco-budgets", "Ecdat/Tobacco", "regression", "stobacco",
-              "lnx age nadults occupation nkids region", "region", loss="poisson"),
-    ],
-    "heavy tails": [
-        Table("injury-weeks", "wooldridge/injury", "regression", "durat",
-              "totmed hosp injtype age prewage male married", "hosp", loss="poisson"),
-    ],
-    "balanced": [
-        Table("benefit-claims", "Ecdat/Benefits", "binary", "ui == 'yes'",
-              "joblost statemb stateur rr tenure age married sex", "sex", linear=True),
-        Table("heart-attacks", "DAAG/monica", "binary", "outcome == 'dead'",
-              "angina stroke hichol smstat age premi diabetes sex", "sex"),
-        Table("smokers", "AER/SmokeBan", "binary", "smoker == 'yes'", "education age ban hispanic gender", "gender"),
-    ],
-    "rare": [
-        Table("uninsured", "AER/HealthInsurance", "binary", "insurance == 'no'",
-              "education selfemp married age family region", "region", linear=True),
-        Table("remote-work", "modeldata/stackoverflow", "binary", "Remote == 'Remote'",
-              "CompanySizeNumber Country Salary YearsCodedJob OpenSource Hobby", "Country"),
-    ],
-    "labels only": [
-        Table("drunk-rides", "Stat2Data/YouthRisk2007", "binary", "`ride.alc.driver`",
-              "smoke grade age4 DriverLicense female", "DriverLicense", labels_only=True),
-    ],
-    "dated": [
-        Table("rainfall", "crch/RainIbk", "regression", "rain", " ".join(f"rainfc.{n}" for n in range(1, 9)),
-              date="rownames"),
-    ],
-    "multiclass": [
-        Table("ketchup-brand", "Ecdat/Catsup", "multiclass", "choice",
-              "previous price_heinz32 price_heinz28 price_hunts32 price_heinz41", "previous",
-              lambda data: previous_choice(data.rename(columns={"id": "hid"})), unit="hid"),
-        Table("poverty-views", "carData/WVS", "multiclass", "poverty", "country age degree religion gender", "country"),
-    ],
-    "seasonal": [
-        Series("drink-sales", "modeldata/drinks", spaced("^S4248", "1992", "MS"), 96, 36, 12),
-        Series("bridge-traffic", "Stat2Data/PeaceBridge2003", spaced("Traffic", "2003", "MS"), 48, 36, 12),
-        Series("basin-temperature", "DAAG/mdbAVtJtoD", spaced("value", "1950", "MS"), 120, 60, 12),
-        Series("airport-temperature", "nycflights13/weather", lambda data: daily(
-               "temp", "time_hour", "2013", "2013", "h")(data.query("origin == 'JFK'")).tz_localize(None),
-               1008, 336, 24),
-        Series("clemson-heat", "stevedata/clemson_temps", daily("tmax", "date", "2005", "2019"), 730, 365),
-    ],
-    "random walk": [
-        Series("sterling", "stevedata/ukg_eeri", daily("value", "date", "1995", "2015", "B"), 500, 250),
-        Series("commodities", "stevedata/commodity_prices", spaced("^(oil_b|coffee_a|tea_c|sugar_w)", "1960", "MS"),
-               120, 48),
-    ],
-    "panel": [
-        Series("city-temperatures", "mosaicData/Weather", lambda data: wide(
-               data, pd.to_datetime(data["date"]), "city", "avg_temp"), 120, 60),
-        Series("swiss-air", "robustbase/ambientNOxCH", lambda data: spaced("^[a-z]{2}$", "2004", "D")(
-               data.ffill().bfill()), 84, 42, 7),
-        Series("pizza-sales", "gt/pizzaplace", lambda data: events(
-               pd.to_datetime(data["date"]), data["name"], "D", slice(0, 32)), 84, 28, 7),
-    ],
-    "intermittent": [
         Series("film-ratings", "dslabs/movielens", lambda data: events(
                pd.to_datetime(data["timestamp"], unit="s"), data["movieId"], "MS", slice(0, 40))["2000":], 48, 24),
     ],
 }
+
+# Once a rule has been changed for the sake of these, move them above and choose others.
+REPORT: dict[str, list[Table | Series]] = {}
 # fmt: on
 HALVES = {"tune": TUNE, "report": REPORT}
