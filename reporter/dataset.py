@@ -55,6 +55,8 @@ class Batch:
     actual: Array
     # In the order of Dataset.models.
     predictions: list[Prediction]
+    # Of several targets: where a row lacks one's actual. The actual, predictions and scores there are zero.
+    gaps: Array | None = None
     weight: Floats | None = None
     # Shape (2, rows): the cost of a miss or of each unit too low, then of a false alarm or of each unit too high.
     costs: Floats | None = None

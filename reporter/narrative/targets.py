@@ -11,6 +11,7 @@ class Entry(msgspec.Struct):
     name: str
     # Of a label, those that have it.
     rows: int
+    gaps: int
     # On the metric that each target is judged by.
     value: float | None
     # Where it is behind a rival: the rival's value, the share of this model's error that it lacks, and the test.
@@ -32,6 +33,8 @@ class Tally(msgspec.Struct):
     constant: list[Entry]
     never_given: list[Entry]
     behind: list[Entry]
+    # Some rows lack their actuals; here the one with the most such rows is first.
+    incomplete: list[Entry]
 
 
 def tally(record: Record) -> Tally | None:
@@ -56,11 +59,12 @@ def tally(record: Record) -> Tally | None:
         constant=[entries[name] for name, each in targets.items() if each.skill.value is None],
         never_given=[entries[name] for name in unused],
         behind=sorted((each for each in entries.values() if each.loss), key=lambda each: -(each.loss or 0)),
+        incomplete=sorted((each for each in entries.values() if each.gaps), key=lambda each: -each.gaps),
     )
 
 
 def _entry(record: Record, name: str, target: Target, key: str) -> Entry:
-    entry = Entry(name, target.rows, target.metrics[key].value)
+    entry = Entry(name, target.rows, target.gaps, target.metrics[key].value)
     if entry.value is None or not (target.rival and target.difference) or target.rival.value is None:
         return entry
     ours, theirs = (shortfall(each, record.glossary[key]) for each in (entry.value, target.rival.value))

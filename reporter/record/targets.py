@@ -7,6 +7,8 @@ from reporter.record.skill import Contest
 class Target(Part, kw_only=True):
     # Of a label, those that have it.
     rows: int
+    # The evaluated rows that lack its actual, and so count only for the other targets.
+    gaps: int = 0
     metrics: Measures
     # Against the output's mean, or guessing. Its p-value allows for the number of targets, and "ties" says that any
     # gain is shown to be small.

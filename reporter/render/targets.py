@@ -92,10 +92,11 @@ def _table(formatter: MetricFormatter, about: ByTarget) -> TableBlock:
     kept = set(first[:_MOST_ROWS])
     shown = {name: each for name, each in record.targets.items() if name in kept}
     keys = [key for key in task.displayed.by_class if key in next(iter(shown.values())).metrics]
+    counted = task.classifies or any(each.gaps for each in shown.values())
     rows = [
         [
             Cell(_name(formatter, name)),
-            *([Cell(formatter.language.count(each.rows), style="n")] if task.classifies else []),
+            *([Cell(formatter.language.count(each.rows), style="n")] if counted else []),
             *(stacked(formatter, key, each.metrics[key]) for key in keys),
             _skill(formatter, each),
         ]
@@ -103,8 +104,8 @@ def _table(formatter: MetricFormatter, about: ByTarget) -> TableBlock:
     ]
     columns = [
         label_column(_say(formatter, "column")),
-        *([Column(formatter("tables.rows"), 8)] if task.classifies else []),
-        *(Column(formatter.name(key), 14 if task.classifies else 16) for key in keys),
+        *([Column(formatter("tables.rows"), 8)] if counted else []),
+        *(Column(formatter.name(key), 14 if counted else 16) for key in keys),
         Column(_say(formatter, "skill"), 15),
     ]
     notes = [

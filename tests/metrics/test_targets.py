@@ -84,6 +84,46 @@ def test_each_target_has_the_intervals_of_its_own_report():
         assert (together.low, together.high) == pytest.approx((alone.low, alone.high))
 
 
+@pytest.mark.parametrize("weights", [None, WEIGHTS])
+@pytest.mark.parametrize(
+    ("actual", "predicted", "keys"),
+    [
+        (AMOUNTS, ESTIMATES, {"r2": "r2", "mae": "mae"}),
+        (LABELS, SCORES, {"roc_auc": "roc_auc", "f1": "f1_macro"}),
+        (LABELS, GIVEN, {"f1": "f1_macro", "fpr": None}),
+    ],
+)
+def test_a_gap_in_one_target_costs_the_others_no_row(monkeypatch, actual, predicted, keys, weights):
+    monkeypatch.setattr(several_targets, "CHUNK_CELLS", 900)
+    gaps = np.random.default_rng(1).random(actual.shape) < [0, 0.2, 0.6]
+    # A prediction is needed only where there is an actual.
+    table = paired(np.where(gaps, np.nan, actual), np.where(gaps & [0, 1, 0], np.nan, predicted), w=WEIGHTS)
+    options = {"weight": None if weights is None else "w"}
+    record = reporter.evaluate(table, **options).record
+    assert (record.data.rows, [record.targets[name].gaps for name in NAMES]) == (ROWS, gaps.sum(axis=0).tolist())
+    alone = [
+        reporter.evaluate(
+            {"y_true": actual[has, at], "y_pred": predicted[has, at], "w": WEIGHTS[has]}, **options
+        ).metrics
+        for at, has in enumerate(~gaps.T)
+    ]
+    for key, average in keys.items():
+        for name, its in zip(NAMES, alone, strict=True):
+            ours, reach = record.targets[name].metrics[key], its[key].high - its[key].low
+            assert ours.value == pytest.approx(its[key].value)
+            assert (ours.low, ours.high) == pytest.approx((its[key].low, its[key].high), abs=0.1 * reach)
+        if average:
+            assert record.metrics[average].value == pytest.approx(np.mean([each[key].value for each in alone]))
+    if actual is LABELS:
+        counted = ~gaps * (1 if weights is None else weights[:, None])
+        assert record.metrics["hamming_loss"].value == pytest.approx(np.average(LABELS != GIVEN, weights=counted))
+
+
+def test_a_row_that_lacks_a_prediction_for_a_known_actual_is_left_out():
+    predicted = np.where(np.arange(ROWS)[:, None] < [0, 0, 9], np.nan, ESTIMATES)
+    assert reporter.evaluate(paired(AMOUNTS, predicted)).record.data.left_out == {"missing-prediction": 9}
+
+
 def test_copies_of_one_output_make_its_average_no_more_certain():
     copies = reporter.evaluate(paired(AMOUNTS[:, [2] * 3], ESTIMATES[:, [2] * 3]), task="multioutput").record
     average, one = copies.metrics["r2"], copies.targets["wind"].metrics["r2"]
@@ -206,6 +246,7 @@ def test_slices_have_the_averages_of_their_rows():
         (paired(AMOUNTS, ESTIMATES, sun_true=WEIGHTS), {}, "in pairs"),
         (paired(AMOUNTS, ESTIMATES), {"actuals": paired(AMOUNTS, ESTIMATES)}, "--actuals is for one target"),
         (paired(AMOUNTS, ESTIMATES), {"reference": paired(AMOUNTS, ESTIMATES)}, "--reference is for one target"),
+        (paired(AMOUNTS * [1, 1, np.nan], ESTIMATES), {}, "an actual for 'wind'"),
         (paired(LABELS * 2, GIVEN * 2), {}, "classes or quantities"),
         ({"y_true": ["a|b", "a"], "y_pred": ["x", "y"]}, {"task": "multilabel"}, "same labels"),
     ],

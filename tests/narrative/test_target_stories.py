@@ -33,6 +33,8 @@ STORIES = {
     "dated": Story(table(AMOUNTS, CLOSE, date=np.datetime64("2020-01-01") + np.arange(800)), "targets-over-time"),
     "one label never given": Story(table(LABELS, CLOSE > [[0.5], [0.5], [9]]), "useless-target label-never-given"),
     "one rare label": Story(table(LABELS, CLOSE > 0.5, c_true=np.arange(800) < 3), "unproven-target"),
+    "gaps in an output": Story(table(AMOUNTS, CLOSE, c_true=np.where(NOISE[0] > 0, np.nan, AMOUNTS[2])), "target-gaps"),
+    "gaps in a label": Story(table(LABELS, CHANCES, c_true=np.where(NOISE[0] > 0, np.nan, LABELS[2])), "target-gaps"),
     "one output got worse": Story(
         table(AMOUNTS, CLOSE), "worse-target", champion={"a_pred": (AMOUNTS + 0.3 * NOISE)[0], "b_pred": NOISE[1]}
     ),

@@ -38,6 +38,8 @@ _UNDERSTOOD = {
     *("model_column", "only_model", "sheet", "encoding", "decimal", "date_order", "threshold", "primary"),
 }
 _DEFAULT_THRESHOLD = 0.5
+# What a blank cell counts as in a checksum.
+_GAP = -np.e
 
 
 def open_targets(parts: Sequence[Part], options: Options, *, comparing: bool) -> tuple[TableDataset, Schema] | None:
@@ -114,8 +116,8 @@ class _Reordered:
         return self.cells.columns
 
     def __call__(self, chunk: pl.DataFrame) -> Matrix:
-        values, missing = self.cells(chunk)
-        return Matrix(values[self.order], missing)
+        values, missing, gaps = self.cells(chunk)
+        return Matrix(values[self.order], missing, None if gaps is None else gaps[self.order])
 
 
 def _in_order(layout: Layout, targets: Sequence[str]) -> Layout:
@@ -132,13 +134,21 @@ def _pieces(chunk: pl.DataFrame, targets: int) -> Iterator[pl.DataFrame]:
     return chunk.iter_slices(max(CHUNK_CELLS // targets, 1))
 
 
-def _checksums(chunk: pl.DataFrame, cells: Sequence[Cells], targets: int, name: str) -> pl.DataFrame:
-    """Missing where a value is. Each target moves it, whatever its unit, and rounding to single precision does not."""
+def _checksums(chunk: pl.DataFrame, cells: Sequence[Cells], layout: Layout, name: str) -> pl.DataFrame:
+    """Each target moves it, whatever its unit, and rounding to single precision does not.
+
+    It is missing where the row has no value, or lacks one for a target whose actual it has.
+    """
+    targets = len(layout.targets)
     factors, sums = np.random.default_rng(0).uniform(1, 2, (len(cells), targets)), [np.zeros(0)]
     for piece in _pieces(chunk, targets):
         total = np.full(piece.height, 10.0 * targets)
         for read, its in zip(cells, factors, strict=True):
-            values, missing = read(piece)
+            values, missing, gaps = read(piece)
+            if gaps is not None:
+                excused = gaps if read is layout.actual else layout.actual(piece).gaps
+                missing = missing | (gaps if excused is None else gaps > excused).any(axis=0)
+                values = np.where(gaps, _GAP, values)
             if values.dtype == bool:
                 target, row = np.divmod(np.flatnonzero(values), piece.height)
                 total += np.bincount(row, its[target], piece.height)
@@ -165,8 +175,9 @@ def _schema(layout: Layout, options: Options, stored: Options, number: int, is_m
     table, sample = layout.opened.table, layout.opened.sample
     outputs = [each for each in (layout.predicted, layout.score) if each]
     for name, cells in ((_ACTUALS, [layout.actual]), (_OUTPUTS, outputs)):
-        work = partial(_checksums, cells=cells, targets=len(layout.targets), name=name)
-        table, sample = table.derive([ROW, *_columns(*cells)], [name], work), sample.hstack(work(sample))
+        work = partial(_checksums, cells=cells, layout=layout, name=name)
+        read = distinct_names([ROW, *_columns(layout.actual, *cells)])
+        table, sample = table.derive(read, [name], work), sample.hstack(work(sample))
     if not is_main:
         columns = _columns(*outputs)
         carried = [_carried(number, name) for name in columns]
@@ -195,12 +206,16 @@ class _Reader:
     # Set where the decisions are made from the scores.
     threshold: float | None
 
-    def __call__(self, chunk: pl.DataFrame) -> Prediction:
-        scores: Array | None = self.score(chunk).values if self.score else None
+    def __call__(self, chunk: pl.DataFrame, gaps: Array | None) -> Prediction:
+        scores = _cleared(self.score(chunk).values, gaps) if self.score else None
         if scores is not None and self.threshold is not None:
-            return Prediction(scores >= self.threshold, scores)
+            return Prediction(_cleared(scores >= self.threshold, gaps), scores)
         assert self.predicted
-        return Prediction(self.predicted(chunk).values, scores)
+        return Prediction(_cleared(self.predicted(chunk).values, gaps), scores)
+
+
+def _cleared(values: Array, gaps: Array | None) -> Array:
+    return values if gaps is None else np.where(gaps, values.dtype.type(0), values)
 
 
 def _reader(layout: Layout, model: Model, is_main: bool) -> _Reader:
@@ -208,7 +223,7 @@ def _reader(layout: Layout, model: Model, is_main: bool) -> _Reader:
     if threshold is not None and not score:
         raise InputError(f"--threshold cuts scores, and {model.source.name} has none. Leave it out, or give --score.")
     if score and not predicted and threshold is None:
-        values, missing = score(layout.opened.sample)
+        values, missing, _ = score(layout.opened.sample)
         if are_ranks(layout) or ((values < 0) | (values > 1))[:, ~missing].any():
             problem = f"The scores of {model.source.name} are no probabilities, so their threshold is not known."
             raise ChoiceError(problem, [{"threshold": 0}], "That suits logits. Otherwise give your own.")
@@ -242,8 +257,9 @@ class TargetDataset(TableDataset):
         def summaries(chunk: pl.DataFrame) -> Iterator[list[Summary]]:
             for piece in _pieces(batcher.requirements.usable(chunk)[0], targets):
                 if batch := batcher(piece, groups):
-                    predictions = [read(piece) for read in readers]
-                    yield [summarise(replace(batch, actual=actual(piece).values, predictions=predictions))]
+                    values, _, gaps = actual(piece)
+                    predictions = [read(piece, gaps) for read in readers]
+                    yield [summarise(replace(batch, actual=_cleared(values, gaps), gaps=gaps, predictions=predictions))]
 
         # In lists, since a chunk may have no usable row.
         def combine(left: list[Summary], right: list[Summary]) -> list[Summary]:
@@ -265,7 +281,9 @@ def _build(schema: Schema, joined: JoinedSources, layout: Layout, readers: Seque
     requirements = Requirements(tuple(keys.values()), checksums, WEIGHT in table.columns, joined=False)
     counts = count_rows(table, requirements, [], [])
     if not counts.rows:
-        raise InputError(f"No row of {table.name} has every target's actual and prediction. Check the columns.")
+        raise InputError(
+            f"No row of {table.name} has an actual, and a prediction for each of its actuals. Check the columns."
+        )
     left_out = counts.left_out + type(counts.left_out)({"other-split": joined.other_split})
     columns = {
         role: [name] for role, name in main.columns_by_role().items() if role not in ("actual", "series", "time")

@@ -21,8 +21,10 @@ _TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0", "y": "1", "n": "0"}
 
 class Matrix(NamedTuple):
     values: Array
-    # The rows that lack a finite value.
+    # The rows that have no value at all, or an infinite one.
     missing: Array
+    # The blank cells, if any.
+    gaps: Array | None = None
 
 
 class Cells(Protocol):
@@ -40,7 +42,8 @@ def as_digits(values: pl.Series) -> pl.Series:
 
 
 def _numbers(values: Array) -> Matrix:
-    return Matrix(values, np.asarray(~np.isfinite(values).all(axis=0)))
+    gaps = np.isnan(values)
+    return Matrix(values, gaps.all(axis=0) | np.isinf(values).any(axis=0), gaps if gaps.any() else None)
 
 
 @dataclass(frozen=True)
@@ -164,18 +167,16 @@ class Indicators:
         return self.cells.columns
 
     def __call__(self, chunk: pl.DataFrame) -> Matrix:
-        values, missing = self.cells(chunk)
-        if values.dtype == bool:
-            return Matrix(values, missing)
+        values, missing, gaps = self.cells(chunk)
         has = values == 1
-        if (bad := ~has & (values != 0) & ~missing).any():
+        if (bad := ~has & (values != 0) & np.isfinite(values)).any():
             target, row = np.argwhere(bad)[0].tolist()
             place = Place(self.table, self.columns[min(target, len(self.columns) - 1)])
             raise InputError(
                 f"Column {place}, row {chunk[ROW][row]:,}: {values[target, row]:g} does not say whether a label "
                 "applies. Write 1 or 0, or for quantities say --task multioutput."
             )
-        return Matrix(has, missing)
+        return Matrix(has, missing, gaps)
 
 
 @dataclass(frozen=True)

@@ -161,7 +161,8 @@ def _of_numbers(layout: Layout, options: Options) -> Layout:
     """With the task that was given, else the one that the values show."""
     _check_count(len(layout.targets))
     sample, table = layout.opened.sample, layout.opened.table.name
-    actual, missing = layout.actual(sample)
+    actual = layout.actual(sample).values
+    complete = actual[:, np.isfinite(actual).all(axis=0)]
     predicted = layout.predicted(sample).values if layout.predicted else None
     task = _TASKS.get(options.task) or ("multilabel" if _are_indicators(actual) else "multioutput")
     if task == "multioutput":
@@ -170,14 +171,19 @@ def _of_numbers(layout: Layout, options: Options) -> Layout:
                 f"The actuals of {table} are quantities, and scores and thresholds are for labels. "
                 "Name each output's prediction with --predicted."
             )
-        if not options.task and _whole(actual) and _whole(predicted) and len(np.unique(actual[:, ~missing])) <= _FEW:
+        if (
+            not options.task
+            and _whole(actual)
+            and _whole(predicted)
+            and len(np.unique(actual[np.isfinite(actual)])) <= _FEW
+        ):
             raise ChoiceError(
                 f"The targets of {table} are a few whole numbers, which could be classes or quantities.",
                 [{"task": "multioutput"}],
                 "If each target has classes of its own, report on one at a time, with --actual and --predicted.",
             )
         return replace(layout, score=None)
-    if not options.task and not missing.all() and (actual[:, ~missing].sum(axis=0) == 1).all():
+    if not options.task and complete.size and (complete.sum(axis=0) == 1).all():
         raise ChoiceError(
             f"Every row of {table} has exactly one label, as a one-hot coding of classes does.",
             [{"task": "multilabel"}],

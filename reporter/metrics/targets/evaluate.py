@@ -41,6 +41,10 @@ def evaluate_targets(
 ) -> Evaluation:
     """Unless `comparing`, the last model is the subject, and any other its champion."""
     reading, first_pass = dataset.reading, run_first_pass(dataset)
+    if empty := [name for name, rows in zip(reading.targets, first_pass.known, strict=True) if not rows]:
+        raise InputError(
+            f"No usable row has an actual for '{empty[0]}'. Name the others with --actual and --predicted, in pairs."
+        )
     # As with classes, many targets get fewer blocks.
     blocks = Blocks.choose(replace(reading, labels=reading.targets), distinct(first_pass.time), None)
     context = EvalContext(reading, terms, blocks, whole_weights=not first_pass.fractional_weights)
@@ -74,8 +78,8 @@ def evaluate_targets(
         slices={} if comparing else _slices(dataset, targets, subject),
     )
     each = [
-        Target(rows=rows, metrics=result.measures, skill=contest)
-        for rows, result, contest in zip(own.rows, own.each, _contests(own), strict=True)
+        Target(rows=rows, gaps=reading.rows - int(known), metrics=result.measures, skill=contest)
+        for rows, known, result, contest in zip(own.rows, first_pass.known, own.each, _contests(own), strict=True)
     ]
     if len(models) > 1:
         rival = 0 if subject else next(at for at in ranking if at != subject)
@@ -201,7 +205,7 @@ def _compare_targets(targets: Sequence[Target], model: Measured, rival: Measured
     rows, differences = model.whole.summary.rows, []
     for target, ours, theirs in zip(targets, model.each, rival.each, strict=True):
         difference = paired_difference(ours, theirs, key)
-        if ours.context.classifies and min(target.rows, rows - target.rows) < _ENOUGH_ROWS:
+        if ours.context.classifies and min(target.rows, rows - target.gaps - target.rows) < _ENOUGH_ROWS:
             difference = Difference(value=difference.value, cause="too-few-rows")
         target.rival, target.difference = theirs.measures[key], difference
         differences.append(difference)

@@ -22,10 +22,12 @@ class _Extents:
 
 @dataclass
 class FirstPass:
-    weight: float
     fractional_weights: int
     time: Sample | None
-    # For each target: the weighted sum of the actuals, the rows in which it is not zero, and its least and most.
+    # For each target: the rows that have its actual, their weight and weighted sum, those of them in which it is not
+    # zero, and its least and most.
+    known: Array
+    weight: Floats
     total: Floats
     nonzero: Array
     extents: _Extents
@@ -48,11 +50,18 @@ def draws(batch: Batch) -> Floats:
 
 def _summarise(rate: float, batch: Batch) -> FirstPass:
     actual, weight = batch.actual, batch.weight
+    rows, total = np.full(len(actual), len(batch.row)), len(batch.row) if weight is None else weight.sum()
+    weights, low, high = np.full(len(actual), float(total)), actual, actual
+    if (gaps := batch.gaps) is not None:
+        rows = np.count_nonzero(~gaps, axis=1)
+        weights = rows.astype(float) if weight is None else np.einsum("tr,r->t", ~gaps, weight)
+        low, high = np.where(gaps, np.inf, actual), np.where(gaps, -np.inf, actual)
     return FirstPass(
-        weight=float(len(batch.row) if weight is None else weight.sum()),
+        known=rows,
+        weight=weights,
         fractional_weights=0 if weight is None else int(np.count_nonzero(weight != np.rint(weight))),
         time=Sample.of(batch.time, np.flatnonzero(draws(batch) <= rate)),
         total=actual.sum(axis=1) if weight is None else np.einsum("tr,r->t", actual, weight),
         nonzero=np.count_nonzero(actual, axis=1),
-        extents=_Extents(actual.min(axis=1), actual.max(axis=1)),
+        extents=_Extents(low.min(axis=1), high.max(axis=1)),
     )

@@ -11,7 +11,7 @@ from reporter.metrics.core import intervals
 from reporter.metrics.core.ranking import RankStatistic
 from reporter.metrics.core.terms import View
 from reporter.metrics.estimation.result import Estimates
-from reporter.metrics.targets.sums import Trial, simultaneous_reach
+from reporter.metrics.targets.sums import GAPS, Trial, simultaneous_reach
 from reporter.record.skill import Contest
 
 # Little or no skill: recall exceeds the false positive rate by less than this, or the AUC is below 0.6.
@@ -21,7 +21,8 @@ _SLIGHT = 0.2
 def decisions_against_guessing(counts: Estimates) -> Iterator[Trial]:
     """By the likelihood ratio of each label's table of outcomes, with a correction for continuity."""
     terms = (ClassRows.tp, ClassRows.fn, ClassRows.fp, ClassRows.tn)
-    shares = np.array([counts.mean(term) for term in terms])
+    known = 1 - counts.mean(GAPS)
+    shares = np.array([counts.mean(term) for term in terms]) / known
     tp, fn, fp, tn = shares
     actual, given = tp + fn, tp + fp
     by_chance = np.array([actual * given, actual * (1 - given), (1 - actual) * given, (1 - actual) * (1 - given)])
@@ -29,7 +30,7 @@ def decisions_against_guessing(counts: Estimates) -> Iterator[Trial]:
     # What a row with each outcome adds to the covariance of the label and the decision.
     moves = signs * by_chance[::-1] - excess
     influence = np.einsum("obl,ol->bl", np.array([counts.sums[term] for term in terms]), moves) / counts.weight
-    rows = _worth(counts, influence, (shares * moves**2).sum(axis=0))
+    rows = _worth(counts, influence / known, (shares * moves**2).sum(axis=0), known)
     seen = by_chance + signs * np.sign(excess) * np.maximum(np.abs(excess) - 0.5 / rows, 0)
     ratio = 2 * rows * np.where(seen > 0, seen * np.log(seen / by_chance), 0).sum(axis=0)
     p_values = 2 * intervals.upper_tail(np.sqrt(np.nan_to_num(np.maximum(ratio, 0))))
@@ -46,28 +47,27 @@ def decisions_against_guessing(counts: Estimates) -> Iterator[Trial]:
 
 def scores_against_guessing(counts: Estimates) -> Iterator[Trial]:
     """By Mann and Whitney's test."""
-    labels = len(counts.context.reading.targets)
-    reach = simultaneous_reach(labels)
-    for label in range(labels):
+    reach = simultaneous_reach(len(counts.context.reading.targets))
+    for label, known in enumerate(1 - counts.mean(GAPS)):
         if (ranking := counts.ranks.rankings.get(label)) is None:
             yield Trial(Contest(outcome="unknown", baseline="guessing"), slight=False)
             continue
         influence = counts.ranks.influence[RankStatistic.AUC, label][counts.occupied]
-        rows = _worth(counts, influence, counts.ranks.variance[label] * counts.effective_rows)
-        share = ranking.positives.total / counts.weight
+        rows = _worth(counts, influence, counts.ranks.variance[label] * counts.effective_rows * known, known)
+        share = ranking.positives.total / counts.weight / known
         error = float(np.sqrt((1 + 1 / rows) / (12 * rows * share * (1 - share))))
         p_value = 2 * intervals.upper_tail(abs(ranking.auc - 0.5) / error)
         yield _trial(counts, ranking.auc, 0.5, 2 * ranking.auc - 1, p_value, 2 * (ranking.auc + reach * error) - 1)
 
 
-def _worth(counts: Estimates, influence: Floats, row_variance: Any) -> Any:
-    """How many independent rows of equal weight would vary as little as the blocks do."""
+def _worth(counts: Estimates, influence: Floats, row_variance: Any, known: Any) -> Any:
+    """How many independent rows of equal weight would vary as little as the blocks do, of the `known` share."""
     if not counts.dependent and View.weight not in counts.summary.squares:
-        return np.full(np.shape(row_variance), float(counts.summary.rows))
+        return counts.summary.rows * known
     error, freedom = counts.spread(influence)
     spread = error * intervals.critical_value(np.maximum(freedom, 1)) / intervals.Z
     # With no variation to go by, each block counts once.
-    return np.minimum(np.where(spread > 1e-12, row_variance / spread**2, len(influence)), counts.effective_rows)
+    return np.minimum(np.where(spread > 1e-12, row_variance / spread**2, len(influence)), counts.effective_rows * known)
 
 
 def _trial(counts: Estimates, value: float, guessed: float, gain: float, p_value: Any, most: float) -> Trial:

@@ -23,7 +23,7 @@ from reporter.metrics.estimation.result import Estimates
 from reporter.metrics.targets.first_pass import FirstPass
 from reporter.metrics.targets.guessing import decisions_against_guessing, scores_against_guessing
 from reporter.metrics.targets.scores import rank_labels
-from reporter.metrics.targets.sums import Measured, estimated, holding, model_request, sum_by_block
+from reporter.metrics.targets.sums import GAPS, Measured, estimated, holding, known_weight, model_request, sum_by_block
 from reporter.record.measure import Measure, Measures
 from reporter.record.skill import BaselineKind
 
@@ -81,7 +81,8 @@ def _averages(name: str, positives: Array) -> Iterator[Metric]:
 
 def _of_decisions(positives: Array) -> list[Metric]:
     averages = (each for name in _RATES for each in _averages(name, positives))
-    return [CATALOGUE["hamming_loss"], CATALOGUE["subset_accuracy"], *averages]
+    of_known = OfMeans((LabelRows.wrong_share, GAPS), lambda wrong, gaps: wrong / (1 - gaps.mean(-1)))
+    return [replace(CATALOGUE["hamming_loss"], compute=of_known), CATALOGUE["subset_accuracy"], *averages]
 
 
 class Labels:
@@ -136,14 +137,14 @@ class Labels:
 
     def _fixed_sets(self, summary: BlockSums) -> Iterator[tuple[str, tuple[BaselineKind, Estimates]]]:
         """For each metric, the one set of labels that does best if every row is given it. No guessing does better."""
-        actual, weight = _actual(summary), summary.sums[View.weight][:, None]
-        shares = actual.sum(axis=0) / weight.sum()
-        falling = np.sort(shares)[::-1]
-        pooled = np.cumsum(falling) / (shares.sum() + np.arange(1, len(shares) + 1))
+        actual, weight = _actual(summary), known_weight(summary.sums)
+        positive, known = actual.sum(axis=0), weight.sum(axis=0)
+        falling = np.argsort(-(shares := positive / known))
+        pooled = np.cumsum(positive[falling]) / (positive.sum() + np.cumsum(known[falling]))
         best = {
             "f1_macro": shares > 0,
             "f1_weighted": shares > 0,
-            "f1_micro": shares >= falling[pooled.argmax()],
+            "f1_micro": shares >= shares[falling[pooled.argmax()]],
             "hamming_loss": shares > 0.5,
         }
         for metric in self.decided:
@@ -169,7 +170,5 @@ def _by_outcome(sums: dict[Term, Array]) -> dict[Term, Array]:
     if not sums:
         return {}
     tp, fp, fn = (sums[term] for term in _OUTCOMES)
-    weight = np.asarray(sums[View.weight])[..., None]
-    # Fractional weights leave rounding noise where nothing remains.
-    tn = np.where((rest := weight - tp - fp - fn) > 1e-13 * weight, rest, 0)
+    tn = known_weight(sums, less=tp + fp + fn)
     return sums | {ClassRows.tp: tp, ClassRows.fp: fp, ClassRows.fn: fn, ClassRows.tn: tn}

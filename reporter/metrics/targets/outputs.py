@@ -13,14 +13,24 @@ from reporter.metrics.catalogue.registry import CATALOGUE
 from reporter.metrics.catalogue.regression import variance
 from reporter.metrics.catalogue.regression_terms import NumericRows as Rows
 from reporter.metrics.core import intervals
+from reporter.metrics.core.blocks import MIN_BLOCKS
 from reporter.metrics.core.terms import Centre, EvalContext, Term, View
 from reporter.metrics.estimation.block_sums import BlockSums
 from reporter.metrics.estimation.differences import paired_difference
 from reporter.metrics.estimation.request import InGroup
 from reporter.metrics.estimation.result import Estimates
 from reporter.metrics.targets.first_pass import FirstPass
-from reporter.metrics.targets.sums import Measured, Trial, estimated, model_request, simultaneous_reach, sum_by_block
-from reporter.record.measure import Measures
+from reporter.metrics.targets.sums import (
+    GAPS,
+    Measured,
+    Trial,
+    estimated,
+    known_weight,
+    model_request,
+    simultaneous_reach,
+    sum_by_block,
+)
+from reporter.record.measure import Cause, Measures
 from reporter.record.skill import BaselineKind, Contest
 
 _TERMS = (Rows.error, Rows.absolute_error, Rows.squared_error, Rows.actual_offset, Rows.squared_actual_offset)
@@ -35,7 +45,7 @@ class Outputs:
     primary = by_target = "r2"
 
     def __init__(self, dataset: Dataset, context: EvalContext, first_pass: FirstPass) -> None:
-        self.dataset, self.context = dataset, context
+        self.dataset, self.context, self.known = dataset, context, first_pass.known
         self.metrics: Sequence[Metric] = [CATALOGUE[key] for key in ("me", "mae", "mse", "rmse", "r2")]
         means: Any = first_pass.means[:, None]
         self.centre = Centre(means)
@@ -57,17 +67,24 @@ class Outputs:
             # Signed errors of different outputs would cancel.
             whole=self._averages(summary, self.metrics[1:]),
             each=each,
-            rows=[summary.rows] * len(each),
+            rows=self.known.tolist(),
             trials=partial(self._trials, each, of_means),
             alternatives={"r2": ("mean", self._averages(of_means, [CATALOGUE["r2"]]))},
         )
 
     def _one(self, summary: BlockSums, output: int, metrics: Sequence[Metric]) -> Estimates:
-        return estimated(self.context, summary, metrics, {term: summary.sums[term][:, output] for term in _TERMS})
+        """On the rows that have its actual."""
+
+        def weight(sums: dict[Term, Array]) -> dict[Term, Array]:
+            return {View.weight: known_weight(sums | {GAPS: sums[GAPS][..., [output]]})[..., 0]} if sums else {}
+
+        sums = weight(summary.sums) | {term: summary.sums[term][:, output] for term in _TERMS}
+        own = replace(summary, rows=int(self.known[output]), sums=sums, squares=weight(summary.squares))
+        return estimated(self.context, own, metrics)
 
     def _averages(self, summary: BlockSums, metrics: Sequence[Metric]) -> Estimates:
         """Each block moves every output at once, so the averages' intervals allow for the outputs' correlation."""
-        weight = summary.sums[View.weight].sum()
+        weight = known_weight(summary.sums).sum(axis=0)
         offset, squared = (
             summary.sums[term].sum(0) / weight for term in (Rows.actual_offset, Rows.squared_actual_offset)
         )
@@ -79,7 +96,12 @@ class Outputs:
             Rows.error: (summary.sums[Rows.error] * np.sqrt(scale)).mean(axis=1),
             Rows.squared_error: (summary.sums[Rows.squared_error] * scale).mean(axis=1),
         }
-        averaged = [_averaged(each, varies if each.key == "r2" else np.ones_like(varies)) for each in metrics]
+        averaged = []
+        for metric in metrics:
+            counted = varies if metric.key == "r2" else weight > 0
+            # Resamples cannot show how an output with a handful of actuals moves the mean.
+            scarce = (self.known[counted] < min(MIN_BLOCKS, summary.rows)).any()
+            averaged.append(_averaged(metric, counted, "too-few-rows" if scarce else None))
         return estimated(self.context, summary, averaged, sums)
 
     def _trials(self, each: Sequence[Estimates], of_means: BlockSums) -> Iterator[Trial]:
@@ -99,11 +121,14 @@ class Outputs:
             yield Trial(contest, most is not None and most < _SLIGHT)
 
 
-def _averaged(metric: Metric, counted: Array) -> Metric:
+def _averaged(metric: Metric, counted: Array, no_interval: Cause | None) -> Metric:
     assert isinstance(metric.compute, OfMeans)
     terms = tuple(_OF_ALL[term] for term in metric.compute.terms)
-    return replace(metric, compute=OfMeans(terms, partial(_mean, metric.compute.function, counted)))
+    return replace(
+        metric,
+        compute=OfMeans((GAPS, *terms), partial(_mean, metric.compute.function, counted), no_interval=no_interval),
+    )
 
 
-def _mean(function: Callable[..., Array], counted: Array, *means: Array) -> Array:
-    return function(*(each[..., counted] for each in means)).sum(-1) / np.float64(counted.sum())
+def _mean(function: Callable[..., Array], counted: Array, gaps: Array, *means: Array) -> Array:
+    return function(*((each / (1 - gaps))[..., counted] for each in means)).sum(-1) / np.float64(counted.sum())

@@ -60,7 +60,7 @@ def _sample(model: int, rates: Floats, batch: Batch) -> dict[int, list[Floats]]:
 def _collect(model: int, edges: Sequence[Floats | None], batch: Batch) -> dict[tuple[int, bool], Collected]:
     found = {}
     for label, (scores, has) in enumerate(zip(_scores(batch, model), batch.actual, strict=True)):
-        for side, chosen in ((True, has), (False, ~has)):
+        for side, chosen in ((True, has), (False, ~has if batch.gaps is None else ~(has | batch.gaps[label]))):
             weights = None if batch.weight is None else batch.weight.compress(chosen)
             found[label, side] = collect(scores.compress(chosen), weights, edges[label])
     return found
@@ -73,6 +73,8 @@ def _look_up(context: EvalContext, model: int, tables: dict[int, InfluenceTable]
     for label, table in tables.items():
         for statistic, values in table.look_up(_scores(batch, model)[label], batch.actual[label]).items():
             weighted = values if batch.weight is None else values * batch.weight
+            if batch.gaps is not None:
+                weighted = np.where(batch.gaps[label], 0, weighted)
             influence[statistic, label] = np.bincount(block, weighted, context.blocks.count)
             if statistic is RankStatistic.AUC:
                 variance[label] = float(np.square(weighted).sum())

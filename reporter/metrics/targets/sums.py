@@ -21,6 +21,21 @@ from reporter.record.measure import Measures
 from reporter.record.skill import BaselineKind, Contest
 
 
+def _gaps(rows: View) -> Array:
+    return np.zeros(rows.actual.shape, bool) if rows.batch.gaps is None else rows.take(rows.batch.gaps)
+
+
+# Where a row lacks a target's actual.
+GAPS = Term("gaps", _gaps)
+
+
+def known_weight(sums: Mapping[Term, Array], less: Array | float = 0) -> Array:
+    """For each target, the weight of the rows that have its actual."""
+    weight = np.asarray(sums[View.weight])[..., None]
+    # Fractional weights leave rounding noise where nothing remains.
+    return np.where((rest := weight - sums[GAPS] - less) > 1e-13 * weight, rest, 0)
+
+
 def sum_by_block(
     dataset: Dataset, context: EvalContext, terms: Sequence[Term], requests: Sequence[MetricRequest]
 ) -> dict[int, BlockSums]:
@@ -28,7 +43,7 @@ def sum_by_block(
     found: dict[int, BlockSums] = scan(dataset, partial(_summarise, context, terms, requests), columns_of(requests))
     for summary in found.values():
         summary.sums, summary.squares = (
-            {each: sums[each.name] for each in (View.weight, *terms) if each.name in sums}
+            {each: sums[each.name] for each in (View.weight, GAPS, *terms) if each.name in sums}
             for sums in (summary.sums, summary.squares)
         )
     return found
@@ -40,8 +55,10 @@ def _summarise(
     found = {}
     for position, rows, block in requested_rows(context, requests, batch):
         sums, squares = {}, {}
-        for each in (View.weight, *terms):
+        for each in (View.weight, GAPS, *terms):
             values = each.of(rows)
+            if each.centred and batch.gaps is not None:
+                values = np.where(_gaps(rows), 0, values)
             sums[each.name] = _by_block(values, rows.weights, block, requests[position].blocks)
             if rows.weights is not None and (values is None or values.dtype == bool):
                 squares[each.name] = _by_block(values, rows.weights**2, np.zeros_like(block), 1)[0]
