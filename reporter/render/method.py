@@ -50,7 +50,9 @@ def provenance(formatter: MetricFormatter) -> Iterator[Node]:
 def not_assessed(formatter: MetricFormatter) -> Facts:
     record = formatter.record
     facts = [(formatter("method.gaps.beyond"), formatter("method.gaps.beyond-text"))]
-    if "protected" not in record.data.columns:
+    if record.targets:
+        facts.append((formatter("targets.gaps.title"), formatter(f"targets.{record.task}.gaps")))
+    elif "protected" not in record.data.columns:
         facts.append((formatter("document.sections.fairness"), formatter("method.gaps.fairness")))
     for omission in record.omitted:
         facts.append((formatter(f"tables.layers.{omission.split('-')[0]}"), formatter(f"levels.omitted.{omission}")))

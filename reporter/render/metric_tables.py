@@ -28,7 +28,8 @@ _LINE = 54
 
 def layers(formatter: MetricFormatter) -> Iterator[Node]:
     for layer, keys in _by_layer(formatter, _main(formatter)).items():
-        yield Heading(formatter(f"tables.layers.{layer}"))
+        where = "targets" if layer == "averages" and formatter.record.targets else "tables"
+        yield Heading(formatter(f"{where}.layers.{layer}"))
         yield from (paragraph(text, style="lead-in") for text in _readings(formatter, layer))
         yield _table(formatter, keys)
         yield from _cautions(formatter, keys)

@@ -164,6 +164,33 @@ def test_every_way_to_write_labels_gives_the_same_and_keeps_rows_without_any(tmp
     assert record.metrics["f1_macro"].value == pytest.approx(oracle.f1_score(LABELS, GIVEN, average="macro"))
 
 
+@pytest.mark.parametrize(
+    ("cells", "told", "labels"),
+    [
+        (["Yes", "No", "Yes, often", "No, often"], None, ""),
+        (["Home", "Home|Bath", "Home|Other", "Toys", "Toys|Other"], None, ""),
+        (["Salem, OR", "Albany, OR", "Albany, NY", "New York", "New York, NY"], None, ""),
+        (["0|0", "0|1", "1|0", "1|1"], None, ""),
+        (["$250", "$250,100", "$1,250,100", "$100,250"], None, ""),
+        (["a|b|c", "b|c|d", "a|d", "c|d"], None, "abcd"),
+        (["a,b", "b", "a,c", "b,c", "c", "a,b,c;"], None, ["a", "b", "c", "c;"]),
+        (["a b", "b", "a c", "c"], "multilabel", "abc"),
+        (["hip hop", "jazz", "new wave"], "multilabel", ["hip hop", "jazz", "new wave"]),
+    ],
+)
+def test_sets_are_told_from_classes_that_hold_a_separator(cells, told, labels):
+    record = reporter.evaluate({"y_true": cells * 20, "y_pred": sorted(cells * 20)}, task=told).record
+    assert sorted(record.targets) == list(labels)
+
+
+def test_a_forecast_among_the_inputs_is_no_second_output():
+    table = dict(
+        zip(["sales", "temp", "sales_pred", "temp_forecast"], [*AMOUNTS.T[::2], *ESTIMATES.T[::2]], strict=True)
+    )
+    with pytest.raises(InputError, match="Choose one"):
+        reporter.evaluate(table)
+
+
 def test_small_batches_and_histograms_give_the_same(monkeypatch):
     table = {"y_true": LABELS.astype(int), "y_pred": SCORES}
     exact = reporter.evaluate(table).metrics
@@ -185,6 +212,11 @@ def test_a_good_average_does_not_hide_a_useless_target(tmp_path):
         report.save(tmp_path, format="html", lang=lang, audience="executive")
         # Nor do errors in different units reach the brief.
         assert " MAE" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+    report.save(tmp_path, format="html")
+    # It must not suggest --protected, which is refused here.
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Fairness, weak groups" in page
+    assert "--protected" not in page
 
 
 def test_none_of_a_thousand_useless_labels_is_said_to_have_skill():
@@ -242,6 +274,8 @@ def test_slices_have_the_averages_of_their_rows():
         (paired(AMOUNTS, ESTIMATES), {"task": "multilabel"}, "Write 1 or 0"),
         (paired(AMOUNTS, ESTIMATES, ["price", "log_price"]), {}, "Several columns"),
         (paired(np.eye(3)[np.arange(30) % 3], SCORES[:30]), {}, "one-hot"),
+        (paired(np.eye(3)[np.arange(30) % 3] * (np.arange(30) > 0)[:, None], SCORES[:30]), {}, "one-hot"),
+        (paired(AMOUNTS, ESTIMATES, suffix="rf"), {"actual": PAIR, "predicted": ["cool_rf", "heat_rf"]}, "same order"),
         (paired(LABELS, SCORES * 9 - 4), {}, "no probabilities"),
         (paired(AMOUNTS, ESTIMATES, sun_true=WEIGHTS), {}, "in pairs"),
         (paired(AMOUNTS, ESTIMATES), {"actuals": paired(AMOUNTS, ESTIMATES)}, "--actuals is for one target"),

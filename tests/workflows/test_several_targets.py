@@ -35,6 +35,8 @@ def sets(frame, kind):
     [
         ((TAGS, GIVEN[["wind", "heat", "cool"]]), {}),
         ((TAGS.to_numpy(), GIVEN.to_numpy()), {"labels": list(Y)}),
+        ((TAGS, GIVEN.to_numpy()[:, ::-1]), {"labels": list(Y)[::-1]}),
+        ((TAGS, None), {"proba": {name: 0.1 + 0.8 * GIVEN[name] for name in list(Y)[::-1]}}),
         ((sparse.csr_matrix(TAGS), sparse.csr_matrix(GIVEN)), {"labels": list(Y)}),
         ((sets(TAGS, set), sets(GIVEN, set)), {}),
         ((pd.Series(sets(TAGS, list)), sets(GIVEN, list)), {"features": X}),
@@ -57,6 +59,16 @@ def test_a_classifier_gives_each_label_its_scores(training, model):
         report = reporter.log_report(TAGS, model=model, features=X, format="json")
     assert set(report.record.targets) == set(Y)
     assert report.metrics["roc_auc"].value == pytest.approx(roc_auc_score(TAGS, chances))
+
+
+def test_a_logged_model_predicts_on_a_table_of_several_targets(training, tmp_path):
+    model = LinearRegression().fit(X, Y)
+    with mlflow.start_run() as run:
+        mlflow.sklearn.save_model(model, tmp_path / "model", pip_requirements=[], serialization_format="cloudpickle")
+        mlflow.log_artifacts(tmp_path / "model", "model")
+    report = reporter.evaluate(run.info.run_id, predict_on=X.join(Y), actual=list(Y))
+    assert report.metrics["r2"].value == pytest.approx(r2_score(Y, model.predict(X)))
+    assert set(report.record.targets) == set(Y)
 
 
 def test_a_run_is_reported_on_from_what_it_logged(training):

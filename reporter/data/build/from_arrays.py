@@ -133,6 +133,8 @@ def _holds_targets(table: Any, given: Mapping[str, Any]) -> bool:
     outputs = next((given[role] for role in _OUTPUTS if role in given), None)
     if isinstance(outputs, list) and outputs and np.ndim(outputs[0]) == 2:
         return len(outputs) == _width(table)
+    if isinstance(outputs, Mapping):
+        return len(outputs) > 1 and set(map(str, outputs)) == set(map(str, getattr(table, "columns", ())))
     if not 1 < _width(table) == _width(outputs):
         return False
     return "features" in given or hasattr(outputs, "toarray") or not _adds_up_to_one(np.asarray(outputs))
@@ -174,9 +176,9 @@ class _Builder:
 
     def take_targets(self, labels: Any) -> bool:
         """Whether the actuals have a column for each of several targets. Sets of labels stay in one column."""
-        given = self.given
-        if self.are_names(named := given["actual"]) and not isinstance(named, Mapping):
-            if isinstance(named, str) or len(named) < 2:
+        given, named = self.given, ()
+        if self.are_names(given["actual"]) and not isinstance(given["actual"], Mapping):
+            if isinstance(named := given["actual"], str) or len(named) < 2:
                 return False
             given["actual"] = dict(zip(target_names(named), map(self.columns.pop, named), strict=True))
         sets = {role: as_label_lists(given.get(role)) for role in ("actual", "predicted")}
@@ -187,7 +189,7 @@ class _Builder:
             return False
         if _width(given["actual"]) < 2 and not isinstance(given["actual"], Mapping):
             return False
-        columns = spread_targets(given, labels)
+        columns = spread_targets(given, labels, named)
         if shared := [
             name for name in columns if name in self.columns and not self.columns[name].equals(columns[name])
         ]:
@@ -270,7 +272,7 @@ def _vector(value: Any, role: str) -> Any:
     if _width(value) > 1 or isinstance(value, Mapping):
         raise InputError(
             f"'{role}' has several columns. Give one value per row, and class probabilities as proba=. "
-            "Several outputs or labels need a column for each in both the actuals and the predictions."
+            "Several outputs or labels need an actual for each: repeat --actual, in the order of the predictions."
         )
     if hasattr(value, "detach"):  # a PyTorch tensor
         value = value.detach().cpu().numpy()

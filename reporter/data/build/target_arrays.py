@@ -1,6 +1,6 @@
 """Turns a script's matrices of several outputs or labels into a column for each, and its sets of labels into lists."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,8 +34,11 @@ def as_label_lists(value: Any) -> pl.Series | None:
     return pl.Series([None if each is None else sorted(map(str, each)) for each in rows], dtype=pl.List(pl.String))
 
 
-def spread_targets(given: dict[str, Any], labels: Any) -> dict[str, pl.Series]:
-    """The columns of each target. `given` gets their names in place of the matrices."""
+def spread_targets(given: dict[str, Any], labels: Any, kept: Sequence[str] = ()) -> dict[str, pl.Series]:
+    """The columns of each target. `given` gets their names in place of the matrices.
+
+    Actuals that are a table's columns are `kept` under their names, which other options may use.
+    """
     if given.get("proba") is not None:
         if "score" in given:
             raise InputError("score= and proba= both give the labels' scores. Use one of them.")
@@ -46,7 +49,8 @@ def spread_targets(given: dict[str, Any], labels: Any) -> dict[str, pl.Series]:
     limits.check_limit(
         count, (limits.COLUMNS - 1) // len(matrices), "outputs or labels", "Give sets of labels, or fewer."
     )
-    targets = own or (list(map(str, range(count))) if labels is None else list(map(str, labels)))
+    listed = list(map(str, range(count) if labels is None else labels))
+    targets = own or listed
     if not len(targets) == len(set(targets)) == count:
         raise InputError(f"The actuals have {count} columns. Give each a name of its own, with labels=.")
     columns: dict[str, pl.Series] = {}
@@ -57,7 +61,11 @@ def spread_targets(given: dict[str, Any], labels: Any) -> dict[str, pl.Series]:
                 "Give a column for each output or label in both."
             )
         titles, named = _titles(given[role]), [f"{name}_{_SUFFIXES[role]}" for name in targets]
-        if titles and set(titles) == set(targets):
+        if not titles and labels is not None and set(listed) == set(targets):
+            titles = listed
+        if role == "actual" and kept:
+            named = list(kept)
+        elif titles and set(titles) == set(targets):
             by_title = dict(zip(titles, matrix, strict=True))
             matrix = [by_title[name] for name in targets]
         elif titles and not set(titles).isdisjoint(targets):

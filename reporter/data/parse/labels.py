@@ -14,6 +14,10 @@ from reporter.data.engine.table import ROW, Table, distinct_values
 from reporter.data.parse.values import MISSING, Place, as_key, format_list, quote_value, unwrap_values
 from reporter.errors import InputError
 
+# What may separate the labels of a set.
+DELIMITERS = "|;,"
+# With a decimal comma, or commas between thousands.
+_AMOUNT = re.compile(r"[^\d,]*(?:[\d. ]*\d,\d+|\d{1,3}(?:,\d\d\d?)*,\d{3}(?:\.\d+)?)[^\d,]*")
 _TRUTHS = {"true": "1", "false": "0"}
 # Negative to positive.
 _PAIRS = (("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"))
@@ -160,19 +164,26 @@ def gather_classes(columns: Sequence[LabelColumn], *, trusted: bool) -> Classes:
     return classes
 
 
+def look_like_sets(cells: set[str], delimiter: str) -> bool:
+    """In sets, a member that follows another also stands in other places.
+
+    In classes such as 'Yes, often' and 'Toys|Lego', each part keeps its place.
+    """
+    if all(_AMOUNT.fullmatch(each) for each in cells if delimiter in each):
+        return False
+    sets = [[part for part in map(str.strip, each.split(delimiter)) if part] for each in cells]
+    places = Counter(member for member, _ in {(member, at) for each in sets for at, member in enumerate(each)})
+    moves = [places[member] > 1 and each.count(member) == 1 for each in sets for member in each[1:]]
+    return 2 * sum(moves) > len(moves)
+
+
 def refuse_label_sets(columns: Sequence[LabelColumn]) -> None:
-    """'a|b' is a set if its members also occur in other rows, and one of them alone."""
     every = {each for column in columns for each in column.spellings if each}
-    members = {label: set(re.split(r"\s*[|;,]\s*", label)) - {""} for label in every}
-    uses = Counter(member for each in members.values() for member in each)
-    for column in columns:
-        for label in filter(None, column.spellings):
-            own = members[label]
-            if len(own) > 1 and not own.isdisjoint(every) and all(uses[member] > 1 for member in own):
-                raise column.refusal(
-                    label,
-                    "is a set of labels. Say --task multilabel or, if each set is one class, --task multiclass.",
-                )
+    for mark in (mark for mark in DELIMITERS if look_like_sets(every, mark)):
+        column, label = next((each, label) for each in columns for label in each.spellings if label and mark in label)
+        raise column.refusal(
+            label, "is a set of labels. Say --task multilabel or, if each set is one class, --task multiclass."
+        )
 
 
 def _are_letters(keys: list[str], actuals: set[str]) -> bool:

@@ -9,13 +9,12 @@ import polars as pl
 
 from reporter.data.engine.table import ROW
 from reporter.data.parse.columns import as_vectors
+from reporter.data.parse.labels import DELIMITERS
 from reporter.data.parse.numbers import NumberReader
 from reporter.data.parse.values import Place, as_key, is_text, tidy
 from reporter.dataset import Array
 from reporter.errors import InputError
 
-# The first of these that a table's cells hold separates its labels.
-DELIMITERS = "|;,"
 _TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0", "y": "1", "n": "0"}
 
 
@@ -43,7 +42,7 @@ def as_digits(values: pl.Series) -> pl.Series:
 
 def _numbers(values: Array) -> Matrix:
     gaps = np.isnan(values)
-    return Matrix(values, gaps.all(axis=0) | np.isinf(values).any(axis=0), gaps if gaps.any() else None)
+    return Matrix(values, np.asarray(gaps.all(axis=0) | np.isinf(values).any(axis=0)), gaps if gaps.any() else None)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from reporter.options import Options
 
 _MARK = r"(?:y[\W_]?)?(?:true|truth|actual|observed|obs|label|target)"
 # With one of these, a name is that of the same quantity on another scale.
-_SCALES = frozenset({"log", "ln", "log1p", "log10", "scaled", "norm", "normalized", "std", "raw", "train", "test"})
+_SCALES = {"log", "ln", "log1p", "log2", "log10", "sqrt", "scaled", "norm", "normalized", "std", "raw", "train", "test"}
+_SEVERAL = ("multioutput", "multilabel")
 _SCORE_WORDS = names.PROBABILITY_WORDS | {"score", "scores", "logit", "logits"}
 
 
@@ -52,6 +53,9 @@ def find_columns(opened: OpenedTable, options: Options) -> TargetColumns | None:
         return None
     subjects = list(map(_subject, actual))
     if not predicted and (predicted := _paired(predictions, subjects)) == [] and predictions.keys() & set(subjects):
+        return None
+    # Beside sales_pred, temp_forecast is an input.
+    if predicted and not (options.actual or options.predicted or options.task in _SEVERAL or _shared_words(predicted)):
         return None
     found = TargetColumns(actual, predicted, score or _paired(scores, subjects))
     _check_pairs(found)
@@ -132,9 +136,18 @@ def _actuals(columns: Sequence[str], outputs: dict[tuple[str, ...], list[str]], 
     return [] if rescaled else [each[0] for each in found.values()]
 
 
+def _shared_words(columns: Sequence[str]) -> frozenset[str]:
+    return frozenset.intersection(*(frozenset(names.words(name)) for name in columns)) if columns else frozenset()
+
+
+def _own_words(columns: Sequence[str]) -> list[tuple[str, ...]]:
+    """What tells each name from the others: ('heat',) for lgbm_heat beside lgbm_cool."""
+    marks = names.ACTUAL_WORDS | names.PREDICTED_WORDS | _SCORE_WORDS | _shared_words(columns)
+    return [names.topic(names.without(name, marks)) for name in columns]
+
+
 def _check_pairs(found: TargetColumns) -> None:
-    marks = names.ACTUAL_WORDS | names.PREDICTED_WORDS | _SCORE_WORDS
-    subjects = [names.topic(names.without(name, marks)) for name in found.actual]
+    subjects = _own_words(found.actual)
     places = {about: at for at, about in enumerate(subjects)}
     for option, columns in (("--predicted", found.predicted), ("--score", found.score)):
         if columns and len(columns) != len(found.actual):
@@ -142,9 +155,11 @@ def _check_pairs(found: TargetColumns) -> None:
                 f"Each --actual pairs with one {option}, and there are {len(found.actual)} and {len(columns)}. "
                 "Give as many of each, and each model in a table of its own."
             )
-        for at, name in enumerate(columns):
-            about = names.topic(names.without(name, marks))
-            if about and about != subjects[at] and about in places:
+        own = _own_words(columns)
+        for at, (name, about) in enumerate(zip(columns, own, strict=True)):
+            # One side may count from 0 and the other from 1.
+            telling = about and (set(own) == set(subjects) or not "".join(about).isdigit())
+            if telling and about != subjects[at] and about in places:
                 raise InputError(
                     f"{option} '{name}' is paired with '{found.actual[at]}', but is named after "
                     f"'{found.actual[places[about]]}'. Give them in the same order."

@@ -1,7 +1,5 @@
 """What a table's target columns hold: quantities or labels, under which names, and how each cell is read."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -12,12 +10,11 @@ from reporter.data import column_names as names
 from reporter.data import limits
 from reporter.data.engine.table import Distinct
 from reporter.data.io.files import OpenedTable
-from reporter.data.parse.labels import natural_key, normalise_label
+from reporter.data.parse.labels import DELIMITERS, look_like_sets, natural_key, normalise_label
 from reporter.data.parse.numbers import DecimalMarks, numeric_share
 from reporter.data.parse.values import Place, format_list, is_text
 from reporter.data.schema.schema import find_column
 from reporter.data.targets.cells import (
-    DELIMITERS,
     Cells,
     Columns,
     Indicators,
@@ -157,12 +154,17 @@ def _are_indicators(values: Array) -> bool:
     return bool(((values == 0) | (values == 1) | ~np.isfinite(values)).all())
 
 
+def _is_one_hot(actual: Array) -> bool:
+    """A few rows may have no class."""
+    counts = actual[:, np.isfinite(actual).all(axis=0)].sum(axis=0)
+    return bool(counts.size and counts.max() == 1 and counts.mean() > 0.95)
+
+
 def _of_numbers(layout: Layout, options: Options) -> Layout:
     """With the task that was given, else the one that the values show."""
     _check_count(len(layout.targets))
     sample, table = layout.opened.sample, layout.opened.table.name
     actual = layout.actual(sample).values
-    complete = actual[:, np.isfinite(actual).all(axis=0)]
     predicted = layout.predicted(sample).values if layout.predicted else None
     task = _TASKS.get(options.task) or ("multilabel" if _are_indicators(actual) else "multioutput")
     if task == "multioutput":
@@ -183,9 +185,9 @@ def _of_numbers(layout: Layout, options: Options) -> Layout:
                 "If each target has classes of its own, report on one at a time, with --actual and --predicted.",
             )
         return replace(layout, score=None)
-    if not options.task and complete.size and (complete.sum(axis=0) == 1).all():
+    if not options.task and _is_one_hot(actual):
         raise ChoiceError(
-            f"Every row of {table} has exactly one label, as a one-hot coding of classes does.",
+            f"No row of {table} has more than one label, as in a one-hot coding of classes.",
             [{"task": "multilabel"}],
             "For a report on classes, give each row's class in one column.",
         )
@@ -212,15 +214,17 @@ def _of_sets(opened: OpenedTable, places: Sequence[Place], options: Options) -> 
     texts = [
         each.cast(pl.String) for each, is_list in zip(columns, listed, strict=True) if not is_list and is_text(each)
     ]
-    delimiter = next(
-        (mark for mark in DELIMITERS if any(each.str.contains(mark, literal=True).any() for each in texts)), ""
-    )
-    if options.task != "multilabel":
+    told = options.task == "multilabel"
+    every = {each for values in texts for each in values.drop_nulls().unique()}
+    marks = [mark for mark in DELIMITERS if any(mark in each for each in every)]
+    # A space separates labels only where nothing else can.
+    delimiter = next((mark for mark in marks or " " * told if look_like_sets(every, mark)), "")
+    if not told:
         several = any(((lists := as_lists(each)) is not None and (lists.list.len() > 1).any()) for each in columns)
-        if options.task or not (several or (delimiter and _look_like_sets(texts, delimiter))):
+        if options.task or not (several or delimiter):
             return None
     members = [
-        Members(place, None if is_list else delimiter or DELIMITERS[0])
+        Members(place, None if is_list else delimiter or [*marks, *DELIMITERS][0])
         for place, is_list in zip(places, listed, strict=True)
     ]
     spellings = [_labels(opened, each) for each in members]
@@ -244,16 +248,6 @@ def _of_sets(opened: OpenedTable, places: Sequence[Place], options: Options) -> 
         for each, values in zip(members, columns, strict=True)
     ]
     return Layout(opened, "multilabel", targets, cells[0], cells[1] if len(cells) > 1 else None)
-
-
-def _look_like_sets(columns: Sequence[pl.Series], delimiter: str) -> bool:
-    """'a|b' is a set if its members also occur in other cells, and one of them alone."""
-    every = {each for values in columns for each in values.drop_nulls().unique()}
-    if any(re.fullmatch(r"-?[\d.]*\d,\d+", each) for each in every) and not any(each.count(",") > 1 for each in every):
-        return False  # decimal commas
-    sets = [{part.strip() for part in each.split(delimiter)} - {""} for each in every]
-    uses = Counter(member for each in sets for member in each)
-    return any(len(each) > 1 and not each.isdisjoint(every) and all(uses[one] > 1 for one in each) for each in sets)
 
 
 def _labels(opened: OpenedTable, members: Members) -> list[str]:
