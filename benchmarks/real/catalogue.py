@@ -303,6 +303,84 @@ TUNE: dict[str, list[Table | Series]] = {
 }
 
 # Once a rule has been changed for the sake of these, move them above and choose others.
-REPORT: dict[str, list[Table | Series]] = {}
+REPORT: dict[str, list[Table | Series]] = {
+    "symmetric": [
+        Table("college-grades", "wooldridge/gpa2", "regression", "colgpa", "hsperc sat tothrs female hsize", "female"),
+        Table("school-maths", "wooldridge/catholic", "regression", "math12",
+              "read12 lfaminc fatheduc motheduc female cathhs", "female"),
+        Table("london-exams", "mlmRev/Exam", "regression", "normexam", "standLRT intake schavg sex schgend", "schgend",
+              unit="school"),
+    ],
+    "skewed": [
+        Table("canadian-wages", "carData/SLID", "regression", "wages", "age education sex language", "sex",
+              loss="gamma"),
+        Table("graduate-earnings", "causaldata/scorecard", "regression", "earnings_med",
+              "pred_degree_awarded_ipeds state_abbr count_working year", "pred_degree_awarded_ipeds", unit="unitid"),
+    ],
+    "counts": [
+        Table("family-size", "AER/GSS7402", "regression", "kids", "age education siblings year city16", "city16",
+              loss="poisson", states_loss=True),
+        Table("drinks-a-day", "stevedata/nesarc_drinkspd", "regression", "s2aq8b", "age sex educ marital region",
+              "region", loss="poisson"),
+    ],
+    "mostly zeros": [
+        Table("earned-income", "wooldridge/labsup", "regression", "labinc", "educ age kids agefstm nonmomi black",
+              "black", loss="poisson"),
+    ],
+    "heavy tails": [
+        Table("patent-citations", "sandwich/InstInnovation", "regression", "cites",
+              "precites randd year sales employment institutions sp500", "sp500", loss="poisson", unit="company"),
+    ],
+    "balanced": [
+        Table("replies", "causaldata/black_politicians", "binary", "responded",
+              "treat_out south leg_democrat totalpop leg_senator urbanpercent", "south"),
+        Table("results-collected", "causaldata/thornton_hiv", "binary", "got", "any tinc distvct age", linear=True),
+        Table("swings", "Stat2Data/Kershaw", "binary", "Swing == 'Yes'",
+              "Zone StrikeCount BallCount PitchType StartSpeed BatterHand", "BatterHand"),
+    ],
+    "rare": [
+        Table("liver-deaths", "survival/nafld1", "binary", "status", "age bmi male height", "male"),
+        Table("alcohol-abuse", "wooldridge/alcohol", "binary", "abuse",
+              "fathalc mothalc famsize married educ age white", "married", linear=True),
+    ],
+    "labels only": [
+        Table("union-members", "Ecdat/Males", "binary", "union == 'yes'", "industry occupation wage school exper",
+              labels_only=True, unit="nr"),
+    ],
+    "dated": [
+        Table("home-goals", "vcd/Bundesliga", "regression", "HomeGoals", "HomeTeam AwayTeam Round",
+              prepare=lambda data: data.dropna(subset="Date").query("Year >= 1995"), loss="poisson", date="Date"),
+    ],
+    "multiclass": [
+        Table("ketchup-choice", "Ecdat/Ketchup", "multiclass", "choice",
+              "previous price_heinz price_hunts price_delmonte price_stb", "previous",
+              lambda data: previous_choice(data.rename(columns=lambda name: name.removeprefix("Ketchup."))),
+              unit="hid"),
+        Table("self-rated-health", "stevedata/mm_nhis", "multiclass", "hlth", "yedu inc age empl famsize fml", "fml"),
+    ],
+    "seasonal": [
+        Series("us-births", "mosaicData/BirthsSSA", daily("births", "date", "2000", "2014"), 364, 182, 7),
+        Series("road-pollution", "robustbase/NOxEmissions", spaced("^LNOx$", "2004", "h"), 1008, 336, 24),
+        Series("dutch-sales", "AER/DutchSales", spaced("value", "1960-05", "MS"), 96, 48, 12),
+        Series("melbourne-heat", "quantreg/MelTemp", spaced("value", "1981", "D"), 180, 120),
+        Series("island-deaths", "dslabs/pr_death_counts", daily("deaths", "date", "2015", "2017"), 182, 91),
+    ],
+    "random walk": [
+        Series("petrol-price", "quantreg/gasprice", spaced("value", "1990", "W"), 104, 78),
+        Series("pepper-prices", "AER/PepperPrice", spaced("^(black|white)$", "1973-10", "MS"), 72, 48),
+    ],
+    "panel": [
+        Series("great-lakes", "DAAG/greatLakes", spaced("^(Erie|michHuron|Ontario|StClair)$", "1918", "YS"), 30, 20),
+        Series("league-runs", "openintro/mlb_teams", lambda data: wide(
+               data.query("year >= 1961"), pd.to_datetime(data["year"], format="%Y"), "team_name", "runs_scored"),
+               15, 10),
+        Series("coffee-imports", "stevedata/coffee_imports", lambda data: wide(
+               data.query("value > 100"), pd.to_datetime(data["year"], format="%Y"), "country", "value"), 10, 6),
+    ],
+    "intermittent": [
+        Series("pet-licences", "openintro/seattlepets", lambda data: events(
+               pd.to_datetime(data["license_issue_date"]), data["primary_breed"], "D", slice(10, 50))["2017":], 84, 56),
+    ],
+}
 # fmt: on
 HALVES = {"tune": TUNE, "report": REPORT}
