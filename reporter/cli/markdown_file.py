@@ -19,6 +19,11 @@ def standard_stream(path: Path) -> TextIO | None:
 
 
 def write_markdown(path: Path, text: str) -> None:
+    from reporter.data.io.files import TABLE_SUFFIXES
+
+    # Taken for a switch, the flag swallows the source after it.
+    if path.name.lower().endswith(TABLE_SUFFIXES) and path.is_file():
+        raise InputError(f"The summary would replace the table {path}. Give --markdown another file.")
     try:
         if stream := standard_stream(path):
             stream.flush()

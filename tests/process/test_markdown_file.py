@@ -59,8 +59,8 @@ def test_a_file_behind_standard_output_keeps_what_it_held(summary):
     assert Path("log").read_text() == f"earlier\n{summary}"
 
 
-@pytest.mark.parametrize("target", [".", "predictions.csv/summary.md"])
-def test_what_cannot_be_a_file_is_refused(cli, summary, target):
-    done = cli(*REPORT, target)
-    assert done.status == 2
+@pytest.mark.parametrize("target", [".", "predictions.csv/summary.md", "predictions.csv"])
+def test_what_cannot_be_a_summary_is_refused(cli, summary, target):
+    table, done = Path("predictions.csv").read_bytes(), cli(*REPORT, target)
+    assert (done.status, Path("predictions.csv").read_bytes()) == (2, table)
     assert "Give --markdown another file" in done.err
