@@ -153,6 +153,9 @@ class WeakGroup(Contrast, kw_only=True):
     skill: float | None = None
     # Of larger errors: one-sided, for predictions that swing further than the actuals follow. Noisy actuals do not.
     noise_p_value: float | None = None
+    # Of lost skill in a group that the search found: the share of the model's whole squared error that predicting the
+    # group's own mean would remove. It is 1 where the group's errors are also much larger than the others'.
+    avoidable: float | None = None
 
 
 class GroupSearch(Part, kw_only=True):

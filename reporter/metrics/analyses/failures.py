@@ -152,6 +152,11 @@ class _OfAmounts(Failures):
         # The share of the squared error that comes of predictions moving for nothing.
         wasted = these.swing * (1 - 2 * self._slope(these)) / these.squared_error
         facts = {"value": ours, "others": theirs, "skill": ours}
+        if not declared:
+            excess = these.rows * (these.squared_error - self._spread(these))
+            whole = these.rows * these.squared_error + others.rows * others.squared_error
+            usual = these.squared_error < _MUCH_WORSE**2 * others.squared_error
+            facts["avoidable"] = np.where(usual, excess / whole, 1)
         yield Check("skill", "r2", flatter, (wasted >= 0.03) & (theirs > 0) & np.isfinite(ours), facts)
 
         root, key = 1 / self.yardstick.loss_power, self.yardstick.metric.key

@@ -101,6 +101,17 @@ def test_a_group_that_is_only_harder_is_no_concern(name, declared):
     assert found("weak-slice", HARDER[name] | {"region": REGION}, **declared)[1] != "warning"
 
 
+@pytest.mark.parametrize(("declared", "expected"), [({}, "caution"), ({"slice": "region"}, "warning")])
+def test_lost_skill_that_costs_little_is_a_caution_unless_the_group_was_declared(declared, expected):
+    actual, predicted = 100 + X * by_region(0, 20) + 8 * E, 100 + X * by_region(1.8, 20)
+    record, severity = found("weak-slice", amounts(actual, predicted) | {"region": REGION}, **declared)
+    (group,) = record.diagnostics.groups.weak
+    assert (severity, group.kind) == (expected, "skill")
+    mended = np.where(ISLES, actual[ISLES].mean(), predicted)
+    avoidable = 1 - sk.mean_squared_error(actual, mended) / sk.mean_squared_error(actual, predicted)
+    assert group.avoidable == (None if declared else pytest.approx(avoidable))
+
+
 def test_a_total_is_told_with_its_own_numbers():
     table, weight = FAILED["a fifth too low"][1], 0.5 + U
     record, _ = found("weak-slice", table | {"region": REGION, "w": weight}, weight="w")
