@@ -116,7 +116,11 @@ def make_record(
     return record
 
 
-@cache
 def _versions() -> dict[str, str]:
+    return {"mlflow-reporter": VERSION, **_environment()}
+
+
+@cache
+def _environment() -> dict[str, str]:
     libraries = {name: version(name) for name in ("numpy", "polars", "matplotlib", "weasyprint")}
-    return {"mlflow-reporter": VERSION, "rules": built_in_digest(), "python": platform.python_version(), **libraries}
+    return {"rules": built_in_digest(), "python": platform.python_version(), **libraries}

@@ -12,24 +12,24 @@ from reporter.data.parse.values import format_list
 from reporter.errors import InputError
 
 _SUFFIXES = {"actual": "true", "predicted": "pred", "score": "score"}
-_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+
+
+def _is_collection(value: Any) -> bool:
+    # An array of no dimension, such as NumPy's masked value, is one value.
+    return isinstance(value, list | tuple | set | frozenset) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
 def as_label_lists(value: Any) -> pl.Series | None:
     """None unless each row is a collection of labels, which a row of a matrix of numbers is not."""
     is_sequence = isinstance(value, list | tuple) or (getattr(value, "ndim", 0) == 1 and value.dtype == object)
-    if not is_sequence or not isinstance(next((each for each in value if each is not None), None), _COLLECTIONS):
+    if not is_sequence or not _is_collection(next((each for each in value if each is not None), None)):
         return None
-    rows = [each if isinstance(each, _COLLECTIONS) else None for each in value]
+    rows = [each if _is_collection(each) else None for each in value]
     known = [each for each in rows if each is not None]
     if not isinstance(known[0], set | frozenset):
         first = next((entry for each in known for entry in each), None)
         lengths = set(map(len, known))
-        if (
-            lengths == {1}
-            or isinstance(first, _COLLECTIONS)
-            or (len(lengths) == 1 and not isinstance(first, str | None))
-        ):
+        if lengths == {1} or _is_collection(first) or (len(lengths) == 1 and not isinstance(first, str | None)):
             return None
     return pl.Series([None if each is None else sorted(map(str, each)) for each in rows], dtype=pl.List(pl.String))
 
