@@ -135,6 +135,7 @@ class _Plan:
                 period_only=evaluator.context.blocks.period_only or all(each.wandering for each in models),
                 change_to_history=evaluator.context.change_to_history,
                 level_moved=evaluator.context.blocks.over_time and 1 < evaluator.context.level_reach < math.inf,
+                unseen_seasons=evaluator.context.unseen_seasons > 0,
                 shared_shocks=any(each.shared_shocks for each in models),
             ),
             baseline=describe_baseline(self.baseline, results[self.baseline_request]),

@@ -10,7 +10,7 @@ from reporter.record import Record
 from reporter.record.evaluation import Comparison, WorseSlice
 from reporter.record.measure import Difference, Measures, MetricInfo, shortfall
 
-Outcome = Literal["clear", "split", "slight", "tied", "untested", "identical", "undefined"]
+Outcome = Literal["clear", "split", "slight", "seasonal", "tied", "untested", "identical", "undefined"]
 # One metric for each thing a user may care about; the others restate these.
 _ASPECTS = ("roc_auc", "recall", "precision", "accuracy", "balanced_accuracy", "brier", "mae", "rmse", "mase")
 # Each default metric of absolute errors with that of squared ones, and the reverse.
@@ -89,15 +89,18 @@ def stand(record: Record, max_p: float, min_gain: float) -> Standing | None:
     p_values = {name: _adjusted(comparison.lead.get(name)) for name in rivals}
     tied = [name for name, p in p_values.items() if p is None or p >= max_p]
     contrary = [name for name in rivals if _disagreement(record, best, name) >= min_gain]
-    rival = (tied or contrary or rivals)[0]
+    seasonal = [name for name in rivals if name in comparison.may_overtake]
+    rival = (tied or contrary or seasonal or rivals)[0]
     gain = _gain(values[best], values[rival], info)
     opposite = info.direction == "zero" and values[best] * values[rival] < 0
     if tied:
         outcome: Outcome = "untested" if p_values[rival] is None else "tied"
     elif contrary:
         outcome = "split"
+    elif gain < min_gain:
+        outcome = "slight"
     else:
-        outcome = "clear" if gain >= min_gain else "slight"
+        outcome = "seasonal" if seasonal else "clear"
     # A sweep's further trials were tested against the best too.
     further = record.sweep.tied(max_p) if tied and record.sweep and record.sweep.trials[0].name == best else []
     able = [name for name in rivals if _of_decisions(record.primary) and _can_match(record, name, best)]

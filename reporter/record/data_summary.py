@@ -89,6 +89,8 @@ class DataSummary(Part, kw_only=True):
     # How far ahead each row was predicted: so many steps, all at once, or from its cutoff. None where unknown.
     horizon: int | Literal["all", "cutoff"] | None = None
     scale_from: Literal["history", "actuals"] | None = None
+    # The first time of a dated history, in seconds since 1970.
+    history_start: float | None = None
     benchmark: Literal["column", "naive"] | None = None
     # Where the horizon is unknown, the reading under which the naive benchmark was made.
     benchmark_assumes: HorizonReading | None = None

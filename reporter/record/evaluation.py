@@ -93,6 +93,8 @@ class Uncertainty(Part, kw_only=True):
     # They are wider still where the actuals' level has moved, and where rows close in time share their shocks.
     level_moved: bool = False
     shared_shocks: bool = False
+    # They also reach higher where the history and the test together cover under a year.
+    unseen_seasons: bool = False
 
 
 class ModelResult(Part, kw_only=True):
@@ -129,6 +131,8 @@ class Comparison(Part, kw_only=True):
     ranking: list[str]
     # The best model minus each other one on the primary metric; p_adjusted allows for every pair of models.
     lead: dict[str, Difference] = {}
+    # Forecasts that the best one leads by less than the seasons outside the test period could undo.
+    may_overtake: list[str] = []
     # Models whose predictions equal an earlier model's, to that model.
     identical: dict[str, str] = {}
     worse_slices: list[WorseSlice] = []

@@ -208,6 +208,7 @@ def _intervals(formatter: MetricFormatter) -> str:
     if "cosine" in methods:
         said["intervals-history"] = ratio is not None
         said["intervals-level"] = record.uncertainty.level_moved
+        said["intervals-seasons"] = record.uncertainty.unseen_seasons
         said["intervals-shocks"] = record.uncertainty.shared_shocks and all(
             each.cause != "level-wanders" for each in measures
         )

@@ -9,6 +9,7 @@ import numpy as np
 from reporter.dataset import Array, Batch, Dataset
 from reporter.metrics.analyses import chart_data
 from reporter.metrics.analyses.constants import find_constant_models
+from reporter.metrics.analyses.other_seasons import may_overtake
 from reporter.metrics.analyses.residuals import standard_deviation
 from reporter.metrics.analyses.worse_slices import find_worse_slices
 from reporter.metrics.analyses.yardstick import yardsticks
@@ -51,6 +52,7 @@ def add_comparison(
         challenger=None if subject is None else names[subject],
         ranking=[names[model] for model in ranking],
         lead=lead,
+        may_overtake=[names[model] for model in may_overtake(evaluator, results, best, evaluation.primary)],
         identical=_twins(names, pairs.agreement.checksums),
         worse_slices=worse,
         slices_tried=tried,

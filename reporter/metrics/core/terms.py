@@ -86,6 +86,8 @@ class EvalContext:
     change_to_history: float | None = None
     # The factor by which the errors' size may follow the actuals' level; infinite where that level wanders.
     level_reach: float = 1
+    # See Span.unseen.
+    unseen_seasons: float = 0
 
     @property
     def classifies(self) -> bool:

@@ -22,6 +22,10 @@ from reporter.record.measure import Cause, Measure
 _ERRATIC = 100
 # An interval that reaches this many times the error says only that a few rows or series make it.
 _BOUNDLESS = 10
+# The factors by which errors may be larger in seasons that nothing has seen, and by which the rare shocks that a
+# period lacks may raise a root mean square.
+_OTHER_SEASONS, _RARE_SHOCKS = 2, 1.5
+_OF_SQUARES = ("mse", "rmse", "crmsd", "rmsse")
 
 
 class BlockStats:
@@ -214,6 +218,9 @@ def for_other_periods(stats: BlockStats, metric: Metric, measure: Measure) -> Me
     as_in_history = ends / (context.change_to_history or 1) ** power
     measure.low = float(min(at_other_levels[0], as_in_history[0]))
     measure.high = float(max(at_other_levels[1], as_in_history[1]))
+    if value and context.change_to_history:
+        unseen = np.log(_OTHER_SEASONS) * context.unseen_seasons, np.log(_RARE_SHOCKS) * (metric.key in _OF_SQUARES)
+        measure.high = float(value * np.exp(np.hypot(np.log(measure.high / value), power * np.hypot(*unseen))))
     return measure
 
 

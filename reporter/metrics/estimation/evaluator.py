@@ -19,6 +19,7 @@ from reporter.metrics.estimation.first_pass import distinct, run_first_pass
 from reporter.metrics.estimation.influence import Ranks, add_influences
 from reporter.metrics.estimation.request import MetricRequest, Selection
 from reporter.metrics.estimation.result import Estimates
+from reporter.metrics.estimation.span import Span
 from reporter.options import Options
 from reporter.record.measure import Cause
 
@@ -44,8 +45,12 @@ class Evaluator:
         self.slice_metrics = [metric for metric in self.metrics if metric.in_slices or metric.key in gated]
         self.first_pass = run_first_pass(dataset, view_type)
         self._check_magnitudes()
-        blocks = Blocks.choose(self.reading, distinct(self.first_pass.time), distinct(self.first_pass.cutoff))
-        level_reach = self.first_pass.level_reach(self.reading.season or 1)
+        times = distinct(self.first_pass.time)
+        blocks = Blocks.choose(self.reading, times, distinct(self.first_pass.cutoff))
+        self.span = Span.of(self.reading, times) if blocks.over_time else Span()
+        # A panel's many series show other levels, so only a clear drift withholds its intervals.
+        steps = self.span.steps if blocks.resampled == "time" else None
+        level_reach = self.first_pass.level_reach(self.reading.season or 1, steps)
         # Where the errors' size gets no interval, the history widens none.
         widens = blocks.over_time and np.isfinite(level_reach)
         self.context = EvalContext(
@@ -58,6 +63,7 @@ class Evaluator:
             tweedie_power=options.tweedie_power or TWEEDIE_POWER,
             change_to_history=self.first_pass.change_to_history if widens else None,
             level_reach=level_reach,
+            unseen_seasons=self.span.unseen if widens and self.first_pass.change_to_history else 0,
         )
         ranked = self.reading.rows * (len(scored_classes(self.reading)) or 1)
         sliced = sum(grouping.kind != "candidate" for grouping in dataset.groupings)

@@ -123,9 +123,9 @@ class FirstPass:
     def benchmark_mae(self) -> float | None:
         return self.benchmark_error / self.benchmark_weight if self.benchmark_weight else None
 
-    def level_reach(self, season: int) -> float:
+    def level_reach(self, season: int, steps: float | None) -> float:
         # Only amounts have a level that errors can be in proportion to.
-        return self.level.reach(season) if self.level.rows and self.moments[0].actual.extent.low >= 0 else 1
+        return self.level.reach(season, steps) if self.level.rows and self.moments[0].actual.extent.low >= 0 else 1
 
     @property
     def change_to_history(self) -> float | None:

@@ -8,6 +8,8 @@ from reporter.metrics.catalogue.regression_terms import NumericRows
 
 # A level this many of its own steps from its past mean shows no pull back to it: an autoregression would need 0.98.
 _UNANCHORED = 5
+# A random walk strays by the root of its steps, so a short history has no time to show as much. Down to half will do.
+_STRAY = 0.2
 # A level that moved by less than this share of itself hardly moves the errors.
 _SLIGHT = 0.02
 # Other periods are allowed to lie twice as far from this one as its past does, up to a factor of e.
@@ -51,12 +53,13 @@ class Level:
             return 0
         return float(np.sqrt(1 - (self.step / self.distance) ** 2) * self.distance / self.size)
 
-    def reach(self, season: int) -> float:
+    def reach(self, season: int, steps: float | None) -> float:
         """The factor by which the errors' size may differ in other periods, either way.
 
         It is infinite where the level has no long-run value, as a price has none. A period holds few seasons, so their
         steps cannot show that.
         """
-        if season == 1 and self._moved > _SLIGHT and self.distance > _UNANCHORED * self.step:
+        bar = _UNANCHORED if steps is None else np.clip(_STRAY * np.sqrt(steps), _UNANCHORED / 2, _UNANCHORED)
+        if season == 1 and self._moved > _SLIGHT and self.distance > bar * self.step:
             return np.inf
         return float(np.exp(min(_FURTHER * self._moved, _FURTHEST)))
