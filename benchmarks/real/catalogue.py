@@ -257,6 +257,11 @@ TUNE: dict[str, list[Table | Series]] = {
                "temp", "time_hour", "2013", "2013", "h")(data.query("origin == 'JFK'")).tz_localize(None),
                1008, 336, 24),
         Series("clemson-heat", "stevedata/clemson_temps", daily("tmax", "date", "2005", "2019"), 730, 365),
+        Series("us-births", "mosaicData/BirthsSSA", daily("births", "date", "2000", "2014"), 364, 182, 7),
+        Series("road-pollution", "robustbase/NOxEmissions", spaced("^LNOx$", "2004", "h"), 1008, 336, 24),
+        Series("dutch-sales", "AER/DutchSales", spaced("value", "1960-05", "MS"), 96, 48, 12),
+        Series("melbourne-heat", "quantreg/MelTemp", spaced("value", "1981", "D"), 180, 120),
+        Series("island-deaths", "dslabs/pr_death_counts", daily("deaths", "date", "2015", "2017"), 182, 91),
     ],
     "random walk": [
         Series("dow", "stevedata/DJIA", daily("value", "date", "1998", "2013", "B"), 500, 250),
@@ -268,6 +273,8 @@ TUNE: dict[str, list[Table | Series]] = {
         Series("sterling", "stevedata/ukg_eeri", daily("value", "date", "1995", "2015", "B"), 500, 250),
         Series("commodities", "stevedata/commodity_prices", spaced("^(oil_b|coffee_a|tea_c|sugar_w)", "1960", "MS"),
                120, 48),
+        Series("petrol-price", "quantreg/gasprice", spaced("value", "1990", "W"), 104, 78),
+        Series("pepper-prices", "AER/PepperPrice", spaced("^(black|white)$", "1973-10", "MS"), 72, 48),
     ],
     "panel": [
         Series("state-births", "mosaicData/Birthdays", state_births, 182, 56, 7),
@@ -286,6 +293,12 @@ TUNE: dict[str, list[Table | Series]] = {
                data.ffill().bfill()), 84, 42, 7),
         Series("pizza-sales", "gt/pizzaplace", lambda data: events(
                pd.to_datetime(data["date"]), data["name"], "D", slice(0, 32)), 84, 28, 7),
+        Series("great-lakes", "DAAG/greatLakes", spaced("^(Erie|michHuron|Ontario|StClair)$", "1918", "YS"), 30, 20),
+        Series("league-runs", "openintro/mlb_teams", lambda data: wide(
+               data.query("year >= 1961"), pd.to_datetime(data["year"], format="%Y"), "team_name", "runs_scored"),
+               15, 10),
+        Series("coffee-imports", "stevedata/coffee_imports", lambda data: wide(
+               data.query("value > 100"), pd.to_datetime(data["year"], format="%Y"), "country", "value"), 10, 6),
     ],
     "intermittent": [
         Series("cancellations", "nycflights13/flights", cancellations, 56, 28),
@@ -299,6 +312,8 @@ TUNE: dict[str, list[Table | Series]] = {
                pd.to_datetime(data["date"]), data["borough"], "MS", slice(0, 25)), 24, 12),
         Series("film-ratings", "dslabs/movielens", lambda data: events(
                pd.to_datetime(data["timestamp"], unit="s"), data["movieId"], "MS", slice(0, 40))["2000":], 48, 24),
+        Series("pet-licences", "openintro/seattlepets", lambda data: events(
+               pd.to_datetime(data["license_issue_date"]), data["primary_breed"], "D", slice(10, 50))["2017":], 84, 56),
     ],
 }
 
@@ -359,27 +374,31 @@ REPORT: dict[str, list[Table | Series]] = {
         Table("self-rated-health", "stevedata/mm_nhis", "multiclass", "hlth", "yedu inc age empl famsize fml", "fml"),
     ],
     "seasonal": [
-        Series("us-births", "mosaicData/BirthsSSA", daily("births", "date", "2000", "2014"), 364, 182, 7),
-        Series("road-pollution", "robustbase/NOxEmissions", spaced("^LNOx$", "2004", "h"), 1008, 336, 24),
-        Series("dutch-sales", "AER/DutchSales", spaced("value", "1960-05", "MS"), 96, 48, 12),
-        Series("melbourne-heat", "quantreg/MelTemp", spaced("value", "1981", "D"), 180, 120),
-        Series("island-deaths", "dslabs/pr_death_counts", daily("deaths", "date", "2015", "2017"), 182, 91),
+        Series("english-rain", "texmex/rain", lambda data: spaced("dat", "1914", "D")(data).resample("MS").mean(),
+               120, 60, 12),
+        Series("orange-frost", "Ecdat/Orange", lambda data: spaced("fdd", "1948", "MS")(data.fillna(0)), 120, 72, 12),
+        Series("tweets", "dslabs/trump_tweets", lambda data: events(
+               pd.to_datetime(data["created_at"]), data["is_retweet"].astype(str), "D", slice(1))["2013":],
+               182, 182, 7),
+        Series("german-carbon", "Stat2Data/CO2Germany", spaced("CO2", "2011-04", "D"), 77, 56),
     ],
     "random walk": [
-        Series("petrol-price", "quantreg/gasprice", spaced("value", "1990", "W"), 104, 78),
-        Series("pepper-prices", "AER/PepperPrice", spaced("^(black|white)$", "1973-10", "MS"), 72, 48),
+        Series("swiss-stocks", "AER/MSCISwitzerland", daily("dat", "rownames", "1995", "2012", "B"), 500, 250),
+        Series("wool-prices", "boot/wool", spaced("value", "1976-07", "W"), 104, 52),
+        Series("us-unemployed", "ggplot2/economics", spaced("unemploy", "1967-07", "MS"), 120, 60),
     ],
     "panel": [
-        Series("great-lakes", "DAAG/greatLakes", spaced("^(Erie|michHuron|Ontario|StClair)$", "1918", "YS"), 30, 20),
-        Series("league-runs", "openintro/mlb_teams", lambda data: wide(
-               data.query("year >= 1961"), pd.to_datetime(data["year"], format="%Y"), "team_name", "runs_scored"),
-               15, 10),
-        Series("coffee-imports", "stevedata/coffee_imports", lambda data: wide(
-               data.query("value > 100"), pd.to_datetime(data["year"], format="%Y"), "country", "value"), 10, 6),
+        Series("life-expectancy", "dslabs/gapminder", lambda data: wide(data.query("continent == 'Europe'"),
+               pd.to_datetime(data["year"], format="%Y"), "country", "life_expectancy"), 15, 10),
+        Series("hepatitis", "dslabs/us_contagious_diseases", lambda data: wide(data.query("disease == 'Hepatitis A'"),
+               pd.to_datetime(data["year"], format="%Y"), "state", "count"), 12, 8),
     ],
     "intermittent": [
-        Series("pet-licences", "openintro/seattlepets", lambda data: events(
-               pd.to_datetime(data["license_issue_date"]), data["primary_breed"], "D", slice(10, 50))["2017":], 84, 56),
+        Series("clinic-tests", "medicaldata/covid_testing", lambda data: events(
+               pd.to_datetime(data["pan_day"], unit="D", origin="2020-03"), data["clinic_name"], "D", slice(5, 35)),
+               35, 28),
+        Series("artworks", "modeldata/tate_text", lambda data: events(
+               pd.to_datetime(data["year"], format="%Y"), data["medium"], "YS", slice(0, 25)), 10, 8),
     ],
 }
 # fmt: on

@@ -192,8 +192,8 @@ class _Writer:
             return _joined([self._say(f"champion.{versus}.next_step"), self._advice(others)])
         if conflict := self._say("next.over-capacity", codes=codes):
             return conflict
-        # Another threshold settles what the present one gets wrong.
-        threshold = self._say("next.threshold", **notes)
+        # Another threshold settles what the present one gets wrong, unless the model has decayed.
+        threshold = "" if "worse-than-reference" in codes else self._say("next.threshold", **notes)
         if threshold and self.record.fairness:
             threshold = _joined([threshold, self._say("next.fairness")])
         concerns = [each for each in self.concerns if not threshold or each.code not in _OF_THRESHOLD]

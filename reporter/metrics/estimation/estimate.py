@@ -22,7 +22,7 @@ from reporter.record.measure import Cause, Measure
 _ERRATIC = 100
 # An interval that reaches this many times the error says only that a few rows or series make it.
 _BOUNDLESS = 10
-# The factors by which errors may be larger in seasons that nothing has seen, and by which the rare shocks that a
+# The factors by which errors may differ in seasons that nothing has seen, and by which the rare shocks that a
 # period lacks may raise a root mean square.
 _OTHER_SEASONS, _RARE_SHOCKS = 2, 1.5
 _OF_SQUARES = ("mse", "rmse", "crmsd", "rmsse")
@@ -221,6 +221,8 @@ def for_other_periods(stats: BlockStats, metric: Metric, measure: Measure) -> Me
     if value and context.change_to_history:
         unseen = np.log(_OTHER_SEASONS) * context.unseen_seasons, np.log(_RARE_SHOCKS) * (metric.key in _OF_SQUARES)
         measure.high = float(value * np.exp(np.hypot(np.log(measure.high / value), power * np.hypot(*unseen))))
+        if measure.low > 0:
+            measure.low = float(value / np.exp(np.hypot(np.log(measure.low / value), power * unseen[0])))
     return measure
 
 

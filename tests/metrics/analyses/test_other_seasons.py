@@ -41,7 +41,7 @@ def test_a_challenger_is_told_where_it_stands_in_this_period(order, said):
 
 
 @pytest.mark.parametrize(("days", "mae", "rmse"), [(60, (2, 2.1), (2.2, 2.4)), (400, (1, 1.3), (1.5, 1.7))])
-def test_a_short_history_and_squared_errors_get_room_above(days, mae, rmse):
+def test_a_short_history_and_squared_errors_get_more_room(days, mae, rmse):
     rows = table(np.random.default_rng(0).normal(size=24 * (days + 30)), "h")
     history, test = rows.iloc[: 24 * days].drop(columns="predicted"), rows.iloc[24 * days :]
     record = reporter.evaluate(test, history=history, **OPTIONS).record
@@ -49,4 +49,4 @@ def test_a_short_history_and_squared_errors_get_room_above(days, mae, rmse):
     for key, (least, most) in {"mae": mae, "rmse": rmse}.items():
         measure = record.metrics[key]
         assert least <= measure.high / measure.value < most
-        assert measure.low / measure.value > 0.8
+        assert measure.low / measure.value == pytest.approx(0.5 if days < 365 else 0.95, abs=0.1)
