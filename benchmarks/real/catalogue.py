@@ -257,11 +257,6 @@ TUNE: dict[str, list[Table | Series]] = {
                "temp", "time_hour", "2013", "2013", "h")(data.query("origin == 'JFK'")).tz_localize(None),
                1008, 336, 24),
         Series("clemson-heat", "stevedata/clemson_temps", daily("tmax", "date", "2005", "2019"), 730, 365),
-        Series("us-births", "mosaicData/BirthsSSA", daily("births", "date", "2000", "2014"), 364, 182, 7),
-        Series("road-pollution", "robustbase/NOxEmissions", spaced("^LNOx$", "2004", "h"), 1008, 336, 24),
-        Series("dutch-sales", "AER/DutchSales", spaced("value", "1960-05", "MS"), 96, 48, 12),
-        Series("melbourne-heat", "quantreg/MelTemp", spaced("value", "1981", "D"), 180, 120),
-        Series("island-deaths", "dslabs/pr_death_counts", daily("deaths", "date", "2015", "2017"), 182, 91),
     ],
     "random walk": [
         Series("dow", "stevedata/DJIA", daily("value", "date", "1998", "2013", "B"), 500, 250),
@@ -273,8 +268,6 @@ TUNE: dict[str, list[Table | Series]] = {
         Series("sterling", "stevedata/ukg_eeri", daily("value", "date", "1995", "2015", "B"), 500, 250),
         Series("commodities", "stevedata/commodity_prices", spaced("^(oil_b|coffee_a|tea_c|sugar_w)", "1960", "MS"),
                120, 48),
-        Series("petrol-price", "quantreg/gasprice", spaced("value", "1990", "W"), 104, 78),
-        Series("pepper-prices", "AER/PepperPrice", spaced("^(black|white)$", "1973-10", "MS"), 72, 48),
     ],
     "panel": [
         Series("state-births", "mosaicData/Birthdays", state_births, 182, 56, 7),
@@ -293,12 +286,6 @@ TUNE: dict[str, list[Table | Series]] = {
                data.ffill().bfill()), 84, 42, 7),
         Series("pizza-sales", "gt/pizzaplace", lambda data: events(
                pd.to_datetime(data["date"]), data["name"], "D", slice(0, 32)), 84, 28, 7),
-        Series("great-lakes", "DAAG/greatLakes", spaced("^(Erie|michHuron|Ontario|StClair)$", "1918", "YS"), 30, 20),
-        Series("league-runs", "openintro/mlb_teams", lambda data: wide(
-               data.query("year >= 1961"), pd.to_datetime(data["year"], format="%Y"), "team_name", "runs_scored"),
-               15, 10),
-        Series("coffee-imports", "stevedata/coffee_imports", lambda data: wide(
-               data.query("value > 100"), pd.to_datetime(data["year"], format="%Y"), "country", "value"), 10, 6),
     ],
     "intermittent": [
         Series("cancellations", "nycflights13/flights", cancellations, 56, 28),
@@ -312,8 +299,6 @@ TUNE: dict[str, list[Table | Series]] = {
                pd.to_datetime(data["date"]), data["borough"], "MS", slice(0, 25)), 24, 12),
         Series("film-ratings", "dslabs/movielens", lambda data: events(
                pd.to_datetime(data["timestamp"], unit="s"), data["movieId"], "MS", slice(0, 40))["2000":], 48, 24),
-        Series("pet-licences", "openintro/seattlepets", lambda data: events(
-               pd.to_datetime(data["license_issue_date"]), data["primary_breed"], "D", slice(10, 50))["2017":], 84, 56),
     ],
 }
 
@@ -401,5 +386,32 @@ REPORT: dict[str, list[Table | Series]] = {
                pd.to_datetime(data["year"], format="%Y"), data["medium"], "YS", slice(0, 25)), 10, 8),
     ],
 }
+
+# Held out from every rule but one: intervals allow for calmer seasons since `pet-licences` showed the need.
+EXTRA: dict[str, list[Table | Series]] = {
+    "seasonal": [
+        Series("us-births", "mosaicData/BirthsSSA", daily("births", "date", "2000", "2014"), 364, 182, 7),
+        Series("road-pollution", "robustbase/NOxEmissions", spaced("^LNOx$", "2004", "h"), 1008, 336, 24),
+        Series("dutch-sales", "AER/DutchSales", spaced("value", "1960-05", "MS"), 96, 48, 12),
+        Series("melbourne-heat", "quantreg/MelTemp", spaced("value", "1981", "D"), 180, 120),
+        Series("island-deaths", "dslabs/pr_death_counts", daily("deaths", "date", "2015", "2017"), 182, 91),
+    ],
+    "random walk": [
+        Series("petrol-price", "quantreg/gasprice", spaced("value", "1990", "W"), 104, 78),
+        Series("pepper-prices", "AER/PepperPrice", spaced("^(black|white)$", "1973-10", "MS"), 72, 48),
+    ],
+    "panel": [
+        Series("great-lakes", "DAAG/greatLakes", spaced("^(Erie|michHuron|Ontario|StClair)$", "1918", "YS"), 30, 20),
+        Series("league-runs", "openintro/mlb_teams", lambda data: wide(
+               data.query("year >= 1961"), pd.to_datetime(data["year"], format="%Y"), "team_name", "runs_scored"),
+               15, 10),
+        Series("coffee-imports", "stevedata/coffee_imports", lambda data: wide(
+               data.query("value > 100"), pd.to_datetime(data["year"], format="%Y"), "country", "value"), 10, 6),
+    ],
+    "intermittent": [
+        Series("pet-licences", "openintro/seattlepets", lambda data: events(
+               pd.to_datetime(data["license_issue_date"]), data["primary_breed"], "D", slice(10, 50))["2017":], 84, 56),
+    ],
+}
 # fmt: on
-HALVES = {"tune": TUNE, "report": REPORT}
+HALVES = {"tune": TUNE, "report": REPORT, "extra": EXTRA}
