@@ -25,6 +25,7 @@ os.environ.update(QUIET)
 REPORTER = Path(sys.executable).with_name("reporter")
 TASKS = ("regression", "binary", "multiclass")
 PARTS = ("html", "logged", "warm", "panel", "validation", "huge", "shapes", "service", "start")
+REPORTING = ("skore", "deepchecks", "evidently")
 PEERS = {
     "skore": ["skore", "pyarrow"],
     "deepchecks": ["deepchecks", "scikit-learn<1.6", "setuptools<80", "numpy<2", "pandas<3", "pyarrow<21"],
@@ -55,13 +56,13 @@ class Benchmark:
         return self.time([python, Path(__file__).parent / "peers" / f"with_{script or name}.py", *words])
 
     def html(self):
-        header("File to HTML", "reporter", "with PDF", "skore", "Deepchecks", "Evidently", "Ratio")
+        header("File to HTML", "reporter", "with PDF", *self.arguments.peers, "Ratios")
         for rows in self.arguments.rows:
             for task in self.arguments.tasks:
                 path = tables.predictions(self.folder, task, rows)
                 ours = self.ours(path), self.ours(path, format="html,pdf")
-                peers = [self.peer(name, task, path, self.out) for name in ("skore", "deepchecks", "evidently")]
-                row(f"{task}, {rows:,}", *ours, *peers, ratio(min(peers), ours[0]))
+                peers = [self.peer(name, task, path, self.out) for name in self.arguments.peers]
+                row(f"{task}, {rows:,}", *ours, *peers, ", ".join(ratio(min(peers), each) for each in ours))
 
     def finished_runs(self, path, count=1):
         """A new experiment's name, and the ids of its runs, which each hold this table."""
@@ -181,6 +182,7 @@ def main():
     parser.add_argument("parts", nargs="*", default=PARTS)
     parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 1_000_000, 10_000_000])
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
+    parser.add_argument("--peers", nargs="+", choices=REPORTING, default=REPORTING)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--limit", type=float, default=60, help="seconds after which a process is stopped")
     parser.add_argument("--folder", type=Path, default=Path("build/benchmark"))
