@@ -59,6 +59,17 @@ def sum_by_groups(evaluator: Evaluator, tables: Sequence[Columns], terms_of: Cal
     return [found[position] for position in range(len(tables))]
 
 
+def regrouped(sums: Sums, columns: Columns, wanted: Columns) -> Sums:
+    """A table's sums by some of its columns, in any order."""
+    shape, kept = [len(each.labels) for each in columns], [columns.index(each) for each in wanted]
+
+    def added_up(each: Array) -> Array:
+        grid = np.moveaxis(each.reshape(*shape, *each.shape[1:]), kept, range(len(kept)))
+        return grid.reshape(cells(wanted), -1, *each.shape[1:]).sum(axis=1)
+
+    return {name: added_up(each) for name, each in sums.items()}
+
+
 def the_rest(sums: Sums, axis: int = 0) -> Sums:
     """For each group, the sums of the other groups along an axis."""
     return {name: each.sum(axis=axis, keepdims=True) - each for name, each in sums.items()}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reporter.dataset import Array
+from reporter.dataset import Array, Grouping
 from reporter.metrics.analyses.failures import KEPT, Check, Failures, failures_of
 from reporter.metrics.analyses.group_sums import (
     MIN_ROWS,
@@ -16,6 +16,7 @@ from reporter.metrics.analyses.group_sums import (
     Sides,
     Sums,
     cells,
+    regrouped,
     searchable,
     sum_by_groups,
     the_rest,
@@ -42,16 +43,24 @@ def find_weak_groups(evaluator: Evaluator, model: int, yardstick: Yardstick) -> 
         return None
     failures = failures_of(evaluator, model, yardstick)
 
+    # Where all pairs will be tried, theirs is the only pass: a column's sums follow from any pair that has it.
+    candidates = [each for each in groupings if each.kind != "declared"]
+    foreseen = _pairs(candidates) if len(candidates) <= _PAIRED_COLUMNS else []
+    summed: dict[Columns, Sums] = {}
+
     def search(tables: Sequence[Columns]) -> list[_Table]:
-        found = sum_by_groups(evaluator, tables, failures.terms)
+        known = [*summed, *foreseen]
+        wider = [next((each for each in known if all(one in each for one in columns)), columns) for columns in tables]
+        needed = [each for each in dict.fromkeys([*foreseen, *wider]) if each not in summed]
+        summed.update(zip(needed, sum_by_groups(evaluator, needed, failures.terms), strict=True))
         return [
-            _Table(failures, columns, failures.completed(sums)) for columns, sums in zip(tables, found, strict=True)
+            _Table(failures, columns, failures.completed(regrouped(summed[source], source, columns)))
+            for columns, source in zip(tables, wider, strict=True)
         ]
 
     singles = search([(grouping,) for grouping in groupings])
     suspects = sorted((each for each in singles if not each.declared), key=lambda each: -each.suspicion)
-    pairs = combinations([each.columns[0] for each in suspects[:_PAIRED_COLUMNS]], 2)
-    doubles = search([pair for pair in pairs if cells(pair) <= _PAIR_CELLS])
+    doubles = search(_pairs([each.columns[0] for each in suspects[:_PAIRED_COLUMNS]]))
 
     # Pairs are chosen by looking at the data, so the correction counts every pair that could have been chosen.
     sizes = np.array([len(each.columns[0].labels) for each in suspects])
@@ -68,6 +77,10 @@ def find_weak_groups(evaluator: Evaluator, model: int, yardstick: Yardstick) -> 
     weak = [min(kinds, key=lambda each: (each.foreseen, _TELLING.index(each.kind))) for kinds in by_group.values()]
     tried = sum(each.tried for each in (*singles, *doubles))
     return GroupSearch(columns=len(groupings), groups_tried=tried, weak=weak[:SHOWN])
+
+
+def _pairs(groupings: Sequence[Grouping]) -> list[Columns]:
+    return [pair for pair in combinations(groupings, 2) if cells(pair) <= _PAIR_CELLS]
 
 
 class _Found(NamedTuple):
