@@ -134,19 +134,18 @@ def _pieces(chunk: pl.DataFrame, targets: int) -> Iterator[pl.DataFrame]:
     return chunk.iter_slices(max(CHUNK_CELLS // targets, 1))
 
 
-def _checksums(chunk: pl.DataFrame, cells: Sequence[Cells], layout: Layout, name: str) -> pl.DataFrame:
+def _checksums(chunk: pl.DataFrame, cells: Sequence[Cells], actual: Cells, targets: int, name: str) -> pl.DataFrame:
     """Each target moves it, whatever its unit, and rounding to single precision does not.
 
     It is missing where the row has no value, or lacks one for a target whose actual it has.
     """
-    targets = len(layout.targets)
     factors, sums = np.random.default_rng(0).uniform(1, 2, (len(cells), targets)), [np.zeros(0)]
     for piece in _pieces(chunk, targets):
         total = np.full(piece.height, 10.0 * targets)
         for read, its in zip(cells, factors, strict=True):
             values, missing, gaps = read(piece)
             if gaps is not None:
-                excused = gaps if read is layout.actual else layout.actual(piece).gaps
+                excused = gaps if read is actual else actual(piece).gaps
                 missing = missing | (gaps if excused is None else gaps > excused).any(axis=0)
                 values = np.where(gaps, _GAP, values)
             if values.dtype == bool:
@@ -175,7 +174,8 @@ def _schema(layout: Layout, options: Options, stored: Options, number: int, is_m
     table, sample = layout.opened.table, layout.opened.sample
     outputs = [each for each in (layout.predicted, layout.score) if each]
     for name, cells in ((_ACTUALS, [layout.actual]), (_OUTPUTS, outputs)):
-        work = partial(_checksums, cells=cells, layout=layout, name=name)
+        # Without the layout, whose table cannot travel to Spark's executors.
+        work = partial(_checksums, cells=cells, actual=layout.actual, targets=len(layout.targets), name=name)
         read = distinct_names([ROW, *_columns(layout.actual, *cells)])
         table, sample = table.derive(read, [name], work), sample.hstack(work(sample))
     if not is_main:
