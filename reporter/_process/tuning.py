@@ -21,21 +21,6 @@ def tuned_process(*, runs_a_model: bool) -> Iterator[None]:
 
 
 @contextmanager
-def collecting_later() -> Iterator[None]:
-    """For a PDF's layout, which is in use until the PDF is written.
-
-    Collecting meanwhile takes about 0.2 s more, and ages the layout's cycles, so that 7 MB a report would pile up.
-    """
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@contextmanager
 def without_compilers() -> Iterator[None]:
     """For importing WeasyPrint, in a process of our own.
 

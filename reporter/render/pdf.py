@@ -14,7 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from reporter._process.tuning import collecting_later
+from reporter._collector import collecting_later
 from reporter.errors import ServiceError
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from reporter._process.tuning import collecting_later
+from reporter._collector import collecting_later
 from reporter.render.pdf import typeset
 
 

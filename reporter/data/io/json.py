@@ -1,14 +1,13 @@
 """JSON and JSON Lines, in the shapes that MLflow's log_table and log_dict, and pandas, write."""
 
-import gc
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from reporter._collector import collecting_later
 from reporter.data import limits
 from reporter.data.io.csv import text_blocks
 from reporter.data.io.frames import from_columns, of_one_length
@@ -16,19 +15,7 @@ from reporter.errors import InputError
 from reporter.options import Options
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Millions of new lists set it off again and again, which takes longer than parsing them."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
+@collecting_later()
 def read_json(path: Path, options: Options) -> pl.DataFrame:
     # The standard library, because log_dict writes bare NaN, which stricter parsers refuse.
     text, decoder, values = "".join(_short_lines(text_blocks(path, options), path.name)), json.JSONDecoder(), []
