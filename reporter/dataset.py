@@ -1,10 +1,10 @@
 """Validated rows in batches: what `data` hands to `metrics`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from reporter.record.data_summary import DataSummary, HorizonReading
@@ -18,8 +18,7 @@ KEY_SEPARATOR = " | "
 GRADE = "⟦grade⟧"
 
 
-@dataclass(frozen=True)
-class Prediction:
+class Prediction(Struct, frozen=True):
     """One model's output for a batch."""
 
     # Floats, or indexes into DataSummary.labels. None only for a score that has no threshold.
@@ -29,7 +28,7 @@ class Prediction:
     # Multiclass tasks: shape (classes, rows), in the order of DataSummary.labels.
     proba: Floats | None = None
     # Level in (0, 1) to values. An 80% prediction interval arrives as the levels 0.1 and 0.9.
-    quantiles: dict[float, Floats] = field(default_factory=dict)
+    quantiles: dict[float, Floats] = {}
 
 
 class SimpleForecast(NamedTuple):
@@ -41,8 +40,7 @@ class SimpleForecast(NamedTuple):
     assumes: HorizonReading | None = None
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(Struct, frozen=True):
     """At least one row, every value finite unless its comment says otherwise, and every weight above zero.
 
     With several targets, the actuals, predictions and scores have the shape (targets, rows), in the order of
@@ -65,11 +63,11 @@ class Batch:
     # Where ids repeat: a number that the rows of an id share.
     cluster: Array | None = None
     # Grouping.column to indexes into Grouping.labels, for the groupings asked for.
-    groups: dict[str, Array] = field(default_factory=dict)
+    groups: dict[str, Array] = {}
     # The benchmark column, else the seasonal naive forecast; NaN where there is none.
     benchmark: Floats | None = None
     # Of a forecast: the same keys in every batch, and NaN where there is none.
-    simple_forecasts: dict[SimpleForecast, Floats] = field(default_factory=dict)
+    simple_forecasts: dict[SimpleForecast, Floats] = {}
 
     # Indexes into series_names, which may be this batch's own. With a scale, a batch has whole series, in time order.
     series: Array | None = None
@@ -86,8 +84,7 @@ class Batch:
     squared_scale: Floats | None = None
 
 
-@dataclass(frozen=True)
-class ModelOutputs:
+class ModelOutputs(Struct, frozen=True):
     """What a model's Prediction holds in every batch."""
 
     name: str
@@ -97,8 +94,7 @@ class ModelOutputs:
     quantiles: tuple[float, ...] = ()
 
 
-@dataclass(frozen=True)
-class Grouping:
+class Grouping(Struct, frozen=True):
     """A column that groups the rows. Candidates are those the search for weak groups may try."""
 
     column: str
@@ -107,8 +103,7 @@ class Grouping:
     kind: Literal["declared", "candidate", "fold"]
 
 
-@dataclass(frozen=True)
-class ProtectedColumn:
+class ProtectedColumn(Struct, frozen=True):
     """Groups to assess for fairness. Batches carry their codes under `key`, apart from any slice of that name."""
 
     name: str

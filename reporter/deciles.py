@@ -1,14 +1,12 @@
 """Bins at a sample's deciles, for features in `data` and for scores in `metrics`."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array, Floats
 
 
-@dataclass(frozen=True)
-class Deciles:
+class Deciles(Struct, frozen=True):
     """A bin includes its upper edge. The last bin is for missing values."""
 
     edges: Floats

@@ -6,11 +6,11 @@ After a change, `python docs/generate.py` rewrites the manual's table and the ty
 import operator
 import os
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, replace
 from functools import reduce
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 import msgspec
+from msgspec.structs import replace
 
 from reporter.errors import InputError, suggest
 
@@ -21,15 +21,13 @@ Format = Literal["json", "html", "pdf"]
 FORMATS: tuple[Format, ...] = ("json", "html", "pdf")
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(msgspec.Struct, frozen=True):
     """An option's declaration. The defaults suit one that changes the numbers."""
 
     # A heading in --help, and nothing more.
     group: str
     placeholder: str
     description: str
-    _: KW_ONLY
     # It can change a gate's outcome, so sign-off holds a report to the policy's value.
     decisive: bool = True
     # `log_predictions` keeps it with the rows. A file from a run must not say where to read or write.
@@ -242,7 +240,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def over(self, lower: "Options") -> "Options":
         """These options, with the gaps filled from a layer of lower precedence."""
-        return msgspec.structs.replace(lower, **self.given())
+        return replace(lower, **self.given())
 
 
 def _declaration(annotation: Any) -> Option:

@@ -2,9 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, field
 
 from reporter.options import Options
 from reporter.record.provenance import Origin
@@ -13,8 +14,7 @@ from reporter.record.provenance import Origin
 RUN_ID = r"[0-9a-fA-F]{32}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Struct, frozen=True):
     # A local file or folder, a frame (pandas, Polars, Arrow, Spark), or a mapping of columns.
     table: Any
     origin: Origin
@@ -23,7 +23,7 @@ class Source:
     # The options that `log_predictions` stored with it.
     stored: Options = field(default_factory=Options)
     # Tables stored with it, by option name: "history".
-    companions: dict[str, Any] = field(default_factory=dict)
+    companions: dict[str, Any] = {}
     # In a comparison, a given threshold does not replace the one it logged. A report's champion always keeps its own.
     keeps_threshold: bool = False
 

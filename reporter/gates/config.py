@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -39,8 +38,7 @@ class Gate(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     no_critical_finding: bool = False
 
 
-@dataclass(frozen=True)
-class Gates:
+class Gates(msgspec.Struct, frozen=True):
     terms: list[GateTerms]
 
     @property

@@ -1,8 +1,9 @@
 """One object for each task: everything that differs between them is found here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from reporter.metrics.analyses import baseline, primary
 from reporter.metrics.analyses.description import AmountDescription, ClassDescription, Description
@@ -16,8 +17,7 @@ from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.options import Task
 
 
-@dataclass(frozen=True, kw_only=True)
-class TaskFamily:
+class TaskFamily(Struct, frozen=True, kw_only=True):
     # What its metrics are made of.
     terms: type[View]
     displayed: displayed.Displayed
@@ -28,8 +28,7 @@ class TaskFamily:
         return self.terms.classifies
 
 
-@dataclass(frozen=True, kw_only=True)
-class OneTarget(TaskFamily):
+class OneTarget(TaskFamily, frozen=True, kw_only=True):
     """A task with one actual in each row. The others are measured in `targets`, all their targets at once."""
 
     # The simple alternatives to a model that is judged by this metric.

@@ -3,9 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from reporter.config import Config, template_folder
 from reporter.errors import InputError, suggest
@@ -25,8 +27,7 @@ _SIGNOFFS = {"approved": "pass", "expired": "fail", "rejected": "fail", "invalid
 _LEFT, _RIGHT, _TOP, _BOTTOM = 56, 712, 10, 222
 
 
-@dataclass(frozen=True)
-class IndexRow:
+class IndexRow(Struct, frozen=True):
     """What the page needs of a run. `primary` is None where its record could not be read."""
 
     name: str
@@ -42,8 +43,8 @@ class IndexRow:
     verdict: Verdict | None = None
     rows: int = 0
     warnings: int = 0
-    metrics: Measures = field(default_factory=dict)
-    glossary: dict[str, MetricInfo] = field(default_factory=dict)
+    metrics: Measures = {}
+    glossary: dict[str, MetricInfo] = {}
     # The first and last date of its rows, if they have dates.
     dates: tuple[float, float] | None = None
 

@@ -1,10 +1,11 @@
 """Which statements count, and whether they give the approvals that the policy asks for."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import date
 from itertools import product
 from typing import Literal
+
+from msgspec import Struct
 
 from reporter.signoff.chain import Chain, Link
 from reporter.signoff.openssh import NotListedError
@@ -22,8 +23,7 @@ Standing = Literal[
 ]
 
 
-@dataclass
-class CheckedStatement:
+class CheckedStatement(Struct):
     """A statement, and what became of it."""
 
     link: Link

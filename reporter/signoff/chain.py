@@ -1,16 +1,16 @@
 """A run's statements, ordered by the digests they hold of each other and never by a clock."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from graphlib import TopologicalSorter
+
+from msgspec import Struct
 
 from reporter.signoff.statement import Statement, decode, digest
 
 STATEMENT, SIGNATURE = ".json", ".json.sig"
 
 
-@dataclass(frozen=True)
-class Stored:
+class Stored(Struct, frozen=True):
     """A statement's files as the run holds them, not yet trusted."""
 
     report: str
@@ -21,8 +21,7 @@ class Stored:
     signature: bytes
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(Struct, frozen=True):
     """A statement that is whole and in its place. Its signature is still to be checked."""
 
     digest: str

@@ -1,9 +1,10 @@
 """Makes a signed statement, and refuses one that verification would not accept."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
+
+from msgspec import Struct
 
 from reporter.errors import InputError, NotPassedError, suggest
 from reporter.i18n.terminal_text import one_line
@@ -19,8 +20,7 @@ from reporter.signoff.verification import LoggedReport, Verification, unwaived
 MOST_CHARACTERS = 20_000
 
 
-@dataclass(frozen=True)
-class Intent:
+class Intent(Struct, frozen=True):
     """What a reviewer wants to say."""
 
     decision: Decision
@@ -28,16 +28,15 @@ class Intent:
     role: str
     comment: str = ""
     conditions: Sequence[str] = ()
-    waivers: Mapping[str, str] = field(default_factory=dict)
+    waivers: Mapping[str, str] = {}
     expires: date | None = None
 
 
-@dataclass
-class Checks:
+class Checks(Struct):
     """What the signer's machine found equal, and what was out of its reach, as a statement holds them."""
 
-    reproduced: list[str] = field(default_factory=list)
-    unchecked: dict[str, str] = field(default_factory=dict)
+    reproduced: list[str] = []
+    unchecked: dict[str, str] = {}
 
 
 def check_reviewer(intent: Intent, policy: Policy) -> None:

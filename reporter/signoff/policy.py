@@ -1,7 +1,6 @@
 """Whose approval is needed, and under which gates: all read from the verifier's own files."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -31,8 +30,7 @@ class _Roles(msgspec.Struct):
     roles: dict[str, object] = {}
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(msgspec.Struct, frozen=True):
     config: Config
     allowed_signers: Path
     roles: dict[str, list[str]]

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from typing import Literal
@@ -26,8 +25,7 @@ _MOST_NAMED = 50
 _DISREGARD = "Find out why. If a statement should count for nothing, list its digest under `disregard` in [signoff]."
 
 
-@dataclass(frozen=True)
-class LoggedReport:
+class LoggedReport(msgspec.Struct, frozen=True, dict=True):
     """A report's folder as the run holds it, not yet trusted."""
 
     run_id: str
@@ -63,8 +61,7 @@ class LoggedReport:
         return next(iter(self.record.provenance.origins), Origin(name=""))
 
 
-@dataclass(frozen=True)
-class Verification:
+class Verification(msgspec.Struct, frozen=True):
     """True only where the report is intact and has every approval."""
 
     status: Status

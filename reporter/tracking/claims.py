@@ -6,11 +6,11 @@ renewed, so a watcher that dies holds up nothing for long.
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from threading import Event
 from time import time
 
 from mlflow import MlflowClient
+from msgspec import Struct, field
 
 from reporter.errors import ReporterError
 from reporter.tracking import tags
@@ -25,8 +25,7 @@ class TakenError(ReporterError):
     """Another watcher has the run, or has just dealt with it."""
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(Struct, frozen=True):
     # runs:/ID or models:/NAME/VERSION
     source: str
     watcher: str

@@ -2,11 +2,10 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
-import msgspec
 from mlflow import MlflowClient
+from msgspec.structs import replace
 
 from reporter.errors import InputError, ServiceError
 from reporter.source import Source
@@ -59,4 +58,4 @@ def _alias(client: MlflowClient, champion: Source, challenger: Any) -> str | Non
 
 
 def _with(source: Source, **facts: Any) -> Source:
-    return replace(source, origin=msgspec.structs.replace(source.origin, **facts))
+    return replace(source, origin=replace(source.origin, **facts))

@@ -1,7 +1,6 @@
 """A source that came from MLflow. Importing this does not import MLflow."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from reporter.record.tracked import Importances
@@ -11,8 +10,7 @@ if TYPE_CHECKING:
     from reporter.tracking.uris import Target
 
 
-@dataclass(frozen=True, kw_only=True)
-class TrackedSource(Source):
+class TrackedSource(Source, frozen=True, kw_only=True):
     # The run or model it came from.
     target: "Target"
     # Made by --predict-on, and to be logged as `file` along with the report.

@@ -4,13 +4,14 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import unquote
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
+from msgspec import Struct
+from msgspec.structs import replace
 
 from reporter.errors import InputError
 from reporter.record.provenance import ModelVersion, Origin
@@ -26,8 +27,7 @@ _FORMS = "a run id, a run's URL, runs:/ID[/path], models:/NAME/VERSION, models:/
 _LONGEST_COPY_CHAIN = 20
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(Struct, frozen=True):
     # Where the reports are. None for a model logged outside a run, until its first report makes it a run.
     run: Run | None
     origin: Origin

@@ -1,16 +1,15 @@
 """Simulated predictions for the demo: one model for each task, each with faults of a kind that real models have."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.i18n.language import Translator
 
 
-@dataclass(frozen=True)
-class Example:
+class Example(Struct, frozen=True):
     name: str
     parameters: dict[str, Any]
     # From a random generator to the keywords of `log_predictions`.

@@ -3,10 +3,11 @@
 import logging
 from collections import deque
 from contextlib import suppress
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Unpack
+
+from msgspec.structs import replace
 
 from reporter.errors import InputError
 from reporter.keywords import Keywords

@@ -3,11 +3,10 @@
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-import msgspec
+from msgspec.structs import replace
 
 from reporter._process.fork import fork_safe
 from reporter.errors import InputError, ReporterError
@@ -160,7 +159,7 @@ def compare(
             opened[len(named) :], sweep = best_trials(job, opened[len(named) :], top or TOP, len(named), missing)
         result = job.evaluate("comparison", opened, sweep)
         if sweep and result.record.primary != sweep.metric:  # the best alone may share a loss that the others do not
-            job.options = msgspec.structs.replace(job.options, primary=sweep.metric)
+            job.options = replace(job.options, primary=sweep.metric)
             result = job.evaluate("comparison", opened, sweep)
         if any(isinstance(source, TrackedSource) for source in opened) and not job.options.no_log:
             from reporter.tracking.comparisons import publish_comparison

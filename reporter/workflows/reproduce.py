@@ -3,10 +3,10 @@
 import math
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from reporter.errors import InputError, NotPassedError, ReporterError
 from reporter.i18n.terminal_text import one_line
@@ -58,7 +58,7 @@ def reproduce_numbers(job: Job, record: Record, predictions: Source, *, may_scor
         try:
             today = again = _record_again(job, record, sources, options)
             if changed := _defaults_of_its_day(record, again):
-                again = _record_again(job, record, sources, msgspec.structs.replace(options, **changed))
+                again = _record_again(job, record, sources, replace(options, **changed))
             return _compare(record, again, today)
         except (InputError, NotPassedError) as error:
             failures.append(error)
@@ -67,7 +67,7 @@ def reproduce_numbers(job: Job, record: Record, predictions: Source, *, may_scor
 
 def _as_then(source: Source, then: Origin) -> Source:
     """Parameters choose defaults, and may have changed since. A later metric can still give the training rows away."""
-    return replace(source, origin=msgspec.structs.replace(then, logged_metrics=source.origin.logged_metrics))
+    return replace(source, origin=replace(then, logged_metrics=source.origin.logged_metrics))
 
 
 def _possible_options(record: Record, predictions: Source) -> Iterator[Options]:

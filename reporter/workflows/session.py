@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal
 
-import msgspec
+from msgspec.structs import replace
 
 from reporter.config import load_config
 from reporter.errors import InputError
@@ -131,7 +130,7 @@ class Job(ExitStack):
 
 
 def renamed(source: Source, name: str) -> Source:
-    return replace(source, origin=msgspec.structs.replace(source.origin, name=name))
+    return replace(source, origin=replace(source.origin, name=name))
 
 
 def named_apart(sources: Sequence[Source], stand_ins: Sequence[str]) -> list[Source]:

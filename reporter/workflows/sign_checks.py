@@ -1,8 +1,9 @@
 """What the signer's machine checks before an approval. Whatever it cannot check is named."""
 
 import logging
-from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from reporter.errors import InputError, NotPassedError, ServiceError
 from reporter.i18n.terminal_text import one_line

@@ -2,9 +2,10 @@
 
 import logging
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
+
+from msgspec.structs import replace
 
 from reporter.errors import InputError, NotPassedError
 from reporter.i18n.terminal_text import one_line

@@ -5,7 +5,6 @@ import logging
 import secrets
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -53,8 +52,7 @@ MOST_SETTINGS = 8
 Outcome = Literal["reported", "skipped", "bad", "failed"]
 
 
-@dataclass
-class WatchCounts:
+class WatchCounts(msgspec.Struct):
     reported: int = 0
     # Examined, and found to have no predictions.
     skipped: int = 0
@@ -64,15 +62,14 @@ class WatchCounts:
     failed: int = 0
 
 
-@dataclass
-class Memory:
+class Memory(msgspec.Struct):
     """What outlasts a pass: only what MLflow would not take."""
 
-    outcomes: Counter[str] = field(default_factory=Counter)
-    untagged: set[tuple[str, str]] = field(default_factory=set)
-    watch_states: dict[str, str] = field(default_factory=dict)
+    outcomes: Counter[str] = msgspec.field(default_factory=Counter)
+    untagged: set[tuple[str, str]] = set()
+    watch_states: dict[str, str] = {}
     # What this watcher's claims go by.
-    name: str = field(default_factory=lambda: secrets.token_hex(6))
+    name: str = msgspec.field(default_factory=lambda: secrets.token_hex(6))
 
 
 class _Subject(NamedTuple):

@@ -1,7 +1,6 @@
 """The rules of sign-off, with real keys and no MLflow."""
 
 import copy
-import dataclasses
 import json
 import os
 import shutil
@@ -232,7 +231,7 @@ def test_no_change_to_a_statement_goes_unnoticed(review):
         content = bytearray(last.content)
         content[place] ^= change
         name = digest(content) if rename else last.name
-        review.stored = [first, dataclasses.replace(last, content=bytes(content), name=name)]
+        review.stored = [first, msgspec.structs.replace(last, content=bytes(content), name=name)]
         assert not review.state()
 
     check()

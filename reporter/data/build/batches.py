@@ -2,11 +2,11 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from reporter.data.build.validation import Requirements
 from reporter.data.engine.series import series_codes
@@ -22,8 +22,7 @@ from reporter.dataset import Array, Batch, Grouping, ModelOutputs, ProtectedColu
 from reporter.record.data_summary import DataSummary
 
 
-@dataclass(frozen=True)
-class Batcher:
+class Batcher(Struct, frozen=True):
     requirements: Requirements
     readers: Sequence[PredictionReader]
     # In a classification, Labelling.index.
@@ -109,17 +108,16 @@ def codes_of(grouping: str) -> str:
     return internal_column(f"group:{grouping}")
 
 
-@dataclass
-class TableDataset:
+class TableDataset(Struct):
     table: Table
     batcher: Batcher
     reading: DataSummary
-    groupings: list[Grouping] = field(default_factory=list)
-    binners: dict[str, Binner] = field(default_factory=dict)
+    groupings: list[Grouping] = []
+    binners: dict[str, Binner] = {}
     training: "TableDataset | None" = None
     # What the rows were read by, so that a reference period can be read alike.
     schema: Schema | None = None
-    protected: list[ProtectedColumn] = field(default_factory=list)
+    protected: list[ProtectedColumn] = []
 
     @property
     def models(self) -> list[ModelOutputs]:

@@ -1,10 +1,9 @@
 """Gives a dataset the costs of its mistakes, from numbers or columns."""
 
-from dataclasses import replace
 from functools import partial
 
-import msgspec
 import polars as pl
+from msgspec.structs import replace
 
 from reporter.data.build.batches import TableDataset
 from reporter.data.engine.table import ROW, internal_column
@@ -33,7 +32,7 @@ def add_costs(dataset: TableDataset, main: TableSchema) -> None:
             columns[name], places[typed] = [column], read.place
     reader = CostReader(tuple(sources), places)
     dataset.table, dataset.batcher = table, replace(dataset.batcher, costs=reader)
-    dataset.reading = msgspec.structs.replace(dataset.reading, columns=dataset.reading.columns | columns)
+    dataset.reading = replace(dataset.reading, columns=dataset.reading.columns | columns)
     if dataset.training and not columns:
         dataset.training.batcher = replace(dataset.training.batcher, costs=reader)
 

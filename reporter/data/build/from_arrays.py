@@ -4,11 +4,11 @@ import logging
 import os
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from reporter.data import limits
 from reporter.data.build.probe import read_frame
@@ -39,8 +39,7 @@ _NAME = "the predictions"
 _ROOM_FOR_OUTPUTS = 100
 
 
-@dataclass(frozen=True)
-class PreparedTable:
+class PreparedTable(Struct, frozen=True):
     frame: pl.DataFrame
     options: Options
     history: pl.DataFrame | None

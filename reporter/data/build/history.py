@@ -1,7 +1,6 @@
 """A dataset that can tell what its series did before they were forecast."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -10,9 +9,8 @@ from reporter.data.engine.table import ACTUAL, SERIES, TIME, Table
 from reporter.dataset import Floats
 
 
-@dataclass
-class DatasetWithHistory(TableDataset):
-    past: Table = field(kw_only=True)
+class DatasetWithHistory(TableDataset, kw_only=True):
+    past: Table
 
     def history(self, before: Mapping[str, float], most: int) -> dict[str, Floats]:
         keys = {SERIES, TIME}

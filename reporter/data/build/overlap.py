@@ -2,10 +2,10 @@
 
 import operator
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import polars as pl
+from msgspec.structs import replace
 
 from reporter.data.engine.table import CUTOFF, SERIES, TIME, Table, internal_column
 from reporter.data.forecast.ordering import Order

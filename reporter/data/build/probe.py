@@ -1,11 +1,11 @@
 """Reads a table, or looks for predictions in it, outside any evaluation."""
 
 import operator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+from msgspec.structs import replace
 
 from reporter.data.engine.table import ROW
 from reporter.data.io.files import open_table, separate_tables, several_tables_error

@@ -1,11 +1,10 @@
 """Opens a reference: the same model's predictions on other rows, read as the rows under review were."""
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, NamedTuple
 
-import msgspec
 import polars as pl
+from msgspec.structs import replace
 
 from reporter.data import column_names as names
 from reporter.data.build.batches import TableDataset
@@ -59,7 +58,7 @@ def open_reference(
         ) from None
     _read_score_alike(reference, dataset)
     digests = dataset.reading.digests | {"reference": reference.reading.digests["predictions"]}
-    dataset.reading = msgspec.structs.replace(dataset.reading, digests=digests)
+    dataset.reading = replace(dataset.reading, digests=digests)
     return _with_features(reference, dataset, options)
 
 
@@ -76,7 +75,7 @@ def _read(
     source, alike = replace(source, table=opened), _same_options(dataset, options, opened.table.columns)
     if actuals and not (alike.actual or source.stored.actual):
         with suppress(InputError):  # the table of actuals may cover the later period alone
-            joined = msgspec.structs.replace(alike, actual=options.actual, actuals=actuals.origin.name)
+            joined = replace(alike, actual=options.actual, actuals=actuals.origin.name)
             return _open(source, joined, history, actuals)
     return _open(source, alike, history, None)
 
@@ -87,7 +86,7 @@ def _open(source: Source, options: Options, history: Source | None, actuals: Sou
             past = None if "history" in source.companions else history
             return open_dataset([source], options, one_model=True, history=past, actuals=actuals)
     if options.horizon == "all":
-        options = msgspec.structs.replace(options, horizon=None)
+        options = replace(options, horizon=None)
     return open_dataset([source], options, one_model=True, actuals=actuals)
 
 

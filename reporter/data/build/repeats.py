@@ -1,9 +1,7 @@
 """Finds ids that occur in several rows, as in repeated cross-validation. Such rows are not independent."""
 
-from dataclasses import replace
-
-import msgspec
 import polars as pl
+from msgspec.structs import replace
 
 from reporter.data.build.batches import TableDataset
 from reporter.data.engine.table import ACTUAL, ID, ROW, TIME, distinct_names
@@ -24,7 +22,7 @@ def cluster_repeated_ids(dataset: TableDataset) -> None:
     for each in filter(None, (dataset, dataset.training)):
         if column in each.table.columns and (repeats := _find_repeats(each, column)):
             each.batcher = replace(each.batcher, clusters=column)
-            each.reading = msgspec.structs.replace(each.reading, repeats=repeats)
+            each.reading = replace(each.reading, repeats=repeats)
 
 
 def _find_repeats(dataset: TableDataset, column: str) -> Repeats | None:

@@ -2,12 +2,11 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
 import polars as pl
+from msgspec.structs import replace
 
 from reporter.data import column_names as names
 from reporter.data.build.batches import TableDataset
@@ -97,4 +96,4 @@ def withhold(dataset: TableDataset, schema: Schema, source: Source) -> None:
         warn_of(people, "Shown under pseudonyms")
     warn_of([name for name, why in skipped.items() if why in ("personal", "free-text")], "Not searched or named")
     unstored = read_metadata(source.table).left_out if isinstance(source.table, Path) else {}
-    dataset.reading = msgspec.structs.replace(dataset.reading, skipped_columns=skipped | unstored)
+    dataset.reading = replace(dataset.reading, skipped_columns=skipped | unstored)

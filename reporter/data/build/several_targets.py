@@ -5,12 +5,12 @@ or told apart. So weights, keys, splits and the alignment of models work as they
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 import msgspec
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from reporter.data.build.batches import Batcher, TableDataset, codes_of
 from reporter.data.build.slices import add_groupings
@@ -53,7 +53,7 @@ def open_targets(parts: Sequence[Part], options: Options, *, comparing: bool) ->
             and part.source.stored.threshold is not None
             and (part.source.keeps_threshold or not comparing)
         ):
-            given = msgspec.structs.replace(given, threshold=None)
+            given = replace(given, threshold=None)
         own.append(given.over(drop_stale_options(given, part.source.stored)))
     if (main := find_layout(parts[main_at].opened, own[main_at])) is None:
         return None
@@ -106,8 +106,7 @@ def _alike(found: Sequence[Layout | None], main: Layout, parts: Sequence[Part]) 
     return [_in_order(each, main.targets) for each in layouts]
 
 
-@dataclass(frozen=True)
-class _Reordered:
+class _Reordered(msgspec.Struct, frozen=True):
     cells: Cells
     order: list[int]
 
@@ -183,12 +182,12 @@ def _schema(layout: Layout, options: Options, stored: Options, number: int, is_m
         carried = [_carried(number, name) for name in columns]
         table = table.derive(columns, carried, partial(_renamed, columns=columns, number=number))
     # The search for weak groups knows one target only.
-    options = msgspec.structs.replace(options, actual=None, cutoff="", slice=options.slice or ())
+    options = replace(options, actual=None, cutoff="", slice=options.slice or ())
     opened, aside = replace(layout.opened, table=table, sample=sample), _columns(layout.actual, *outputs)
     return replace(infer_keys(opened, options, _ACTUALS, _OUTPUTS, aside), number=number, stored=stored)
 
 
-class _Model(Model):
+class _Model(Model, frozen=True):
     def typed_columns(self) -> list[str]:
         """With the columns that its outputs are read from."""
         prefix = _carried(self.source.number, "")[:-1]
@@ -198,8 +197,7 @@ class _Model(Model):
         ]
 
 
-@dataclass(frozen=True)
-class _Reader:
+class _Reader(msgspec.Struct, frozen=True):
     model: ModelOutputs
     predicted: Cells | None
     score: Cells | None
@@ -236,8 +234,7 @@ def _reader(layout: Layout, model: Model, is_main: bool) -> _Reader:
     return _Reader(ModelOutputs(model.name, scores=score is not None), predicted, score, threshold)
 
 
-@dataclass(kw_only=True)
-class TargetDataset(TableDataset):
+class TargetDataset(TableDataset, kw_only=True):
     actual: Cells
     readers: Sequence[_Reader]
 

@@ -1,7 +1,9 @@
 """From the sources to one typed table: casts, joins and the split into training and test rows."""
 
-from dataclasses import dataclass, replace
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from reporter.data.build.joins import align_models, join_actuals
 from reporter.data.engine.table import CUTOFF, FOLD, ID, MATCHED, PART, ROW, Table, distinct_names
@@ -14,8 +16,7 @@ from reporter.options import Options
 from reporter.source import Source
 
 
-@dataclass(frozen=True)
-class JoinedSources:
+class JoinedSources(Struct, frozen=True):
     # The rows to evaluate, with every model's columns.
     table: Table
     has_dates: bool

@@ -1,9 +1,7 @@
 """Lets a champion decide as it did when it was logged, whatever threshold its challenger is given."""
 
-from dataclasses import replace
-
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from reporter.data.schema.choices import drop_stale_options
 from reporter.data.schema.scores import ClassReader, ScoreInterpreter
@@ -15,8 +13,8 @@ def reader_as_logged(interpreter: ScoreInterpreter, logged: Options, unbounded: 
     source = interpreter.source
     if source.options.threshold in (None, source.stored.threshold):
         return interpreter.build_reader(unbounded)
-    own = drop_stale_options(msgspec.structs.replace(source.options, threshold=None), logged).threshold
-    options, stored = (msgspec.structs.replace(each, threshold=own) for each in (source.options, source.stored))
+    own = drop_stale_options(replace(source.options, threshold=None), logged).threshold
+    options, stored = (replace(each, threshold=own) for each in (source.options, source.stored))
     as_logged = replace(interpreter, source=replace(source, options=options, stored=stored))
     if own is None and not interpreter.parts.predicted:
         return interpreter.build_reader(unbounded)

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from reporter.data import limits
 from reporter.data.engine.table import ACTUAL, MATCHED, ROW, SERIES, WEIGHT, Distinct, Table, distinct_names
@@ -13,8 +14,7 @@ from reporter.dataset import Array
 from reporter.record.data_summary import LeftOut
 
 
-@dataclass(frozen=True)
-class Requirements:
+class Requirements(Struct, frozen=True):
     """The typed columns that a row needs."""
 
     keys: tuple[str, ...]
@@ -65,16 +65,15 @@ class Requirements:
             yield "zero-weight", chunk[WEIGHT].to_numpy() == 0
 
 
-@dataclass
-class RowCounts:
+class RowCounts(Struct):
     rows: int = 0
     left_out: Counter[LeftOut] = field(default_factory=Counter)
     # Of those left out, the rows that lack only a finite prediction.
     unpredicted: int = 0
     # Codes of the classes in rows that are evaluated.
-    classes: set[int] = field(default_factory=set)
+    classes: set[int] = set()
     # Scores with a value outside 0 to 1.
-    unbounded: set[str] = field(default_factory=set)
+    unbounded: set[str] = set()
     series: Distinct | None = None
 
     def merge(self, other: "RowCounts") -> "RowCounts":

@@ -5,7 +5,6 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain, pairwise
 from pathlib import Path
@@ -13,6 +12,8 @@ from typing import Literal, TypeVar
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from reporter.data.engine.series import series_codes, sort_by_codes
 from reporter.data.engine.spill import Store
@@ -59,8 +60,7 @@ def map_in_order(work: Callable[[Item], Result], items: Sequence[Item]) -> Itera
             yield running.popleft().result()
 
 
-@dataclass(frozen=True)
-class LocalTable(Table):
+class LocalTable(Table, frozen=True):
     # Columns, start and stop to those rows.
     read: Read
     # Where a chunk may start, if not anywhere.
@@ -263,8 +263,7 @@ def _counting(parent: Read, counter: str, height: int) -> Read:
     return read
 
 
-@dataclass(frozen=True)
-class _Runs:
+class _Runs(Struct, frozen=True):
     """A table with each series in one run of rows, which is empty for some."""
 
     table: LocalTable

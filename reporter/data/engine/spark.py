@@ -8,12 +8,13 @@ import sys
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any, Literal
 
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, SparkSession, Window, types
 from pyspark.sql import functions as sql
@@ -62,8 +63,7 @@ def _plain_errors() -> Iterator[None]:
         ) from error
 
 
-@dataclass(eq=False)
-class _Stored:
+class _Stored(Struct, eq=False, dict=True, weakref=True):
     """A Spark frame whose columns c0, c1 and so on have these names, and whose rows stay where they are."""
 
     frame: DataFrame
@@ -138,8 +138,7 @@ def _release(frame: DataFrame) -> None:
         frame.unpersist()
 
 
-@dataclass(frozen=True)
-class SparkTable(Table):
+class SparkTable(Table, frozen=True):
     stored: _Stored
     steps: tuple[Step, ...] = ()
     whole_series: bool = False

@@ -4,12 +4,12 @@ import base64
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 import polars as pl
 import pyarrow as pa
+from msgspec import Struct
 from pyspark import TaskContext
 
 from reporter.data.engine.table import SERIES, Merge, SeriesWork, Work, chunk_rows, internal_column, pick
@@ -20,8 +20,7 @@ REFUSAL = "reporter-refusal:"
 SUMMARY_SCHEMA = "place long, summary binary"
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Struct, frozen=True):
     """A Table.derive that has not run yet."""
 
     inputs: Sequence[str]
@@ -29,8 +28,7 @@ class Step:
     work: Work[pl.DataFrame]
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     """How to make some columns from those that Spark holds."""
 
     held: Sequence[str]

@@ -1,12 +1,13 @@
 """A table that is worked on chunk by chunk, so that the same code serves a frame, a huge file and Spark."""
 
 import operator
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 CHUNK_ROWS = 200_000
 CHUNK_CELLS = 10_000_000
@@ -46,8 +47,7 @@ ID, FOLD, SERIES, TIME, CUTOFF = (
 MATCHED = internal_column("matched")
 
 
-@dataclass(frozen=True)
-class Table(ABC):
+class Table(Struct, frozen=True):
     """Callables given to a table may run on other threads or machines."""
 
     # What messages call it.

@@ -1,11 +1,12 @@
 """Decides whether the rows have an order, whether they are a forecast, and where their scales come from."""
 
 import operator
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from reporter.data.engine.table import (
     ACTUAL,
@@ -38,8 +39,7 @@ LONGEST_REGRESSION = 10_000_000
 _EARLIER = internal_column("earlier")
 
 
-@dataclass(frozen=True)
-class Order:
+class Order(Struct, frozen=True):
     table: Table
     # The schema's task, or "forecast" for a regression whose times move like one.
     task: TaskKind

@@ -1,10 +1,10 @@
 """Horizons, MASE's scales and the simple forecasts, each from no more than was known at the time."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from reporter.data.engine.series import series_codes
 from reporter.data.engine.table import ACTUAL, CUTOFF, ROW, SERIES, TIME, internal_column
@@ -18,8 +18,7 @@ HORIZON, HAS_PAST = internal_column("horizon"), internal_column("has past")
 ABSOLUTE_SCALE, SQUARED_SCALE = internal_column("absolute scale"), internal_column("squared scale")
 
 
-@dataclass(frozen=True)
-class ForecastAnnotator:
+class ForecastAnnotator(Struct, frozen=True):
     """Work for Table.by_series."""
 
     season: int

@@ -1,15 +1,13 @@
 """The history and the evaluated rows of each series, on one line of steps."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from reporter.data.forecast.frequency import number_steps
 from reporter.dataset import Array, Floats
 
 
-@dataclass(frozen=True)
-class Points:
+class Points(Struct, frozen=True):
     """Values in the order of series and time."""
 
     codes: Array
@@ -27,8 +25,7 @@ class Points:
         return np.searchsorted(self.codes, np.arange(count + 1, dtype=self.codes.dtype))
 
 
-@dataclass(frozen=True)
-class Timeline:
+class Timeline(Struct, frozen=True):
     """Every time of each series, past or evaluated."""
 
     points: Points

@@ -6,7 +6,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from reporter.data.engine.header_names import tidy_names
 from reporter.data.engine.local import from_chunks, from_frame, from_scan
@@ -43,8 +43,7 @@ _PART = re.compile(r"(part|chunk|shard|data)?[-_.]?\d+\b|[0-9a-f]{8}-?[0-9a-f]{4
 _BROKEN = (pl.exceptions.PolarsError, zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, LookupError)
 
 
-@dataclass(frozen=True)
-class OpenedTable:
+class OpenedTable(Struct, frozen=True):
     table: Table
     sample: pl.DataFrame
     digest: Callable[[], str]

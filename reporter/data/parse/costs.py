@@ -1,10 +1,10 @@
 """What each row's mistakes cost."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from reporter.data.engine.table import ROW
 from reporter.data.parse.values import Place
@@ -13,8 +13,7 @@ from reporter.errors import InputError
 from reporter.options import LARGEST_COST
 
 
-@dataclass(frozen=True)
-class CostReader:
+class CostReader(Struct, frozen=True):
     """Reads evaluated rows only, so that a row that is left out needs no cost."""
 
     # In the order of Batch.costs: a number, or a typed column.

@@ -1,12 +1,12 @@
 """Dates and times as people write them, read as seconds since 1970."""
 
 import re
-from dataclasses import dataclass
 from itertools import product
 from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from reporter.data.column_names import words
 from reporter.data.parse.numbers import NumberReader, loose_numbers, numeric_share
@@ -114,8 +114,7 @@ def holds_dates(values: pl.Series) -> bool:
     return any(_from_text(few, order).count() * 2 > len(few) for order in ("day-first", "month-first"))
 
 
-@dataclass(frozen=True)
-class DateReader:
+class DateReader(Struct, frozen=True):
     place: Place
     order: Order = "day-first"
     numeric_form: NumericForm | None = None

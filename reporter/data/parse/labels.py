@@ -4,10 +4,11 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
 from functools import partial
 
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from reporter.data import limits
 from reporter.data.engine.table import ROW, Table, distinct_values
@@ -42,8 +43,7 @@ def natural_key(label: str) -> tuple[object, ...]:
     return 1, re.sub(r"\d+", lambda digits: digits[0].zfill(20), label.casefold()), label
 
 
-@dataclass(frozen=True)
-class CodeReader:
+class CodeReader(Struct, frozen=True):
     """Gives each known value its code, and null to the rest."""
 
     place: Place
@@ -57,8 +57,7 @@ class CodeReader:
         return values.replace_strict(self.values, pl.Series(self.codes, dtype=pl.Int16), default=None)
 
 
-@dataclass
-class LabelColumn:
+class LabelColumn(Struct):
     table: Table
     place: Place
     is_actual: bool
@@ -92,15 +91,14 @@ class LabelColumn:
         return InputError(f"Column {place}, row {row:,}: {quote_value(spelling)} {complaint}")
 
 
-@dataclass
-class Classes:
+class Classes(Struct):
     """Every class met, numbered in that order."""
 
-    keys: list[str] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)
+    keys: list[str] = []
+    names: list[str] = []
     # Keys to codes, and normalised keys where that is unambiguous.
-    _codes: dict[str, int] = field(default_factory=dict)
-    _normalised: dict[str, int | None] = field(default_factory=dict)
+    _codes: dict[str, int] = {}
+    _normalised: dict[str, int | None] = {}
 
     @classmethod
     def of(cls, labels: Iterable[str]) -> "Classes":

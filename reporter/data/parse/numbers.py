@@ -1,9 +1,9 @@
 """Numbers as people and spreadsheets write them."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import polars as pl
+from msgspec import Struct
 
 from reporter.data.parse.values import Place, is_text, quote_value, tidy, unwrap_values
 from reporter.errors import ChoiceError
@@ -73,8 +73,7 @@ def numeric_share(values: pl.Series) -> float:
     return loose_numbers(text).count() / max(len(text), 1)
 
 
-@dataclass(frozen=True)
-class NumberReader:
+class NumberReader(Struct, frozen=True):
     place: Place
     decimal: Decimal = "point"
 

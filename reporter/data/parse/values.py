@@ -2,10 +2,10 @@
 
 import shlex
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
+from msgspec import Struct
 
 from reporter.data.parse.columns import as_vectors
 from reporter.errors import InputError
@@ -35,8 +35,7 @@ MISSING = [
 ]
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(Struct, frozen=True):
     """A column, as messages name it."""
 
     table: str

@@ -1,10 +1,10 @@
 """Adds to a table the typed columns that its schema calls for."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from reporter.data import column_names as names
 from reporter.data.engine.table import (
@@ -38,8 +38,7 @@ KEYS: dict[Role, str] = {"id": ID, "series": SERIES, "time": TIME, "cutoff": CUT
 _SLACK = 1e-6
 
 
-@dataclass(frozen=True)
-class _Bounded:
+class _Bounded(Struct, frozen=True):
     read: NumberReader
     highest: float
     complaint: str
@@ -56,16 +55,14 @@ class _Bounded:
         return numbers.clip(0, self.highest).zip_with(finite, numbers)
 
 
-@dataclass(frozen=True)
-class _Percent:
+class _Percent(Struct, frozen=True):
     read: Reader
 
     def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
         return (self.read(values, rows) / 100).round(15)
 
 
-@dataclass(frozen=True)
-class _AsWritten:
+class _AsWritten(Struct, frozen=True):
     """Single precision's 0.7 lies just below the threshold 0.7, which it equals once it is written as text."""
 
     read: Reader
@@ -80,8 +77,7 @@ class _AsWritten:
         return numbers.replace({float(cut): float(str(cut)) for cut in cuts})
 
 
-@dataclass(frozen=True)
-class _KeyReader:
+class _KeyReader(Struct, frozen=True):
     place: Place
     kind: type[pl.DataType]
 
@@ -89,8 +85,7 @@ class _KeyReader:
         return per_value(unwrap_values(values, self.place), lambda distinct: as_key(distinct).cast(self.kind))
 
 
-@dataclass(frozen=True)
-class _TimeReader:
+class _TimeReader(Struct, frozen=True):
     read: Reader
 
     def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
@@ -102,8 +97,7 @@ class _TimeReader:
         return times if finite.all() else times.set(~finite.fill_null(False), None)
 
 
-@dataclass(frozen=True)
-class TypedTable:
+class TypedTable(Struct, frozen=True):
     table: Table
     # The columns that casting added.
     made: list[str]
@@ -176,8 +170,7 @@ def _key_readers(source: TableSchema, keys: Sequence[Role]) -> tuple[_Readers, b
     return readers, has_dates
 
 
-@dataclass(frozen=True)
-class _Typing:
+class _Typing(Struct, frozen=True):
     readers: _Readers
 
     def __call__(self, chunk: pl.DataFrame) -> pl.DataFrame:

@@ -1,11 +1,12 @@
 """The working state of inference, which ends as a TableSchema and never leaves this package."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from functools import partial
 from types import MappingProxyType
 
 import polars as pl
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from reporter.data import column_names as names
 from reporter.data.engine.header_names import twin
@@ -29,14 +30,13 @@ from reporter.errors import InputError
 from reporter.options import COSTS, Options
 
 
-@dataclass
-class ModelDraft:
+class ModelDraft(Struct):
     """The parts of one model, as far as they are known."""
 
     predicted: str | None = None
     score: str | None = None
-    proba: dict[str, str] = field(default_factory=dict)
-    quantiles: dict[float, str] = field(default_factory=dict)
+    proba: dict[str, str] = {}
+    quantiles: dict[float, str] = {}
     # Whether further columns that look like scores may be taken to belong to this model.
     open: bool = False
     detected: bool = False
@@ -50,24 +50,23 @@ class ModelDraft:
         return ModelColumns(self.predicted, self.score, proba, quantiles, self.detected, self.percent)
 
 
-@dataclass
-class Draft:
+class Draft(Struct):
     """The columns of one table, as far as they are known."""
 
     opened: OpenedTable
     options: Options
-    columns: dict[Role, str] = field(default_factory=dict)
-    models: list[ModelDraft] = field(default_factory=list)
+    columns: dict[Role, str] = {}
+    models: list[ModelDraft] = []
     layout: Framework | None = None
     interval_assumed: bool = False
-    output_columns: set[str] = field(default_factory=set)
+    output_columns: set[str] = set()
     # What says nothing new, and is no feature: labels in a second coding, and the terms that add up to a forecast.
-    aside: set[str] = field(default_factory=set)
+    aside: set[str] = set()
     # Loosely named columns that gave way to plainly named ones.
-    passed_over: set[str] = field(default_factory=set)
+    passed_over: set[str] = set()
     deduced: str | None = None
     series_columns: tuple[str, ...] = ()
-    label_readers: dict[str, CodeReader] = field(default_factory=dict)
+    label_readers: dict[str, CodeReader] = {}
     stored: Options = field(default_factory=Options)
 
     @property

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from reporter.data import column_names as names
 from reporter.data.parse.numbers import numeric_share
@@ -17,15 +17,14 @@ from reporter.data.schema.schema import Framework, match_column
 FORECASTING: tuple[Framework, ...] = ("Nixtla", "Prophet", "AutoGluon")
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True):
     """Empty lists leave the choice to the usual names."""
 
     name: Framework | None = None
-    actuals: list[str] = field(default_factory=list)
-    predictions: list[str] = field(default_factory=list)
+    actuals: list[str] = []
+    predictions: list[str] = []
     # Columns that could be predictions or features.
-    doubtful: list[str] = field(default_factory=list)
+    doubtful: list[str] = []
 
 
 def recognise(draft: Draft) -> Layout | None:

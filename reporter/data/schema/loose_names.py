@@ -1,6 +1,6 @@
 """Lets plain names, such as y_true and y_pred, win over loose ones, such as `ist`, `oof` and `model_score`."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from reporter.data import column_names as names
 from reporter.data.schema.draft import Draft

@@ -6,10 +6,10 @@ casting makes of it, so they do not depend on how the table laid it out.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal, get_args
 
 import polars as pl
+from msgspec import Struct
 
 from reporter.data import column_names as names
 from reporter.data.engine.table import distinct_names, internal_column, is_internal
@@ -31,8 +31,7 @@ MODEL_PARTS: tuple[ModelPart, ...] = get_args(ModelPart)
 JOINED_ROLES: tuple[Role, ...] = ("weight", "benchmark", "split")
 
 
-@dataclass(frozen=True)
-class ModelColumns:
+class ModelColumns(Struct, frozen=True):
     """The parts of one model's prediction of one target."""
 
     predicted: str | None
@@ -50,8 +49,7 @@ class ModelColumns:
         return [*filter(None, [self.score]), *self.proba.values(), *self.quantiles.values()]
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(Struct, frozen=True):
     """One output, and everything in the table that predicts it."""
 
     # None where the actuals are joined from another table.
@@ -60,8 +58,7 @@ class Target:
     models: tuple[ModelColumns, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class TableSchema:
+class TableSchema(Struct, frozen=True, eq=False):
     """The columns of one table."""
 
     opened: OpenedTable
@@ -116,8 +113,7 @@ class TableSchema:
         return DecimalMarks(self.sample.to_dict(), self.name, self.options.decimal, self.opened.semicolons)
 
 
-@dataclass(frozen=True)
-class Model:
+class Model(Struct, frozen=True):
     """A model under its name in the report, and the table it came from."""
 
     name: str
@@ -128,8 +124,7 @@ class Model:
         return [self.source.typed_name(name) for name in distinct_names([self.parts.predicted, *self.parts.numbers()])]
 
 
-@dataclass(frozen=True)
-class Schema:
+class Schema(Struct, frozen=True):
     """The task, and the tables and models that are evaluated together."""
 
     # The joined rows say the rest: how many classes they show, and whether a regression's dates move in even steps.

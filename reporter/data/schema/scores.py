@@ -1,10 +1,11 @@
 """How each model's typed columns become a Prediction."""
 
 from copy import deepcopy
-from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from reporter.data import column_names as names
 from reporter.data.engine.table import ACTUAL
@@ -18,8 +19,7 @@ from reporter.errors import ChoiceError, InputError
 from reporter.options import Options, Task
 
 
-@dataclass(frozen=True)
-class Labelling:
+class Labelling(Struct, frozen=True):
     """The classes that are reported, in order."""
 
     task: Task
@@ -33,8 +33,7 @@ class Labelling:
     index: Array
 
 
-@dataclass(frozen=True)
-class QuantityReader:
+class QuantityReader(Struct, frozen=True):
     model: ModelOutputs
     predicted: str
     quantiles: dict[float, str]
@@ -44,8 +43,7 @@ class QuantityReader:
         return Prediction(chunk[self.predicted].to_numpy(), quantiles=quantiles)
 
 
-@dataclass(frozen=True)
-class ClassReader:
+class ClassReader(Struct, frozen=True):
     model: ModelOutputs
     # Labelling.index.
     index: Array
@@ -133,8 +131,7 @@ def quantity_reader(model: Model) -> QuantityReader:
     )
 
 
-@dataclass(frozen=True)
-class ScoreInterpreter:
+class ScoreInterpreter(Struct, frozen=True):
     """Works out what one classifier's scores mean, from a sample of usable rows."""
 
     name: str

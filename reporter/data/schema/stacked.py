@@ -3,12 +3,12 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 
 import msgspec
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from reporter.data import column_names as names
 from reporter.data import limits
@@ -35,8 +35,7 @@ _MATCHED_ROWS = 50_000
 _LONGEST_APPENDED = 2_000_000
 
 
-@dataclass(frozen=True)
-class Stack:
+class Stack(msgspec.Struct, frozen=True):
     # The table with each row's position in `models`.
     opened: OpenedTable
     models: list[str]
@@ -62,8 +61,7 @@ class Stack:
         return ChoiceError(problem, choices, _POOLED)
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(msgspec.Struct, frozen=True):
     """A source's rows, or those of one of the models stacked in it."""
 
     source: Source
@@ -81,7 +79,7 @@ def unstack(
     for at, (source, opened) in enumerate(tables):
         own = options.over(source.stored)
         if at != main_at and own.model_column and not match_column(own.model_column, opened.sample.columns):
-            own = msgspec.structs.replace(own, model_column=None)
+            own = replace(own, model_column=None)
         if (stack := _find_stack(opened, own)) is None:
             parts.append(Part(source, opened, at))
         elif own.only_model or len(stack.models) == 1:
@@ -93,7 +91,7 @@ def unstack(
         else:
             for model in stack.models:
                 name = model if len(tables) == 1 else f"{source.origin.name}: {model}"
-                renamed = replace(source, origin=msgspec.structs.replace(source.origin, name=name))
+                renamed = replace(source, origin=replace(source.origin, name=name))
                 parts.append(Part(renamed, stack.part(model), at, stack))
     if options.only_model and not any(part.stack for part in parts):
         raise InputError("--only-model picks among stacked models, and none were found. Add --model-column COLUMN.")

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from reporter.data import column_names as names
 from reporter.data import limits
@@ -31,16 +31,14 @@ _MOST_PERIODS = 24
 _FIRST_DATE, _LAST_DATE = -59_011_459_200, 253_370_764_800
 
 
-@dataclass(frozen=True)
-class Binner:
+class Binner(Struct, frozen=True):
     column: str
     labels: tuple[str, ...]
     # A chunk's values and row numbers to indexes into the labels.
     read: Reader
 
 
-@dataclass(frozen=True)
-class _Values:
+class _Values(Struct, frozen=True):
     labels: tuple[str, ...]
     # As the column holds them.
     known: pl.Series
@@ -54,8 +52,7 @@ class _Values:
         return codes.set(values.is_null(), missing) if values.has_nulls() else codes
 
 
-@dataclass(frozen=True)
-class _Ranges:
+class _Ranges(Struct, frozen=True):
     read: Reader
     edges: Floats
 

@@ -1,10 +1,10 @@
 """The columns that the search for weak groups may try."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from reporter.data import column_names as names
 from reporter.data import limits
@@ -31,8 +31,7 @@ SMALLEST_GROUP = 30
 MOST_VALUES = 100
 
 
-@dataclass(frozen=True)
-class _Lenient:
+class _Lenient(Struct, frozen=True):
     """A column that nobody asked for must not stop the report."""
 
     decimal: Decimal
@@ -41,8 +40,7 @@ class _Lenient:
         return to_numbers(values, self.decimal)
 
 
-@dataclass(frozen=True)
-class CandidateFinder:
+class CandidateFinder(Struct, frozen=True):
     table: Table
     # Of usable rows.
     sample: pl.DataFrame

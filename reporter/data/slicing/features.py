@@ -1,11 +1,11 @@
 """The features that two tables share, each with bins that mean the same in both."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from reporter.data import column_names as names
 from reporter.data import limits
@@ -41,8 +41,7 @@ class Feature(NamedTuple):
     binners: list[Binner]
 
 
-@dataclass(frozen=True)
-class _Numbers:
+class _Numbers(Struct, frozen=True):
     decimal: Decimal
     # One table holds single precision, so the other's values are rounded alike.
     single: bool
@@ -57,8 +56,7 @@ class _Numbers:
         return pl.Series(self.deciles.find(self.numbers(values)))
 
 
-@dataclass(frozen=True)
-class _Categories:
+class _Categories(Struct, frozen=True):
     keys: list[str]
 
     def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:

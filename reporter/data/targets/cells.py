@@ -1,11 +1,11 @@
 """The ways in which a table holds a row's targets. Each gives a matrix with the targets first and the rows last."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from reporter.data.engine.table import ROW
 from reporter.data.parse.columns import as_vectors
@@ -45,8 +45,7 @@ def _numbers(values: Array) -> Matrix:
     return Matrix(values, np.asarray(gaps.all(axis=0) | np.isinf(values).any(axis=0)), gaps if gaps.any() else None)
 
 
-@dataclass(frozen=True)
-class Columns:
+class Columns(Struct, frozen=True):
     """A column for each target."""
 
     readers: Sequence[NumberReader]
@@ -80,8 +79,7 @@ def entries(lists: pl.Series) -> tuple[pl.Series, Array]:
     return full.explode() if len(full) else pl.Series(dtype=pl.String), lengths.to_numpy()
 
 
-@dataclass(frozen=True)
-class Vectors:
+class Vectors(Struct, frozen=True):
     """One column, with a list of as many numbers as there are targets."""
 
     place: Place
@@ -107,8 +105,7 @@ class Vectors:
         return _numbers(values)
 
 
-@dataclass(frozen=True)
-class Members:
+class Members(Struct, frozen=True):
     """Takes a column of label sets apart."""
 
     place: Place
@@ -131,8 +128,7 @@ class Members:
         return labels.drop_nulls(), np.repeat(np.arange(chunk.height), lengths)[labels.is_not_null().to_numpy()]
 
 
-@dataclass(frozen=True)
-class Sets:
+class Sets(Struct, frozen=True):
     """One column, which names each row's labels."""
 
     members: Members
@@ -154,8 +150,7 @@ class Sets:
         return Matrix(values, chunk[self.columns[0]].is_null().to_numpy() & self.blank_is_missing)
 
 
-@dataclass(frozen=True)
-class Indicators:
+class Indicators(Struct, frozen=True):
     """Numbers that must be 1 where a row has the label, and 0 where not."""
 
     cells: Cells
@@ -178,8 +173,7 @@ class Indicators:
         return Matrix(has, missing, gaps)
 
 
-@dataclass(frozen=True)
-class Renamed:
+class Renamed(Struct, frozen=True):
     """Reads a table's cells after they were joined to another's under new names."""
 
     cells: Cells

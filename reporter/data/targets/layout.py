@@ -1,10 +1,11 @@
 """What a table's target columns hold: quantities or labels, under which names, and how each cell is read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from reporter.data import column_names as names
 from reporter.data import limits
@@ -40,8 +41,7 @@ _TASKS: dict[Task | None, Task] = {
 _FEW = 10
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True):
     opened: OpenedTable
     task: Task
     targets: Sequence[str]

@@ -1,10 +1,10 @@
 """Predicted against observed: in bands of the prediction or by grade, and for amounts by the main features."""
 
-from dataclasses import replace
 from itertools import combinations, pairwise
 from math import comb, isclose
 
 import numpy as np
+from msgspec.structs import replace
 
 from reporter.dataset import GRADE, Array, Batch, Floats, Grouping
 from reporter.errors import ChoiceError, InputError

@@ -1,10 +1,10 @@
 """What could be predicted for the same rows with no model."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from reporter.dataset import Array, Batch, Floats, ModelOutputs, Prediction, SimpleForecast
@@ -21,13 +21,12 @@ from reporter.record.measure import Cause
 from reporter.record.skill import BaselineKind
 
 
-@dataclass(frozen=True, eq=False)
-class Alternative:
+class Alternative(Struct, frozen=True, eq=False):
     """A way of predicting with no model."""
 
     kind: BaselineKind
     predict: Callable[[Batch], Prediction]
-    outputs: ModelOutputs = ModelOutputs("")  # noqa: RUF009 (it is frozen)
+    outputs: ModelOutputs = ModelOutputs("")
     constant: float | str | None = None
     assumes: HorizonReading | None = None
     # The rows that it predicts, where those are not all.

@@ -1,8 +1,7 @@
 """Reduces any number of rows to the fixed-size data of the figures."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array, Floats
 from reporter.metrics.catalogue.regression_terms import NumericRows
@@ -21,8 +20,7 @@ _OUTLINE_SCORES = 5000
 _WORST_ROWS = 10
 
 
-@dataclass(frozen=True)
-class _Axis:
+class _Axis(Struct, frozen=True):
     low: float
     high: float
     cells: int

@@ -1,8 +1,7 @@
 """What the rules need to know about a classifier, beyond its metrics."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array, ModelOutputs
 from reporter.metrics.catalogue.classification_terms import CALIBRATION_BINS, ClassRows, scored_classes
@@ -23,8 +22,7 @@ _TOTALS_SHOWN = 5
 _TESTABLE_VARIANCE = 5
 
 
-@dataclass
-class ClassDetails:
+class ClassDetails(Struct):
     # By the actual class times the number of classes, plus the predicted class.
     confusion: Tally | None
     # By calibration bin.

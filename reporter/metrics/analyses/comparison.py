@@ -1,10 +1,10 @@
 """Paired comparisons of models on the same rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import comb
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array, Batch, Dataset
 from reporter.metrics.analyses import chart_data
@@ -87,8 +87,7 @@ def correct(differences: Sequence[Difference], tests: int) -> None:
         highest = difference.p_adjusted = max(highest, min((tests - rank) * (difference.p_value or 0), 1))
 
 
-@dataclass
-class _Agreement:
+class _Agreement(Struct):
     # A checksum of each model's predictions.
     checksums: Array
     # Rows that both of two classifiers get wrong.
@@ -133,8 +132,7 @@ def _agreement(evaluator: Evaluator) -> _Agreement:
     return agreement
 
 
-@dataclass
-class _Pairs:
+class _Pairs(Struct):
     evaluator: Evaluator
     results: Sequence[Estimates]
     agreement: _Agreement

@@ -1,10 +1,11 @@
 """Tests whether a model does worse on one set of rows than on another: the basis of drift and overfitting."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from reporter.dataset import Batch, Floats, Prediction, SimpleForecast
 from reporter.metrics.analyses.group_sums import MIN_FREEDOM
@@ -23,8 +24,7 @@ _STEEPEST = 2
 _BY_CLASS_MIX = ("accuracy", "brier", "log_loss", "f1_micro", "precision_micro", "recall_micro", "recall_weighted")
 
 
-@dataclass
-class Side:
+class Side(Struct):
     """A model's results on some rows. For amounts, also those of the benchmark, or else of these rows' own mean."""
 
     model: Estimates

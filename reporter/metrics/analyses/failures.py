@@ -6,10 +6,11 @@ predictions as they do elsewhere. Only the size of its errors differs, and that 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from reporter.dataset import Array, Batch, Floats
 from reporter.metrics.analyses.group_sums import Means, Sides, Sums, Terms, Test
@@ -28,8 +29,7 @@ _LEAN = 0.2
 _COMMON_CLASSES = 30
 
 
-@dataclass
-class Check:
+class Check(Struct):
     """One kind of failure in each group of a table. Arrays are columns, with a row for each group."""
 
     kind: Failure
@@ -37,7 +37,7 @@ class Check:
     test: Test
     large: Array
     # Fields of the WeakGroup. Without a value, the metric is measured in the few groups that are found.
-    facts: dict[str, Array] = field(default_factory=dict)
+    facts: dict[str, Array] = {}
 
 
 class Failures(ABC):

@@ -1,11 +1,11 @@
 """Adds up a forecast's rows for each group of series, time and origin, a bounded number of sums at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from hashlib import blake2b
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import KEY_SEPARATOR, Array, Batch, Dataset, Floats, Prediction
 from reporter.metrics.core.blocks import scramble
@@ -19,17 +19,15 @@ _TOTALS = {"total", "totals", "subtotal", "grand total", "all", "overall", "aggr
 Kept = tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class Summed(Batch):
+class Summed(Batch, frozen=True):
     """A row for each sum. `cluster` has its group."""
 
     # How many rows it holds; and by model, the sum of their absolute errors and that of their squared errors.
     members: Floats | None = None
-    parts: list[tuple[Floats, Floats]] = field(default_factory=list)
+    parts: list[tuple[Floats, Floats]] = []
 
 
-@dataclass
-class Census:
+class Census(Struct):
     # By level: the number of series in each group.
     groups: dict[Kept, Tally]
     # The distinct pairs of time and origin.
@@ -39,8 +37,7 @@ class Census:
     called_total: Floats
 
 
-@dataclass
-class _Cells:
+class _Cells(Struct):
     """Sums by code. Batches wait until they outnumber those already joined, which keeps the work linear."""
 
     # Each holds the codes, then their group and time, then a row of sums for each quantity.

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from reporter.dataset import Batch, Dataset, Summary
 from reporter.metrics.analyses.level_sums import Census, Kept, Summed, count_turns, summed, take_census
@@ -50,7 +50,7 @@ def measure_levels(evaluator: Evaluator, wholes: Sequence[Estimates]) -> list[di
         else:
             found = measured[alike[level]][model]
         same_as = None if alike[level] == level else names[alike[level]]
-        return msgspec.structs.replace(found, columns=[columns[place] for place in level], same_as=same_as)
+        return replace(found, columns=[columns[place] for place in level], same_as=same_as)
 
     ordered = sorted(levels, key=groups.__getitem__)
     return [{names[level]: described(level, model) for level in ordered} for model in range(len(wholes))]
@@ -71,8 +71,7 @@ def _first_alike(level: Kept, others: Sequence[Kept], groups: dict[Kept, int]) -
     return next(other for other in nested if groups[other] == groups[level])
 
 
-@dataclass
-class _OneBatch:
+class _OneBatch(msgspec.Struct):
     batch: Batch
 
     def map_reduce(self, summarise: Callable[[Batch], Summary], *_: Any) -> Summary:
@@ -116,12 +115,12 @@ def _measure(evaluator: Evaluator, census: Census, levels: list[Kept]) -> dict[K
 def _at_most_all(share: Measure) -> Measure:
     """Cut off afterwards, since an interval along the logit would reach far down from a share near 1."""
     value, low, high = (each and min(each, 1) for each in (share.value, share.low, share.high))
-    return msgspec.structs.replace(share, value=value, low=low, high=high)
+    return replace(share, value=value, low=low, high=high)
 
 
 def _context(evaluator: Evaluator, groups: int, sums: int) -> EvalContext:
     """As for a forecast whose series are the groups. `sums` is 0 where they come in several batches."""
-    reading = msgspec.structs.replace(evaluator.reading, series=groups, rows=sums, repeats=None)
+    reading = replace(evaluator.reading, series=groups, rows=sums, repeats=None)
     blocks = Blocks.choose(reading, distinct(evaluator.first_pass.time), distinct(evaluator.first_pass.cutoff))
     change = evaluator.first_pass.change_to_history if blocks.over_time else None
     return replace(evaluator.context, reading=reading, blocks=blocks, whole_weights=True, change_to_history=change)

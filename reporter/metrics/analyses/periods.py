@@ -1,10 +1,11 @@
 """When the rows are from, and the primary metric in each calendar period."""
 
 from copy import copy
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from reporter.dataset import Array, Batch, Floats
 from reporter.metrics.core.blocks import Blocks
@@ -26,8 +27,7 @@ _UNITS: dict[Any, tuple[str, int, int]] = {
 }
 
 
-@dataclass(frozen=True)
-class _During:
+class _During(Struct, frozen=True):
     start: float
     end: float
     columns: tuple[str, ...] = ()

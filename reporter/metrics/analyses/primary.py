@@ -1,9 +1,10 @@
 """Chooses the one metric that a report's conclusions rest on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import sqrt
 from typing import Literal
+
+from msgspec import Struct
 
 from reporter.metrics.catalogue.losses import find_loss
 from reporter.metrics.catalogue.metric import Metric
@@ -36,8 +37,7 @@ def for_multiclass(evaluator: Evaluator) -> tuple[str, ...]:
     return "f1_macro", "roc_auc"
 
 
-@dataclass(frozen=True)
-class Primary:
+class Primary(Struct, frozen=True):
     metric: Metric
     source: Literal["option", "costs", "loss", "default"]
     # What skill is judged by: the same metric, wherever that can show it.

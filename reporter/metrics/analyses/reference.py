@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from reporter.dataset import Array, Batch, Dataset, Floats, Summary
 from reporter.deciles import Deciles
@@ -123,8 +124,7 @@ def _centre(then: Evaluator) -> float:
     return then.first_pass.moments[0].actual.mean if then.first_pass.moments else 0
 
 
-@dataclass(frozen=True)
-class _Output:
+class _Output(Struct, frozen=True):
     """Bins the last model's score, its predicted amount, or its predicted class."""
 
     bins: int
@@ -150,8 +150,7 @@ def _output_coders(
     return before, after, "categories"
 
 
-@dataclass
-class _Tally:
+class _Tally(Struct):
     """One table's shares of everything that may have moved, from one pass."""
 
     features: list[Shares]

@@ -1,10 +1,10 @@
 """What the rules need to know about a regression's or forecast's errors, beyond its metrics."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array, Floats
 from reporter.metrics.analyses.series_traces import Candidates, collect_traces
@@ -29,8 +29,7 @@ _NOTABLE_SHARE = 0.2
 _SERIES_SHOWN = 5
 
 
-@dataclass
-class _Split:
+class _Split(Struct):
     """A term's weighted sum in a few rows and in the rest. Kept apart, since the few may dwarf the rest."""
 
     rows: int
@@ -53,8 +52,7 @@ class _Split:
         return Subset(rows=self.rows, share=float(share), without={key: float(without)} if np.isfinite(without) else {})
 
 
-@dataclass
-class ErrorDetails:
+class ErrorDetails(Struct):
     too_high: float
     too_low: float
     errors: Collected

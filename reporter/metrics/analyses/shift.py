@@ -1,9 +1,9 @@
 """The population stability index of a column, with its interval and the level that chance alone gives it."""
 
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from scipy.special import chdtri, fdtri
 
 from reporter.dataset import Floats
@@ -20,8 +20,7 @@ _SMALL_SAMPLE = 3
 _WILDER = 5
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     """What the variance of one table's shares depends on, besides their sums."""
 
     blocks: Blocks

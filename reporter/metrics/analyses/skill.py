@@ -1,10 +1,9 @@
 """Sets each model beside the simple alternatives, and says whether it beats the best of them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 from msgspec.structs import replace as with_fields
 
 from reporter.metrics.analyses.baseline import Alternative

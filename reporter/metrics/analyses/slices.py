@@ -1,7 +1,8 @@
 """Named groups of rows to measure: by the values of columns, or by forecast horizon."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from reporter.dataset import Array, Batch, Grouping
 from reporter.metrics.estimation.evaluator import Evaluator
@@ -15,8 +16,7 @@ _HORIZONS = 60
 _HORIZON_METRICS = ("me", "mae", "rmse", "mase", "relmae", "coverage")
 
 
-@dataclass
-class Slices:
+class Slices(Struct):
     evaluator: Evaluator
     requests: dict[str, MetricRequest]
 

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array, Grouping
 from reporter.metrics.analyses.failures import KEPT, Check, Failures, failures_of
@@ -95,8 +95,7 @@ class _Found(NamedTuple):
         return {grouping.column: int(code) for grouping, code in zip(self.table.columns, codes, strict=True)}
 
 
-@dataclass
-class _Table:
+class _Table(Struct, dict=True):
     failures: Failures
     columns: Columns
     sums: Sums

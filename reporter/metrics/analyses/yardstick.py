@@ -1,9 +1,9 @@
 """The metric by which some rows are set against others: the primary one, wherever it can do that."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array
 from reporter.metrics.catalogue.metric import BestConstant, Metric, OfMeans
@@ -19,8 +19,7 @@ def bounded(ratio: Any) -> float:
     return float(np.clip(np.nan_to_num(ratio, nan=1), -_LARGEST_RATIO, _LARGEST_RATIO))
 
 
-@dataclass(frozen=True)
-class Yardstick:
+class Yardstick(Struct, frozen=True):
     metric: Metric
 
     @property

@@ -90,16 +90,16 @@ PROBABILITY_TOTAL = _probability(
 )  # fmt: skip
 
 METRICS = [
-    _count("tp", "TP", "True positives", "Positives that were predicted positive.", "count", Total(Rows.tp)),
+    _count("tp", "TP", "True positives", "Positives that were predicted positive.", "count", Total((Rows.tp,))),
     _count(
         "fp", "FP", "False positives", "False alarms (type I errors): negatives that were predicted positive.",
-        "count", Total(Rows.fp), direction="lower",
+        "count", Total((Rows.fp,)), direction="lower",
     ),
     _count(
         "fn", "FN", "False negatives", "Misses (type II errors): positives that were predicted negative.",
-        "count", Total(Rows.fn), direction="lower",
+        "count", Total((Rows.fn,)), direction="lower",
     ),
-    _count("tn", "TN", "True negatives", "Negatives that were predicted negative.", "count", Total(Rows.tn)),
+    _count("tn", "TN", "True negatives", "Negatives that were predicted negative.", "count", Total((Rows.tn,))),
     _rate(
         "precision", "Precision", "Positive predictive value", "How often a positive prediction is right.",
         "TP / (TP + FP)", _share_of(Rows.tp, Rows.fp), degenerate="no-predicted-positives",

@@ -1,10 +1,9 @@
 """Which metrics each part of a document shows, for each task."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class Displayed:
+class Displayed(Struct, frozen=True):
     """The keys of the metrics that each view shows. A view with little room takes the first few that have a value."""
 
     # In the review's layers. The rest go to its appendix.

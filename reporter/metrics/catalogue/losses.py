@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 _LOSS_PARAMETERS = ("loss", "lossfunction", "lossfn", "lossname", "objective", "criterion", "family", "distribution")
 _POWER_PARAMETERS = ("tweedievariancepower", "variancepower", "power")
 
 
-@dataclass(frozen=True)
-class Loss:
+class Loss(Struct, frozen=True):
     # Matches a name in lower case, with only its letters and digits.
     pattern: str
     # The first of these that a report has is its primary metric.

@@ -5,8 +5,9 @@ follow the value, interval, slices and comparisons.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from enum import Enum, auto
+
+from msgspec import Struct
 
 from reporter.dataset import Array
 from reporter.metrics.core.ranking import RankStatistic
@@ -33,8 +34,7 @@ def unchanged(values: Array) -> Array:
     return values
 
 
-@dataclass(frozen=True)
-class OfMeans:
+class OfMeans(Struct, frozen=True):
     """A function of the terms' weighted means. It must work on arrays; per-class terms have the class last."""
 
     terms: tuple[Term, ...]
@@ -52,8 +52,7 @@ class OfMeans:
     counts_events: bool = False
 
 
-@dataclass(frozen=True)
-class Share:
+class Share(Struct, frozen=True):
     """A proportion: the function gives (successes, trials) and is linear in its terms."""
 
     terms: tuple[Term, ...]
@@ -62,22 +61,19 @@ class Share:
     rescale: Callable[[Array], Array] = unchanged
 
 
-@dataclass(frozen=True)
-class Total:
+class Total(Struct, frozen=True):
     """The weighted sum of a term."""
 
-    term: Term
+    terms: tuple[Term]
 
 
-@dataclass(frozen=True)
-class ErrorQuantile:
+class ErrorQuantile(Struct, frozen=True):
     """A quantile of the absolute error."""
 
     level: float
 
 
-@dataclass(frozen=True)
-class OfRanking:
+class OfRanking(Struct, frozen=True):
     """A statistic of a ranking, averaged over the classes that have scores."""
 
     statistic: RankStatistic
@@ -89,8 +85,7 @@ class OfRanking:
         return self.factor * value + self.offset
 
 
-@dataclass(frozen=True)
-class Metric:
+class Metric(Struct, frozen=True):
     key: str
     name: str
     title: str
@@ -105,7 +100,7 @@ class Metric:
     # Undefined when one of these inputs is absent,
     needs: tuple[Cause, ...] = ()
     # when any row has one of these flags,
-    guards: dict[Cause, Term] = field(default_factory=dict)
+    guards: dict[Cause, Term] = {}
     # or when the function divides by zero.
     degenerate: Cause | None = None
     # Given for each class against the rest.
@@ -119,17 +114,15 @@ class Metric:
     # False where a useless model can be perfect on it, or no simple alternative has it.
     shows_skill: bool = True
     # The same metric, where a task makes it of other terms.
-    variants: dict[Task, "Metric"] = field(default_factory=dict)
+    variants: dict[Task, "Metric"] = {}
 
     @property
     def terms(self) -> tuple[Term, ...]:
         match self.compute:
             case OfMeans(terms, unstable=unstable):
                 return terms + (unstable.terms if unstable else ())
-            case Share(terms):
+            case Share(terms) | Total(terms):
                 return terms
-            case Total(term):
-                return (term,)
         return ()
 
     @property

@@ -1,9 +1,9 @@
 """The metrics of regressions and forecasts. r is the actual, p the prediction, b the benchmark, e = p − r."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from reporter.dataset import Array
 from reporter.metrics.catalogue.classification import PROBABILITY_TOTAL

@@ -1,10 +1,10 @@
 """Assigns rows to the blocks whose sums show how much a result varies, and accounts for their dependence."""
 
 import zlib
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array, Batch, Floats
 from reporter.metrics.core import variance
@@ -45,8 +45,7 @@ def _pick(numbers: Array, count: int) -> Array:
     return bits.view(np.int64)
 
 
-@dataclass(frozen=True)
-class Stretches:
+class Stretches(Struct, frozen=True):
     """Consecutive stretches of time, each with about as many distinct times."""
 
     starts: Floats
@@ -63,8 +62,7 @@ class Stretches:
         return np.searchsorted(self.starts, times, side="right")
 
 
-@dataclass(frozen=True)
-class Blocks:
+class Blocks(Struct, frozen=True):
     """A panel's blocks are a grid: for each group of series, every stretch of time."""
 
     resampled: Resampled

@@ -1,9 +1,9 @@
 """Sorted, weighted values: all of them, or a histogram where they are too many to keep."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array, Floats
 
@@ -19,8 +19,7 @@ def collect(values: Floats, weights: Floats | None, edges: Floats | None) -> Col
     return np.diff(batch.below(edges), append=batch.total)
 
 
-@dataclass(frozen=True)
-class Distribution:
+class Distribution(Struct, frozen=True):
     values: Floats
     # The weight before each value, then the total. None where every weight is 1.
     running: Floats | None = None

@@ -1,30 +1,29 @@
 """How the summaries of two batches become one."""
 
-from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array
 
 
 def merge(first: Any, second: Any) -> Any:
-    """Numbers and arrays add and lists join, wherever they are within dicts and dataclasses."""
+    """Numbers and arrays add and lists join, wherever they are within dicts and structs."""
     if first is None or second is None:
         return second if first is None else first
     if isinstance(first, dict):
         for key, value in second.items():
             first[key] = merge(first.get(key), value)
         return first
-    if is_dataclass(first) and not hasattr(first, "__add__"):
-        for field in fields(first):
-            setattr(first, field.name, merge(getattr(first, field.name), getattr(second, field.name)))
+    if isinstance(first, Struct) and not hasattr(first, "__add__"):
+        for name in first.__struct_fields__:
+            setattr(first, name, merge(getattr(first, name), getattr(second, name)))
         return first
     return first + second
 
 
-@dataclass(frozen=True)
-class Extent:
+class Extent(Struct, frozen=True):
     low: float
     high: float
 
@@ -39,8 +38,7 @@ class Extent:
         return min(max(value, self.low), self.high)
 
 
-@dataclass(frozen=True)
-class Constant:
+class Constant(Struct, frozen=True):
     """The value that every row has, or None where they differ. Rows lie along the last axis."""
 
     value: Any
@@ -53,8 +51,7 @@ class Constant:
         return self if self == other else Constant(None)
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(Struct, frozen=True):
     """Sums by code, for the codes that occur among very many possible ones."""
 
     # Rising.
@@ -73,8 +70,7 @@ class Tally:
         return Tally.of(np.concatenate([self.codes, other.codes]), np.concatenate([self.sums, other.sums]))
 
 
-@dataclass(frozen=True)
-class Top:
+class Top(Struct, frozen=True):
     """The entries with the highest keys, highest first. An entry is a tuple that starts with its key."""
 
     size: int

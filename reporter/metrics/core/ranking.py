@@ -1,10 +1,10 @@
 """How well a score puts one class above the rest, and how much each row moves that."""
 
 from bisect import bisect
-from dataclasses import dataclass
 from enum import Enum, auto
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array, Floats
 from reporter.metrics.core.distribution import Distribution
@@ -175,8 +175,7 @@ class Ranking:
         return InfluenceTable(knots, tables)
 
 
-@dataclass(frozen=True)
-class InfluenceTable:
+class InfluenceTable(Struct, frozen=True):
     knots: Floats
     # By statistic; indexed by knot, then whether the score lies beyond it, then whether the row is positive.
     tables: dict[RankStatistic, Floats]

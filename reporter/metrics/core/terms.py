@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, overload
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array, Batch, Prediction
 from reporter.metrics.core.blocks import Blocks
@@ -69,8 +70,7 @@ class OneHotTerm(NamedTuple):
     values: Array | None = None
 
 
-@dataclass(frozen=True)
-class EvalContext:
+class EvalContext(Struct, frozen=True):
     """What holds for every row and model."""
 
     reading: DataSummary

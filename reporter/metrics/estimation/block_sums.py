@@ -1,11 +1,11 @@
 """The mergeable summary of a request, from which every one of its metrics follows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array, Batch, Dataset
 from reporter.metrics.catalogue.classification_terms import ClassRows, scored_classes
@@ -17,8 +17,7 @@ from reporter.metrics.estimation.first_pass import Moments
 from reporter.metrics.estimation.request import MetricRequest, columns_of, requested_rows, scan
 
 
-@dataclass
-class BlockSums:
+class BlockSums(Struct):
     """Until the batches are merged, the tables are keyed by the terms' names, which can travel between machines."""
 
     rows: int

@@ -1,8 +1,7 @@
 """The difference between two sets of predictions for the same rows, with its interval and test."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from reporter.dataset import Floats
 from reporter.metrics.catalogue.metric import Metric

@@ -1,10 +1,10 @@
 """What every way of estimating a metric starts from and ends with."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array, Floats
 from reporter.metrics.catalogue.metric import Metric
@@ -123,8 +123,7 @@ class BlockStats:
         return self.context.blocks.resampled == "time" and self.wandering and variance.persists(influence)
 
 
-@dataclass
-class Estimate:
+class Estimate(Struct):
     measure: Measure
     # How much each block moves the value, for paired comparisons.
     influence: Floats | None = None

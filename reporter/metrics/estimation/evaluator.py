@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
 
 from reporter.dataset import Dataset, Floats, ModelOutputs
 from reporter.errors import InputError, suggest
@@ -90,7 +91,7 @@ class Evaluator:
 
     def _check_magnitudes(self) -> None:
         for moments in self.first_pass.moments.values():
-            for name, totals in vars(moments).items():
+            for name, totals in asdict(moments).items():
                 if (size := max(-totals.extent.low, totals.extent.high)) and not 1 / LARGEST <= size <= LARGEST:
                     raise InputError(
                         f"The {name} values reach {size:.3g}. Their squares can be computed only if the largest is "

@@ -1,9 +1,9 @@
 """The first pass: means to centre on, and a sample from which to choose bins."""
 
-from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+from msgspec import Struct, field
 
 from reporter.dataset import Array, Batch, Dataset, Floats, SimpleForecast
 from reporter.metrics.catalogue.regression_terms import NumericRows
@@ -19,8 +19,7 @@ _SAMPLE_VALUES = 2_000_000
 _FEWEST_CHANGES = 8
 
 
-@dataclass
-class Totals:
+class Totals(Struct):
     """Of one quantity over some rows."""
 
     weight: float
@@ -42,8 +41,7 @@ class Totals:
         return self.absolute / self.weight
 
 
-@dataclass
-class Moments:
+class Moments(Struct):
     actual: Totals
     predicted: Totals
     error: Totals
@@ -61,8 +59,7 @@ class Moments:
         return Centre(self.actual.mean, self.predicted.mean, self.error.mean)
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(Struct, frozen=True):
     """Values of the same randomly chosen rows."""
 
     parts: list[Array]
@@ -83,8 +80,7 @@ def distinct(sample: Sample | None) -> Floats | None:
     return None if sample is None else np.unique(sample.values)
 
 
-@dataclass
-class FirstPass:
+class FirstPass(Struct):
     actual: Sample
     weight: Sample | None
     time: Sample | None
@@ -98,13 +94,13 @@ class FirstPass:
     same_output: dict[int, Constant]
 
     # Of amounts, by model.
-    predicted: dict[int, Sample] = field(default_factory=dict)
-    moments: dict[int, Moments] = field(default_factory=dict)
+    predicted: dict[int, Sample] = {}
+    moments: dict[int, Moments] = {}
     # The weight of the rows that have a benchmark, and the sum of its absolute errors.
     benchmark_weight: float = 0
     benchmark_error: float = 0
     # The rows that each simple forecast has a value for.
-    forecastable: dict[SimpleForecast, int] = field(default_factory=dict)
+    forecastable: dict[SimpleForecast, int] = {}
     zero_actuals: int = 0
     # Of a forecast: how many more actuals lie below the mean of their series than above it.
     below_series_mean: int = 0
@@ -115,7 +111,7 @@ class FirstPass:
     level: Level = field(default_factory=Level)
 
     # Of classes. The scores are by model and class.
-    scores: dict[tuple[int, int], Sample] = field(default_factory=dict)
+    scores: dict[tuple[int, int], Sample] = {}
     class_weights: Array | None = None
     class_rows: Array | None = None
 

@@ -1,9 +1,9 @@
 """How much of the gap between two forecasts over time may be luck that the period's own variation does not show."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Floats
 from reporter.metrics.core import variance
@@ -22,8 +22,7 @@ class Course(NamedTuple):
     mean_square: float
 
 
-@dataclass(frozen=True)
-class Gap:
+class Gap(Struct, frozen=True):
     """Whichever forecast the data happened to turn towards wins for as long as its errors keep their level."""
 
     # The most that one stretch's lead is taken to carry over to the next.

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array, Batch, Dataset, Floats
 from reporter.metrics.catalogue.classification_terms import scored_classes
@@ -20,15 +20,14 @@ from reporter.metrics.estimation.request import MetricRequest, columns_of, reque
 _WORTH_THREADS = 100_000
 
 
-@dataclass
-class Ranks:
+class Ranks(Struct):
     errors: Distribution | None
     # For the classes that have rows on both sides.
     rankings: dict[int, Ranking]
     # By (statistic, class), each block's influence; by a quantile's key, each block's weight at or below it.
-    influence: dict[Any, Floats] = field(default_factory=dict)
+    influence: dict[Any, Floats] = {}
     # DeLong's variance of each class's AUC, of their "mean", and its covariance with ("with", request's position).
-    variance: dict[Any, float] = field(default_factory=dict)
+    variance: dict[Any, float] = {}
 
     @classmethod
     def of(cls, context: EvalContext, request: MetricRequest, summary: BlockSums) -> "Ranks":
@@ -50,8 +49,7 @@ class Ranks:
         return cls(errors, {label: ranking for label, ranking in zip(labels, rankings, strict=True) if ranking})
 
 
-@dataclass(frozen=True)
-class _Probe:
+class _Probe(Struct, frozen=True):
     """What to look up for each row of a request."""
 
     tables: dict[int, InfluenceTable]

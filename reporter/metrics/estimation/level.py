@@ -1,8 +1,7 @@
 """How far the actuals lie from the level of their past. The errors' size follows it, which one period cannot show."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from reporter.metrics.catalogue.regression_terms import NumericRows
 
@@ -17,8 +16,7 @@ _FURTHER, _FURTHEST = 2, 1
 _FEWEST_ROWS = 8
 
 
-@dataclass
-class Level:
+class Level(Struct):
     """Sums over whole seasons, so that the season's own swings cancel."""
 
     rows: int = 0

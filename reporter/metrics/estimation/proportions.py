@@ -16,7 +16,7 @@ from reporter.record.measure import Measure
 def from_counts(stats: BlockStats, metric: Metric, compute: Share | Total, classes: slice | None) -> list[Estimate]:
     """One estimate for each of the classes; with None, a single one."""
     if isinstance(compute, Total):
-        counts = stats.totals[compute.term][..., classes].tolist()
+        counts = stats.totals[compute.terms[0]][..., classes].tolist()
         return [without_interval(int(count) if count.is_integer() else count, None) for count in counts]
 
     def apply(sums: dict[Term, Array]) -> Array:

@@ -1,8 +1,7 @@
 """Estimates the metrics that need sorted values: quantiles of the error, and statistics of a ranking."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from reporter.metrics.catalogue.metric import Metric, OfRanking
 from reporter.metrics.core import intervals

@@ -1,10 +1,10 @@
 """A request is one model on some rows, with the metrics wanted there. Any number of requests share each pass."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array, Batch, Dataset, Floats, Prediction
 from reporter.metrics.catalogue.metric import Metric
@@ -20,8 +20,7 @@ class Selection(Protocol):
     def mask(self, batch: Batch) -> Array: ...
 
 
-@dataclass(frozen=True)
-class InGroup:
+class InGroup(Struct, frozen=True):
     """Rows with these values: column to index of the label."""
 
     values: Mapping[str, int]
@@ -34,14 +33,12 @@ class InGroup:
         return np.logical_and.reduce([batch.groups[column] == code for column, code in self.values.items()])
 
 
-@dataclass(frozen=True)
-class Where:
+class Where(Struct, frozen=True):
     mask: Callable[[Batch], Array]
     columns: Sequence[str] = ()
 
 
-@dataclass(eq=False)
-class MetricRequest:
+class MetricRequest(Struct, eq=False):
     # An index into the dataset's models, or a baseline's way of predicting.
     model: int | Callable[[Batch], Prediction]
     metrics: Sequence[Metric]
@@ -52,7 +49,7 @@ class MetricRequest:
     intervals: bool = True
     centre: Centre | None = None
     # Bins for rank statistics, by the name of what is ranked; with none, every value is kept.
-    edges: Mapping[Any, Floats] = field(default_factory=dict)
+    edges: Mapping[Any, Floats] = {}
     # Anything else to collect on the same pass, as a summary that merges.
     extras: Callable[[Any], Any] | None = None
 

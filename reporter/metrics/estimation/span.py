@@ -1,6 +1,6 @@
 """How much of the calendar a forecast's rows and history have seen."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from reporter.dataset import Floats
 from reporter.record.data_summary import DataSummary
@@ -8,8 +8,7 @@ from reporter.record.data_summary import DataSummary
 _YEAR = 365 * 86_400
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(Struct, frozen=True):
     # The share of a year that the test period leaves out.
     untested: float = 0
     # With a history: 1 where the two together miss the opposite season, falling to 0 as they come to fill a year.

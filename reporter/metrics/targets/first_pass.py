@@ -1,9 +1,9 @@
 """The first pass over several targets: their means, and the times from which to choose blocks."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array, Batch, Dataset, Floats
 from reporter.metrics.core.blocks import scramble
@@ -11,8 +11,7 @@ from reporter.metrics.estimation.first_pass import SAMPLE_ROWS, Sample
 from reporter.metrics.estimation.request import scan
 
 
-@dataclass(frozen=True)
-class _Extents:
+class _Extents(Struct, frozen=True):
     low: Array
     high: Array
 
@@ -20,8 +19,7 @@ class _Extents:
         return _Extents(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
 
 
-@dataclass
-class FirstPass:
+class FirstPass(Struct):
     fractional_weights: int
     time: Sample | None
     # For each target: the rows that have its actual, their weight and weighted sum, those of them in which it is not

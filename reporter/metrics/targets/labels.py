@@ -1,10 +1,10 @@
 """Sets of labels. Each label has the metrics of a binary task, and their averages are scikit-learn's."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from reporter.dataset import Array, Dataset
 from reporter.metrics.catalogue.classification_terms import ClassRows

@@ -1,11 +1,11 @@
 """Several quantities. Each has the metrics of a regression, and R² is the one that does not depend on its unit."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from reporter.dataset import Array, Dataset
 from reporter.metrics.catalogue.metric import Metric, OfMeans

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
+from msgspec import Struct
 
 from reporter.dataset import Array, Batch, Dataset
 from reporter.metrics.catalogue.metric import Metric
@@ -108,8 +108,7 @@ def simultaneous_reach(targets: int) -> float:
     return float(np.interp(np.log(targets / 0.025), -np.log(intervals.upper_tail(candidates)), candidates))
 
 
-@dataclass
-class Trial:
+class Trial(Struct):
     """One target beside its simple alternative, before the number of targets is allowed for."""
 
     contest: Contest
@@ -117,8 +116,7 @@ class Trial:
     slight: bool
 
 
-@dataclass
-class Measured:
+class Measured(Struct):
     """One model."""
 
     # The averages.

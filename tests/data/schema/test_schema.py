@@ -1,5 +1,3 @@
-from dataclasses import FrozenInstanceError
-
 import pytest
 
 from reporter.data.build.sources import open_source
@@ -55,7 +53,7 @@ def test_joined_actuals_have_a_schema_of_their_own():
 
 def test_later_steps_cannot_change_the_schema():
     schema = infer({"y_true": ["no", "no"], "y_pred": ["no", "no"]})
-    with pytest.raises(FrozenInstanceError):
+    with pytest.raises(AttributeError):
         schema.models[0].parts.predicted = "y_true"
     with pytest.raises(TypeError):
         schema.main.keys["id"] = "y_true"

@@ -1,9 +1,10 @@
 """At which thresholds a gate passes."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from reporter.dataset import Array, Floats
 from reporter.metrics.analyses.decision.choices import ROUNDING
@@ -14,8 +15,7 @@ from reporter.metrics.estimation.request import InGroup, MetricRequest
 from reporter.record.gates import GateTerms
 
 
-@dataclass(frozen=True)
-class MovableGate:
+class MovableGate(Struct, frozen=True):
     """A gate whose outcome follows from the threshold."""
 
     terms: GateTerms

@@ -1,11 +1,12 @@
 """A binary model's block sums at every threshold, from one pass. Any metric of decisions follows from them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from reporter.dataset import Array, Batch, Floats
 from reporter.metrics.catalogue.classification_terms import ClassRows
@@ -21,8 +22,7 @@ from reporter.metrics.estimation.result import Estimates
 _COUNTED = {View.weight, ClassRows.tp, ClassRows.fp, ClassRows.fn, ClassRows.tn}
 
 
-@dataclass
-class Sweep:
+class Sweep(Struct):
     context: EvalContext
     request: MetricRequest
     rows: int

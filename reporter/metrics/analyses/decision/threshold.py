@@ -1,12 +1,11 @@
 """Recommends a threshold, and estimates its results on rows that had no part in choosing it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from math import hypot
 from typing import Literal, Self, cast, get_args
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from reporter.dataset import Array, Floats
 from reporter.metrics.analyses.decision.choices import ROUNDING, of_measures, runs
@@ -155,7 +154,7 @@ class Search:
 
     def _values_meet(self) -> Array:
         """By threshold: whether the gates would pass if their intervals did not count."""
-        lenient = (replace(gate, terms=msgspec.structs.replace(gate.terms, judge="value")) for gate in self.gates)
+        lenient = (replace(gate, terms=replace(gate.terms, judge="value")) for gate in self.gates)
         return ~np.any([self._shortfall(gate, self.subsets[:1])[0] for gate in lenient], axis=0)
 
     def _badness(self, goal: str) -> Floats:

@@ -1,9 +1,10 @@
 """A rate or a mean in every group, from sums by group and block, with bounds at any level."""
 
-from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 from scipy.special import betaincinv, ndtri, stdtrit
 
 from reporter.dataset import Array, Floats
@@ -16,8 +17,7 @@ from reporter.record.measure import Cause, Measure
 TAIL = 0.025
 
 
-@dataclass(frozen=True)
-class ByGroup:
+class ByGroup(Struct, frozen=True):
     """Each array has an entry for each group."""
 
     # NaN where the group has no row that counts.
@@ -39,7 +39,7 @@ class ByGroup:
         raise NotImplementedError
 
     def only(self, kept: Array) -> Self:
-        cut: dict[str, Any] = {name: each[kept] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        cut: dict[str, Any] = {name: each[kept] for name, each in asdict(self).items() if isinstance(each, np.ndarray)}
         return replace(self, **cut)
 
     def _measure(self, group: int, low: float, high: float, **known: Any) -> Measure:
@@ -56,8 +56,7 @@ def _influence(sums: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return mean[:, 0], np.nan_to_num((sums - mean * weights) / total).T
 
 
-@dataclass(frozen=True)
-class Rates(ByGroup):
+class Rates(ByGroup, frozen=True):
     @classmethod
     def of(cls, blocks: Blocks, counted: Floats, others: Floats) -> "Rates":
         """Both hold, by group, the sum of the weights in each block and last the sum of their squares."""
@@ -95,8 +94,7 @@ class Rates(ByGroup):
         ]
 
 
-@dataclass(frozen=True)
-class Means(ByGroup):
+class Means(ByGroup, frozen=True):
     # The variance of a row among the larger groups.
     usual: float
     # By how much the lower and the upper bound reach further, for values more extreme than were seen.

@@ -1,9 +1,9 @@
 """What protected groups are compared in, for each kind of task: the terms to sum, and what follows from the sums."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from reporter.dataset import Array, Batch, Floats, ModelOutputs
@@ -23,20 +23,19 @@ _ODDS = ("equal_opportunity_difference", "equalized_odds_difference")
 _OUTCOMES = ("tn", "fp", "fn", "tp")
 
 
-@dataclass
-class Criteria:
+class Criteria(Struct):
     """Of one model, in the groups of one table."""
 
     # By criterion and, where each class is set against the rest, the class.
-    compared: dict[tuple[Criterion, str | None], ByGroup] = field(default_factory=dict)
+    compared: dict[tuple[Criterion, str | None], ByGroup] = {}
     # By metric: a measure for each group.
-    shown: dict[str, list[Measure]] = field(default_factory=dict)
+    shown: dict[str, list[Measure]] = {}
     # The base rates or the mean actuals.
     actuals: ByGroup | None = None
     # What a gap is large or small beside, where that is not its lower end.
-    scales: dict[Criterion, float] = field(default_factory=dict)
+    scales: dict[Criterion, float] = {}
     # The gaps that the task has, each with what stands in its way, if anything does.
-    gaps: dict[str, Cause | None] = field(default_factory=dict)
+    gaps: dict[str, Cause | None] = {}
 
     def measure_gaps(self, kept: Array) -> Measures:
         return {
@@ -78,8 +77,7 @@ def bounded(gap: Measure, groups: ByGroup) -> Measure:
     )
 
 
-@dataclass(frozen=True)
-class Assessor:
+class Assessor(Struct, frozen=True):
     reading: DataSummary
     blocks: Blocks
     model: int
