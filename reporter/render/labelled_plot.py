@@ -4,6 +4,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from matplotlib.transforms import Bbox
 from numpy.typing import ArrayLike
 
 from reporter.render.colour import Pen, legible
@@ -18,6 +19,24 @@ _ALIGNMENTS = {"left": (0, 4), "right": (1, -4), "center": (0.5, 0)}
 # From a point of a line to where its name may start.
 _DIRECTIONS = ((0, 1), (0, -1), (1, 0), (-1, 0), (0.7, -0.7), (-0.7, 0.7), (0.7, 0.7), (-0.7, -0.7))
 _REACHES = np.concatenate([np.multiply(_DIRECTIONS, length) for length in (4, 12, 22, 34, 48, 64, 82)])
+
+
+class _PointCounts:
+    """A summed-area table of the points in and near a box, to the pixel."""
+
+    def __init__(self, points: np.ndarray, box: Bbox) -> None:
+        self._start, self._size = box.p0 - 20, np.array(box.size, int) + 40
+        cells = np.floor(points - self._start)
+        cells = cells[((cells >= 0) & (cells < self._size)).all(axis=1)].astype(int)
+        table = np.zeros(self._size + 1, np.int16)
+        np.add.at(table, tuple(cells.T + 1), 1)
+        self._table = table.cumsum(axis=0, dtype=np.int16).cumsum(axis=1, dtype=np.int16)
+
+    def around(self, centres: np.ndarray, half: np.ndarray) -> np.ndarray:
+        corners = (np.rint(centres + each - self._start).clip(0, self._size).astype(int) for each in (-half, half))
+        (left, low), (right, high) = (np.moveaxis(each, -1, 0) for each in corners)
+        table = self._table
+        return (table[right, high] - table[left, high] - table[right, low] + table[left, low]).astype(int)
 
 
 class LabelledPlot(Plot):
@@ -37,26 +56,17 @@ class LabelledPlot(Plot):
         anchors = own[np.linspace(len(own) - 1, 0, 20).astype(int)][1:-1]
         others = np.concatenate([[(-99, -99)], *(each for each in self._taken if not np.array_equal(each, own))])
         others = others[:: 1 + len(others) // 800]
-        room = np.linalg.norm(others - anchors[:, None], axis=2).min(axis=1).clip(max=12)
+        room = np.hypot(*(others.T[:, None] - anchors.T[..., None])).min(axis=1).clip(max=12)
         half = np.array([len(text) * _LETTER / 2 + 1, FONT_SIZE / 2 + 1])
         tips = anchors[:, None] + _REACHES
         centres = tips + np.sign(_REACHES) * half
 
-        def near(points: np.ndarray, margin: float) -> np.ndarray:
-            (across, up), low, high = points.T.copy(), centres - (half + margin), centres + (half + margin)
-            within = (across >= low[..., :1]) & (across <= high[..., :1]) & (up >= low[..., 1:]) & (up <= high[..., 1:])
-            # Narrow sums are quicker, and there are at most 800 points.
-            return within.sum(axis=2, dtype=np.uint16).astype(int)
-
+        of_own, of_others = _PointCounts(own, self.box), _PointCounts(others, self.box)
+        covered = of_own.around(centres, half) + of_others.around(centres, half + 1)
+        crowded = of_others.around(centres, half + 12) > 0
         inside = ((centres - half >= self.box.p0) & (centres + half <= np.add(self.box.p1, (2, 6)))).all(axis=2)
         lengths = np.hypot(*_REACHES.T)
-        cost = (
-            200 * (near(own, 0) + near(others, 1))
-            + 20 * (near(others, 12) > 0)
-            + lengths
-            + 120 / (room[:, None] + 0.5)
-            + 1e6 * ~inside
-        )
+        cost = 200 * covered + 20 * crowded + lengths + 120 / (room[:, None] + 0.5) + 1e6 * ~inside
         anchor, reach = np.unravel_index(cost.argmin(), cost.shape)
         to_data = self.data.inverted().transform
         if lengths[reach] > 8 or room[anchor] < 6:
