@@ -191,6 +191,9 @@ def _named_as_personal(name: str, text: pl.Series) -> bool:
 
 
 def _looks_personal(name: str, distinct: pl.Series) -> bool:
+    # The patterns are slow to compile, and most columns of categories have no digits.
+    if not distinct.str.contains(r"[\d:]").any():
+        return _are_names(distinct)
     if "version" not in names.words(name) and _share(distinct.str.contains(f"^(?:{PERSONAL_NUMBER})$")) > 0.3:
         return True
     if _share(distinct.str.contains(r"^\d{8,19}$")) > 0.9 and _AMOUNTS.isdisjoint(names.words(name)):
@@ -205,11 +208,12 @@ def _looks_personal(name: str, distinct: pl.Series) -> bool:
 
 def _are_names(distinct: pl.Series) -> bool:
     """Whether many start with a common name, as "Ana Quist" and "Quist, Dr Ana" do, or end with a common surname."""
-    text = _plain(distinct.filter(distinct.str.contains(r"^\p{L}[\p{L}.'’-]*(,?[ _.]\p{L}[\p{L}.'’-]*){0,4}$")))
+    text, many = _plain(distinct), max(2, len(distinct) / 5)
     first = text.str.extract(r"^(?:.*, )?(?:(?:mr|mrs|ms|miss|dr)\.? )?(\p{L}+)").is_in(list(_GIVEN_NAMES))
     # Alone, a surname is as often a county or a make.
     family = text.str.contains(rf"^({'|'.join(_SURNAMES)}),? | ({'|'.join(_SURNAMES)})$")
-    return int((first | family).sum()) > max(2, len(distinct) / 5)
+    found, shape = distinct.filter(first | family), r"^\p{L}[\p{L}.'’-]*(,?[ _.]\p{L}[\p{L}.'’-]*){0,4}$"
+    return len(found) > many and int(found.str.contains(shape).sum()) > many
 
 
 def _kind_of_text(name: str, text: pl.Series) -> Skipped | None:
