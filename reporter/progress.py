@@ -7,7 +7,6 @@ import sys
 import threading
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -18,10 +17,7 @@ DELAY, _REFRESH = 2.0, 0.2
 _WIDTH, _MARK = 16, 3
 
 
-@dataclass
 class _Step:
-    label: str
-    start: float = field(default_factory=monotonic)
     # Over the rows. How many it will take is not known.
     passes: float = 0
     done: int = 0
@@ -29,6 +25,9 @@ class _Step:
     total: int = 0
     # What is being counted, if that is only a part of the step.
     part: str | None = None
+
+    def __init__(self, label: str) -> None:
+        self.label, self.start = label, monotonic()
 
 
 # The main thread's steps, outermost first.

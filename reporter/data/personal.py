@@ -171,7 +171,7 @@ def _ends_with(said: tuple[str, ...], endings: frozenset[str]) -> bool:
 
 
 def _named_as_personal(name: str, text: pl.Series) -> bool:
-    said = stem = tuple(_plain(pl.Series(names.words(name), dtype=pl.String)))
+    said = stem = names.words(name)
     while stem and stem[-1] in _SUFFIXES:
         stem = stem[:-1]
     distinct = text.n_unique()

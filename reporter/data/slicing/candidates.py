@@ -97,9 +97,10 @@ class CandidateFinder(Struct, frozen=True):
         if is_text(values) and (values.cast(pl.String).str.len_chars() > limits.TEXT).any():
             return "free-text"
         codes = to_sortable(values).rank("dense").fill_null(0).to_numpy()
-        _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
+        counts, examples = np.bincount(codes), np.zeros(codes.max() + 1, np.intp)
+        examples[codes] = np.arange(len(codes))
         order = np.argsort(-counts, kind="stable")[:MOST_VALUES]
-        common = values.gather(firsts[order[counts[order] >= self._enough]])
+        common = values.gather(examples[order[counts[order] >= self._enough]])
         if distinct > len(values) / 2 or common.is_empty():
             return "id-like"
         return (

@@ -61,9 +61,7 @@ class LeakageCheck:
             return True
         if self.actual is not None and self.classes and _determines(self.actual, codes):
             return True
-        return any(
-            _are_bands(codes[order], each[order]) for each, order in zip(self.quantities, self.orders, strict=True)
-        )
+        return any(_are_bands(codes, each, order) for each, order in zip(self.quantities, self.orders, strict=True))
 
 
 def _determines(codes: Array, other: Array) -> bool:
@@ -75,14 +73,16 @@ def _determines(codes: Array, other: Array) -> bool:
 
 def _is_unmixed(codes: Array) -> bool:
     """Whether each of several codes forms one run."""
-    return bool(0 < np.count_nonzero(codes[1:] != codes[:-1]) == np.count_nonzero(np.bincount(codes)) - 1)
+    changes = np.count_nonzero(codes[1:] != codes[:-1])
+    return bool(0 < changes <= codes.max() and changes == np.count_nonzero(np.bincount(codes)) - 1)
 
 
-def _are_bands(codes: Array, ordered: Floats) -> bool:
+def _are_bands(codes: Array, quantity: Floats, order: Array) -> bool:
     """Cuts through a quantity give ranges that touch. Groups that really differ overlap, or lie apart."""
+    codes = codes.take(order)
     if not _is_unmixed(codes):
         return False
-    cuts = np.flatnonzero(codes[1:] != codes[:-1]) + 1
+    cuts, ordered = np.flatnonzero(codes[1:] != codes[:-1]) + 1, quantity[order]
     spreads = np.array([part.std() for part in np.split(ordered, cuts)])
     gaps = ordered[cuts] - ordered[cuts - 1]
     return bool((gaps < 0.5 * np.minimum(spreads[1:], spreads[:-1])).any() or not spreads.any())

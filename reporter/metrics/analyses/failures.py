@@ -39,6 +39,10 @@ class Check(Struct):
     # Fields of the WeakGroup. Without a value, the metric is measured in the few groups that are found.
     facts: dict[str, Array] = {}
 
+    def of(self, groups: slice) -> "Check":
+        test, facts = Test(*(each[groups] for each in self.test)), {k: each[groups] for k, each in self.facts.items()}
+        return Check(self.kind, self.metric, test, self.large[groups], facts)
+
 
 class Failures(ABC):
     """It may travel to other machines, so it holds no dataset."""

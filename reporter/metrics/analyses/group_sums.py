@@ -16,6 +16,7 @@ from reporter.metrics.estimation.request import scan
 MIN_ROWS = 30
 # Fewer degrees of freedom say too little about the variance.
 MIN_FREEDOM = 2
+_CROSSED_CELLS = 100
 
 # One table of groups: by a column, a pair of columns, or none for all rows together.
 Columns = tuple[Grouping, ...]
@@ -33,7 +34,20 @@ def cells(columns: Columns) -> int:
 
 
 def sum_by_groups(evaluator: Evaluator, tables: Sequence[Columns], terms_of: Callable[[Batch], Terms]) -> list[Sums]:
-    """One pass for all the tables."""
+    """One pass for all the tables. Small ones are crossed, since a row takes as long to add to any of them."""
+    crossed, places = list[Columns](), []
+    for columns in tables:
+        wider = (*crossed[-1], *columns) if crossed else ()
+        if wider and cells(wider) <= _CROSSED_CELLS and len({each.column for each in wider}) == len(wider):
+            crossed[-1] = wider
+        else:
+            crossed.append(columns)
+        places.append(len(crossed) - 1)
+    summed = _sum(evaluator, crossed, terms_of)
+    return [regrouped(summed[at], crossed[at], columns) for at, columns in zip(places, tables, strict=True)]
+
+
+def _sum(evaluator: Evaluator, tables: Sequence[Columns], terms_of: Callable[[Batch], Terms]) -> list[Sums]:
     context, blocks = evaluator.context, evaluator.context.blocks
 
     def summarise(batch: Batch) -> dict[int, Sums]:
@@ -68,6 +82,10 @@ def regrouped(sums: Sums, columns: Columns, wanted: Columns) -> Sums:
         return grid.reshape(cells(wanted), -1, *each.shape[1:]).sum(axis=1)
 
     return {name: added_up(each) for name, each in sums.items()}
+
+
+def stacked(tables: Sequence[Sums]) -> Sums:
+    return {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
 
 
 def the_rest(sums: Sums, axis: int = 0) -> Sums:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from reporter.metrics.analyses.group_sums import (
     cells,
     regrouped,
     searchable,
+    stacked,
     sum_by_groups,
     the_rest,
 )
@@ -33,6 +34,7 @@ _LARGEST_SHARE = 0.9
 # A weak pair of values shows in each of its columns too, so pairs are tried among the most suspect columns.
 _PAIRED_COLUMNS = 6
 _PAIR_CELLS = 500
+_STACKED_GROUPS = 200
 _TELLING = ("total", "rate", "skill", "benchmark", "errors")
 _GUESSING = {"roc_auc": 0.5, "balanced_accuracy": 0.5, "kappa": 0}
 
@@ -53,10 +55,11 @@ def find_weak_groups(evaluator: Evaluator, model: int, yardstick: Yardstick) -> 
         wider = [next((each for each in known if all(one in each for one in columns)), columns) for columns in tables]
         needed = [each for each in dict.fromkeys([*foreseen, *wider]) if each not in summed]
         summed.update(zip(needed, sum_by_groups(evaluator, needed, failures.terms), strict=True))
-        return [
-            _Table(failures, columns, failures.completed(regrouped(summed[source], source, columns)))
-            for columns, source in zip(tables, wider, strict=True)
-        ]
+        sums = [regrouped(summed[source], source, columns) for columns, source in zip(tables, wider, strict=True)]
+        found = [_Table(failures, *each) for each in zip(tables, map(failures.completed, sums), strict=True)]
+        for _, alike in groupby(found, lambda each: each.declared):
+            _check_together(failures, list(alike))
+        return found
 
     singles = search([(grouping,) for grouping in groupings])
     suspects = sorted((each for each in singles if not each.declared), key=lambda each: -each.suspicion)
@@ -99,13 +102,14 @@ class _Table(Struct, dict=True):
     failures: Failures
     columns: Columns
     sums: Sums
+    # Of each group against the table's other rows.
+    checks: list[Check] = []
 
     def __post_init__(self) -> None:
         self.declared, self.shape = self.columns[0].kind == "declared", [len(each.labels) for each in self.columns]
         rows, least = self.sums["rows"], 1 if self.declared else MIN_ROWS
         self.eligible = (rows >= least) & (rows.sum() - rows >= least) & (rows <= _LARGEST_SHARE * rows.sum())
         self.tried = int(np.count_nonzero(self.eligible))
-        self.checks = self._against(the_rest(self.sums))
 
     def _against(self, others: Sums) -> list[Check]:
         return list(self.failures.checks(Sides(self.failures.context.blocks, self.sums, others), self.declared))
@@ -131,6 +135,19 @@ class _Table(Struct, dict=True):
             p_values = np.hstack([np.where(each.large, each.test.p_value, 1) for each in self._against(neighbours)])
             verdicts.append(p_values * self.tried < SIGNIFICANCE / 2)
         return np.all(verdicts, axis=0)
+
+
+def _check_together(failures: Failures, tables: list[_Table]) -> None:
+    """Gives the tables their checks. One table's are too small a job for NumPy, so many are stacked."""
+    count = min(len(tables), -(-sum(len(each.eligible) for each in tables) // _STACKED_GROUPS))
+    for places in np.array_split(range(len(tables)), count):
+        stack = [tables[at] for at in places]
+        these, others = stacked([each.sums for each in stack]), stacked([the_rest(each.sums) for each in stack])
+        checks = list(failures.checks(Sides(failures.context.blocks, these, others), stack[0].declared))
+        start = 0
+        for table in stack:
+            own = slice(start, start := start + len(table.eligible))
+            table.checks = [check.of(own) for check in checks]
 
 
 def _described(evaluator: Evaluator, model: int, yardstick: Yardstick, found: list[_Found]) -> Iterator[WeakGroup]:

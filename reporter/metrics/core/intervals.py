@@ -15,6 +15,8 @@ RESAMPLES = 1000
 # by this much for each unit of skewness beyond a mild one. benchmarks/real measures the result.
 _TAIL_STRETCH, _MILD_SKEW = 3.5, 0.08
 _MOST_LOG_SHIFT = 50
+# Resamples in one product: too few for BLAS to wake its pool of threads.
+_AT_ONCE = 8
 # From here on a normal transformation gives Student's t to six digits, for chances down to 1e-8. That spares
 # independent rows the import of SciPy, which takes longer than evaluating them.
 _MANY_DEGREES = 20
@@ -46,6 +48,12 @@ def critical_value(freedom: Any) -> Floats:
     for _ in range(3):
         square = (Z / _to_normal(square, freedom)) ** 2
     return np.sqrt(freedom * np.expm1(square / (freedom - 0.5)))
+
+
+@lru_cache(maxsize=1024)
+def critical_value_for(blocks: int) -> float:
+    """For the mean of this many independent blocks."""
+    return float(critical_value(blocks - 1))
 
 
 def _to_normal(square: Any, freedom: Floats) -> Any:
@@ -84,7 +92,11 @@ def bounded_shift(value: float, change: float, low: float | None, high: float | 
 def standard_error(influence: Floats) -> Any:
     """From the influences of independent blocks, along the first axis."""
     blocks = len(influence)
-    return np.sqrt(np.square(influence - influence.mean(axis=0)).sum(axis=0) * blocks / max(blocks - 1, 1))
+    return np.sqrt(np.square(influence - influence.sum(axis=0) / blocks).sum(axis=0) * blocks / max(blocks - 1, 1))
+
+
+def _standardised(influence: Floats) -> Floats:
+    return (influence - influence.sum() / len(influence)) / standard_error(influence)
 
 
 @lru_cache(maxsize=128)
@@ -100,17 +112,18 @@ def _draws(blocks: int) -> Array:
 def resampled_t(influence: Floats) -> Floats:
     """The t statistic of each resample of the blocks, in rising order."""
     blocks = len(influence)
-    unit = ((influence - influence.mean()) / standard_error(influence)).astype(np.float32)
-    draws = _draws(blocks)
-    # einsum stays on this thread; BLAS would wake its pool for a product this small.
-    shift, squares = np.einsum("rb,b->r", draws, unit), np.einsum("rb,b->r", draws, unit * unit)
+    unit = _standardised(influence).astype(np.float32)
+    draws = _draws(blocks).reshape(-1, _AT_ONCE, blocks)
+    shift, squares = (draws @ unit).ravel(), (draws @ (unit * unit)).ravel()
     variance = np.maximum(squares - shift * shift / blocks, 1e-12) * blocks / (blocks - 1)
     return np.sort(shift / np.sqrt(variance)).astype(float)
 
 
 def skewness(influence: Floats) -> float:
     """Of the sum over the blocks."""
-    return float(np.nan_to_num(np.sum(((influence - influence.mean()) / standard_error(influence)) ** 3)))
+    unit = _standardised(influence)
+    skew = float(unit * unit @ unit)
+    return skew if math.isfinite(skew) else 0
 
 
 def studentised_reach(influence: Floats) -> tuple[float, float]:

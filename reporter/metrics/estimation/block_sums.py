@@ -16,6 +16,8 @@ from reporter.metrics.core.terms import EvalContext, OneHotTerm, Term, View
 from reporter.metrics.estimation.first_pass import Moments
 from reporter.metrics.estimation.request import MetricRequest, columns_of, requested_rows, scan
 
+_WORTH_SORTING = 16
+
 
 class BlockSums(Struct):
     """Until the batches are merged, the tables are keyed by the terms' names, which can travel between machines."""
@@ -86,13 +88,20 @@ class _Plan:
 def _summarise_batch(
     context: EvalContext, requests: Sequence[MetricRequest], plans: list[_Plan], batch: Batch
 ) -> dict[int, BlockSums]:
-    return {
-        position: _summarise(requests[position], plans[position], rows, block)
-        for position, rows, block in requested_rows(context, requests, batch)
-    }
+    # Amounts have many terms, which add up several times faster in runs. A series keeps the order that it has.
+    may_sort = not context.classifies and batch.time is None and batch.series is None
+    found, order = {}, None
+    for position, rows, block in requested_rows(context, requests, batch):
+        request, plan = requests[position], plans[position]
+        extras = request.extras and request.extras(rows)
+        if may_sort and rows.index is None and len(plan.terms) >= _WORTH_SORTING:
+            order = np.argsort(block.astype(np.uint16), kind="stable") if order is None else order
+            rows, block = context.view(batch, rows.prediction, order, request.centre), block.take(order)
+        found[position] = _summarise(request, plan, rows, block, extras)
+    return found
 
 
-def _summarise(request: MetricRequest, plan: _Plan, rows: Any, block: Array) -> BlockSums:
+def _summarise(request: MetricRequest, plan: _Plan, rows: Any, block: Array, extras: Any) -> BlockSums:
     sums, squares = {}, {}
     for term in plan.terms:
         values = term.of(rows)
@@ -110,7 +119,7 @@ def _summarise(request: MetricRequest, plan: _Plan, rows: Any, block: Array) -> 
                 weights = None if rows.weights is None else rows.weights.compress(chosen)
                 ranked[label, side] = collect(scores.compress(chosen), weights, request.edges.get(label))
     flagged = {flag.name: int(np.count_nonzero(flag.of(rows))) for flag in plan.flags}
-    return BlockSums(len(rows), sums, squares, flagged, ranked, request.extras and request.extras(rows))
+    return BlockSums(len(rows), sums, squares, flagged, ranked, extras)
 
 
 def _with_true_negatives(sums: dict[Term, Array]) -> dict[Term, Array]:

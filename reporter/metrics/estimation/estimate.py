@@ -61,6 +61,8 @@ class BlockStats:
 
     def margins(self, influence: Floats) -> list[Floats]:
         """`Blocks.margins`, where there are rows."""
+        if self.context.blocks.resampled != "panel":
+            return [influence]
         of = self.context.blocks.margins
         return [sums[rows > 0] for sums, rows in zip(of(self._in_place(influence)), of(self.occupied), strict=True)]
 
@@ -170,15 +172,18 @@ def with_interval(
 def _ends(
     stats: BlockStats, metric: Metric, value: float, influence: Floats, shifted: Callable[[float], float]
 ) -> list[float] | None:
-    error, freedom = stats.spread(influence)
-    if stats.context.blocks.over_time and metric.layer == "benchmark" and metric.direction == "lower":
-        error = np.hypot(error, value * stats.luck_against_benchmark(value < 1))
-    reach, tail = float(error * intervals.critical_value(freedom)), _tail(stats, metric, influence)
+    tail = _tail(stats, metric, influence)
     if stats.context.blocks.over_time:
+        error, freedom = stats.spread(influence)
+        if metric.layer == "benchmark" and metric.direction == "lower":
+            error = np.hypot(error, value * stats.luck_against_benchmark(value < 1))
+        reach = float(error * intervals.critical_value(freedom))
         changes = intervals.stretched(-reach, reach, *tail)
         return [intervals.bounded_shift(value, change, *metric.bounds) for change in changes]
     below, above = intervals.studentised_reach(influence)
-    if max(-below, above) > _ERRATIC * reach:
+    if max(-below, above) > _ERRATIC * intervals.standard_error(influence) * intervals.critical_value_for(
+        len(influence)
+    ):
         return None
     ends = []
     for change in intervals.stretched(below, above, *tail):
@@ -230,7 +235,7 @@ def _tail(stats: BlockStats, metric: Metric, influence: Floats) -> tuple[float, 
     if stats.context.classifies:
         return 0, len(influence)
     margins = stats.margins(influence)
-    widest = int(np.argmax([np.square(each).sum() for each in margins]))
+    widest = max(range(len(margins)), key=lambda at: margins[at] @ margins[at])
     skew = intervals.skewness(margins[widest])
     if metric.layer == "variance" and NumericRows.squared_error in stats.sums:
         # The actuals' spread partly masks the errors' tail.

@@ -1,6 +1,7 @@
 """A request is one model on some rows, with the metrics wanted there. Any number of requests share each pass."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import reduce
 from typing import Any, Protocol
 
 import numpy as np
@@ -30,7 +31,7 @@ class InGroup(Struct, frozen=True):
         return tuple(self.values)
 
     def mask(self, batch: Batch) -> Array:
-        return np.logical_and.reduce([batch.groups[column] == code for column, code in self.values.items()])
+        return reduce(np.logical_and, (batch.groups[column] == code for column, code in self.values.items()))
 
 
 class Where(Struct, frozen=True):
