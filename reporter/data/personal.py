@@ -42,6 +42,7 @@ _PEOPLE = _set(
     "citizen resident participant respondent cliente paciente usuario kunde khachhang"
 )
 _NAMES = _set("name nombre nome nom nama ten")
+_TELLING = _IDENTIFYING | _NUMBERED | _PEOPLE | _NAMES
 _PROSE = _set("comment comments note notes remark remarks description text message review feedback body transcript")
 _SUFFIXES = _set("id uuid number no nr num code key hash str 1 2")
 # A name with one of these is about an amount or a fact.
@@ -105,8 +106,7 @@ def sensitivity(values: pl.Series) -> Skipped | None:
             if not len(numbers) or np.any(numbers % 1):
                 return None
             if np.abs(numbers).max() < _SHORTEST_NUMBER:
-                digits = pl.Series(numbers.astype(int)).cast(pl.String)
-                return "personal" if _named_as_personal(values.name, digits) else None
+                return "personal" if _named_as_personal(values.name, pl.Series(numbers.astype(int))) else None
             sample = pl.Series([f"{each:.0f}" for each in numbers]) if sample.dtype.is_float() else sample
     text = tidy(sample).drop_nulls()
     if text.is_empty():
@@ -170,10 +170,14 @@ def _ends_with(said: tuple[str, ...], endings: frozenset[str]) -> bool:
     return any("".join(said[at:]) in endings for at in range(len(said)))
 
 
-def _named_as_personal(name: str, text: pl.Series) -> bool:
+def _named_as_personal(name: str, values: pl.Series) -> bool:
     said = stem = names.words(name)
     while stem and stem[-1] in _SUFFIXES:
         stem = stem[:-1]
+    is_joined = bool(stem) and stem[-1].removesuffix("id") in _PEOPLE and stem[-1] not in _PEOPLE
+    if not (is_joined or _ends_with(said, _IDENTIFYING) or _ends_with(stem, _TELLING)):
+        return False
+    text = values.cast(pl.String)
     distinct = text.n_unique()
     if not _MEASURES.isdisjoint(said) or (distinct <= 2 < len(text) / 2):
         return False
@@ -185,7 +189,6 @@ def _named_as_personal(name: str, text: pl.Series) -> bool:
         return not is_amount
     if stem and stem[-1] in _NAMES:
         return _ends_with(stem[:-1], _PEOPLE) or (len(stem) == 1 and distinct > min(_MANY, len(text) / 2))
-    is_joined = bool(stem) and stem[-1].removesuffix("id") in _PEOPLE and stem[-1] not in _PEOPLE
     is_key = is_joined or (_ends_with(stem, _PEOPLE) and (stem != said or not is_amount))
     return is_key and distinct > min(_MANY, len(text) / 2)
 

@@ -25,7 +25,7 @@ MISSING_LABEL, OTHER_LABEL = "∅", "…"
 FEW_NUMBERS = 24
 _SPELLINGS = {"true": "True", "false": "False", "nan": MISSING_LABEL, "": MISSING_LABEL}
 _WORDS = re.compile(r"[^\W\d_]{2,}([ _/-]+[^\W\d_]+)*")
-_BINS = 5
+_BINS, _COMPARED = 5, 12
 _MOST_PERIODS = 24
 # The years 100 and 9999, in seconds. Databases write 0001-01-01 and 9999-12-31 for no date.
 _FIRST_DATE, _LAST_DATE = -59_011_459_200, 253_370_764_800
@@ -46,9 +46,14 @@ class _Values(Struct, frozen=True):
 
     def __call__(self, values: pl.Series, rows: pl.Series) -> pl.Series:
         values, missing = to_sortable(values), len(self.labels) - 1
-        codes = values.replace_strict(
-            self.known, self.codes, default=max(missing - 1, 0), return_dtype=self.codes.dtype
-        )
+        other = max(missing - 1, 0)
+        if len(self.known) <= _COMPARED and values.dtype == self.known.dtype != pl.String and not values.has_nulls():
+            # For a few numbers this is several times quicker than a lookup.
+            found = np.full(len(values), other, np.int8)
+            for at, code in enumerate(self.codes):
+                found += (values == self.known.slice(at, 1)).to_numpy() * np.int8(code - other)
+            return pl.Series(found.view(np.uint8))
+        codes = values.replace_strict(self.known, self.codes, default=other, return_dtype=self.codes.dtype)
         return codes.set(values.is_null(), missing) if values.has_nulls() else codes
 
 

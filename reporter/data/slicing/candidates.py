@@ -96,7 +96,8 @@ class CandidateFinder(Struct, frozen=True):
     def _values(self, values: pl.Series, distinct: int) -> Binner | Skipped:
         if is_text(values) and (values.cast(pl.String).str.len_chars() > limits.TEXT).any():
             return "free-text"
-        codes = to_sortable(values).rank("dense").fill_null(0).to_numpy()
+        ranks = to_sortable(values).rank("dense")
+        codes = (ranks.fill_null(0) if ranks.has_nulls() else ranks).to_numpy()
         counts, examples = np.bincount(codes), np.zeros(codes.max() + 1, np.intp)
         examples[codes] = np.arange(len(codes))
         order = np.argsort(-counts, kind="stable")[:MOST_VALUES]

@@ -54,10 +54,12 @@ def _sum(evaluator: Evaluator, tables: Sequence[Columns], terms_of: Callable[[Ba
         rows, terms = context.view(batch, batch.predictions[0]), {"weight": None, **terms_of(batch)}
         block, found = blocks.assign(batch, few=True), {}
         for position, columns in enumerate(tables):
-            group, groups = np.zeros(len(block), np.intp), cells(columns)
+            groups = cells(columns)
+            group = np.zeros(len(block), np.min_scalar_type(groups))
             for grouping in columns:
                 group *= len(grouping.labels)
-                group += batch.groups[grouping.column]
+                group += batch.groups[grouping.column].astype(group.dtype, copy=False)
+            group = group.astype(np.intp)
             cell = group * blocks.few + block
             found[position] = sums = {
                 name: rows.sums(term, group, groups)[:, None]
@@ -78,7 +80,7 @@ def regrouped(sums: Sums, columns: Columns, wanted: Columns) -> Sums:
     shape, kept = [len(each.labels) for each in columns], [columns.index(each) for each in wanted]
 
     def added_up(each: Array) -> Array:
-        grid = np.moveaxis(each.reshape(*shape, *each.shape[1:]), kept, range(len(kept)))
+        grid = np.moveaxis(each.reshape((*shape, *each.shape[1:])), kept, range(len(kept)))
         return grid.reshape(cells(wanted), -1, *each.shape[1:]).sum(axis=1)
 
     return {name: added_up(each) for name, each in sums.items()}

@@ -17,7 +17,8 @@ from reporter.metrics.core.terms import EvalContext
 from reporter.metrics.estimation.block_sums import BlockSums
 from reporter.metrics.estimation.request import MetricRequest, columns_of, requested_rows, scan
 
-_WORTH_THREADS = 100_000
+# Scores to sort.
+_WORTH_THREADS = 500_000
 
 
 class Ranks(Struct):
@@ -41,7 +42,7 @@ class Ranks(Struct):
 
         errors = sort("absolute_error", "absolute_error") if "absolute_error" in summary.ranked else None
         labels = scored_classes(context.reading) if summary.ranked else []
-        if summary.rows < _WORTH_THREADS:
+        if summary.rows * len(labels) < _WORTH_THREADS:
             rankings = list(map(rank, labels))
         else:
             with ThreadPoolExecutor(2) as pool:

@@ -27,6 +27,15 @@ def test_numbers_are_binned_at_round_edges(read):
     assert Counter(rows.groups("x")) == {"< 10": 100, "10–20": 100, "20–30": 100, "30–40": 100, "≥ 40": 100, "∅": 1}
 
 
+@given(
+    st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(0, 3), min_size=3, max_size=24),
+    st.sampled_from([[], [None]]),
+)
+def test_each_of_a_few_numbers_is_its_own_group(read, numbers, missing):
+    groups = sliced(read, pl.Series(numbers + missing, dtype=pl.Int64)).groups("x")
+    assert list(groups) == [*map(str, numbers), *"∅" * len(missing)]
+
+
 @given(st.lists(st.floats(-1e12, 1e12) | st.just(0.0), min_size=30, max_size=60, unique=True), st.integers(0, 200))
 def test_every_number_lies_in_the_range_it_is_labelled_with(read, numbers, zeros):
     numbers = numbers + [0.0] * zeros

@@ -1,6 +1,8 @@
 """Weak groups, drift, overfitting and worse slices: a failure is a warning, and what is only harder is not."""
 
 import tracemalloc
+from functools import reduce
+from operator import or_
 
 import numpy as np
 import pytest
@@ -93,6 +95,18 @@ def test_a_group_that_the_model_fails_is_a_warning(name):
     record, severity = found("weak-slice", table | {"region": REGION, "other": TIME % 7}, **options)
     assert severity == "warning"
     assert [(each.where, each.kind) for each in record.diagnostics.groups.weak] == [({"region": "isles"}, kind)]
+
+
+@pytest.mark.parametrize("name", ["a fifth too low", "risks mixed up", "three answers mixed up", "a noisy input"])
+def test_a_group_is_described_alike_among_many_columns(name):
+    table = FAILED[name][1]
+    others = [{f"x{at}": np.random.default_rng(at).integers(2 + at % 9, size=ROWS)} for at in range(50)]
+    wide = reduce(or_, [table, *others[:31], {"region": REGION}, *others[31:]])
+    (alone,), (among,) = (found("", each)[0].diagnostics.groups.weak for each in (table | {"region": REGION}, wide))
+    assert among.p_value >= alone.p_value
+    assert among.where == alone.where == {"region": "isles"}
+    fields = [each for each in alone.__struct_fields__ if each not in ("where", "p_value")]
+    assert [getattr(among, each) for each in fields] == pytest.approx([getattr(alone, each) for each in fields])
 
 
 @pytest.mark.parametrize("declared", [{}, {"slice": "region"}])
