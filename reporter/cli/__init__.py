@@ -14,7 +14,6 @@ from importlib import import_module
 from reporter.cli.console import ConsoleHandler, tolerate_any_encoding
 from reporter.errors import ReporterError
 from reporter.i18n.text import strip_controls
-from reporter.redact import mask_message
 from reporter.version import VERSION
 
 COMMANDS = {
@@ -67,6 +66,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except SystemExit:
         raise
     except BaseException as error:  # Python's own status for these is 1, which means a failed gate
+        from reporter.redact import mask_message
+
         if os.environ.get("REPORTER_DEBUG"):
             traceback.print_exc()
         cause = strip_controls(mask_message(f"{type(error).__name__}: {error}"))[:1000]

@@ -1,15 +1,12 @@
 """The record's account of how the tables were read."""
 
-import math
 from collections import Counter
-
-import polars as pl
 
 from reporter.data.build.batches import Batcher
 from reporter.data.build.sources import JoinedSources
 from reporter.data.build.unpredicted import describe_unmatched, describe_unpredicted
 from reporter.data.build.validation import RowCounts
-from reporter.data.engine.table import BENCHMARK, TIME, Table, distinct_names
+from reporter.data.engine.table import BENCHMARK, Table, distinct_names
 from reporter.data.forecast.ordering import Order
 from reporter.data.schema.casting import KEYS
 from reporter.data.schema.schema import JOINED_ROLES, Role, Schema
@@ -57,21 +54,10 @@ def summarise_data(
         season_detected=order.season_detected,
         horizon=order.horizon,
         scale_from=order.scale_from,
-        history_start=_history_start(order),
+        history_start=order.history_start,
         benchmark="naive" if is_naive else "column" if batcher.benchmark else None,
         benchmark_assumes=order.forecasts[0].assumes if is_naive else None,
     )
-
-
-def _history_start(order: Order) -> float | None:
-    if order.history is None or TIME not in order.history.columns or order.time_kind not in ("date", "datetime"):
-        return None
-
-    def first(chunk: pl.DataFrame) -> float:
-        return float(chunk[TIME].cast(pl.Float64).fill_nan(None).drop_nulls().to_numpy().min(initial=math.inf))
-
-    start = order.history.map_reduce([TIME], first, min)
-    return start if math.isfinite(start) else None
 
 
 def _differing_thresholds(batcher: Batcher) -> dict[str, float | None]:

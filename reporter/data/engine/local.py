@@ -100,7 +100,7 @@ class LocalTable(Table, frozen=True):
             at = of_series(self.read([SERIES], *span), names).arg_true()
             return [work(self.read(columns, span[0] + at[0], span[0] + at[-1] + 1)[at - at[0]])] if len(at) else []
 
-        results = chain.from_iterable(map_in_order(worked, self._spans(len(columns))))
+        results = chain.from_iterable(map_in_order(worked, self._spans_of(_series_rows())))
         return reduce(merge, results, work(self.read(columns, 0, 1).clear()))
 
     def derive(self, inputs: Sequence[str], outputs: Sequence[str], work: Work[pl.DataFrame]) -> "LocalTable":
@@ -214,6 +214,11 @@ class LocalTable(Table, frozen=True):
         return list(pairwise(cuts.tolist())) or [(0, 0)]
 
 
+def _series_rows() -> int:
+    """Series are read in longer stretches than a pass takes, as they have few columns."""
+    return 3 * chunk_rows(1)
+
+
 def _run_lengths(series: pl.Series) -> np.ndarray:
     return series.to_physical().rle().struct.field("len").to_numpy()
 
@@ -279,7 +284,8 @@ class _Runs(Struct, frozen=True):
 def _in_runs(table: LocalTable, leading: pl.Series, may_sort: bool) -> _Runs | None:
     """With the leading series first. None if that takes sorting, and the table is too large to sort."""
     runs: list[pl.DataFrame] = []
-    for chunk in table._chunks([SERIES], lambda chunk: chunk[SERIES].rle().struct.unnest()):
+    spans = table._spans_of(_series_rows())
+    for chunk in map_in_order(lambda span: table.read([SERIES], *span)[SERIES].rle().struct.unnest(), spans):
         runs.append(chunk)
         if chunk["value"].n_unique() < chunk.height:
             break
@@ -320,6 +326,6 @@ def _series_chunks(
             yield from _series_chunks(share, its_past, work, may_sort=True) if share.height else ()
         return
     load = rows.starts + (np.pad(past.starts, (0, len(rows.names) - len(past.names)), "edge") if past else 0)
-    cuts = np.unique(np.searchsorted(load, [*range(0, load[-1], 2 * chunk_rows(1)), load[-1]])).tolist()
+    cuts = np.unique(np.searchsorted(load, [*range(0, load[-1], _series_rows()), load[-1]])).tolist()
     spans = [(first, end) for first, end in pairwise(cuts) if rows.starts[first] < rows.starts[end]]
     yield from map_in_order(lambda span: work(rows.read(*span), past.read(*span) if past else None), spans)

@@ -1,5 +1,6 @@
 """Decides whether the rows have an order, whether they are a forecast, and where their scales come from."""
 
+import math
 import operator
 from functools import partial
 from typing import Literal
@@ -21,7 +22,7 @@ from reporter.data.engine.table import (
     sample_size,
 )
 from reporter.data.forecast.frequency import regular_gaps
-from reporter.data.forecast.scales import HAS_PAST, ForecastAnnotator
+from reporter.data.forecast.scales import KNOWN_SINCE, ForecastAnnotator
 from reporter.data.forecast.season import detect_season
 from reporter.data.forecast.simple import choose_simple_forecasts
 from reporter.data.forecast.zones import refuse_mixed_zones
@@ -51,6 +52,8 @@ class Order(Struct, frozen=True):
     # The first is the benchmark, unless a column is.
     forecasts: tuple[SimpleForecast, ...] = ()
     history: Table | None = None
+    # Of the series that are evaluated, where times are dates.
+    history_start: float | None = None
 
 
 def cast_history(history: TableSchema, main: TableSchema, *, has_dates: bool) -> Table:
@@ -192,14 +195,19 @@ def _add_scales(table: Table, main: TableSchema, task: TaskKind, history: Table 
     order = Order(scaled, task, time_kind, "actuals", season, detects and season > 1, horizon, forecasts)
     if history is None:
         return order
-    if scaled.map_reduce([HAS_PAST], lambda chunk: bool(chunk[HAS_PAST].any()), operator.or_):
-        return replace(order, scale_from="history", history=history)
+    if (start := scaled.map_reduce([KNOWN_SINCE], _earliest, min)) < math.inf:
+        dated = TIME in history.columns and time_kind in ("date", "datetime")
+        return replace(order, scale_from="history", history=history, history_start=start if dated else None)
     if history.name == table.name and not main.options.history:
         return _add_scales(table, main, task, None, has_dates)
     raise _history_error(
         f"No row of {history.name} (--history) comes before a prediction of the same series.",
         "check that it holds the earlier actuals, and names the series and writes the times as the predictions do",
     )
+
+
+def _earliest(chunk: pl.DataFrame) -> float:
+    return float(chunk[KNOWN_SINCE].drop_nulls().to_numpy().min(initial=math.inf))
 
 
 def _refuse_misspelt_series(table: Table) -> None:

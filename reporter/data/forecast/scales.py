@@ -14,7 +14,9 @@ from reporter.data.forecast.timeline import Points, Timeline, make_timeline
 from reporter.dataset import Array, Floats, SimpleForecast
 from reporter.errors import ChoiceError, InputError, RepeatedTimeError
 
-HORIZON, HAS_PAST = internal_column("horizon"), internal_column("has past")
+HORIZON = internal_column("horizon")
+# The first time of a row's series, or infinity where nothing of it was known before the forecast.
+KNOWN_SINCE = internal_column("known since")
 ABSOLUTE_SCALE, SQUARED_SCALE = internal_column("absolute scale"), internal_column("squared scale")
 
 
@@ -31,8 +33,8 @@ class ForecastAnnotator(Struct, frozen=True):
 
     @property
     def outputs(self) -> dict[str, type[pl.DataType]]:
-        amounts = (ABSOLUTE_SCALE, SQUARED_SCALE, *map(simple_column, self.forecasts))
-        return {HORIZON: pl.Int64, HAS_PAST: pl.Boolean, **dict.fromkeys(amounts, pl.Float64)}
+        amounts = (KNOWN_SINCE, ABSOLUTE_SCALE, SQUARED_SCALE, *map(simple_column, self.forecasts))
+        return {HORIZON: pl.Int64, **dict.fromkeys(amounts, pl.Float64)}
 
     def __call__(self, rows: pl.DataFrame, history: pl.DataFrame | None) -> pl.DataFrame:
         keys = [key for key in (SERIES, TIME, CUTOFF) if key in rows.columns]
@@ -74,7 +76,8 @@ class ForecastAnnotator(Struct, frozen=True):
         forecast = SimpleForecaster(line, self.season, codes, steps)
         simple = [forecast(kind, steps - 1 if assumes == "one-step" else origins) for kind, assumes in self.forecasts]
         up_to = np.where(has_past, first - 1, line.starts[codes]) if past is not None and cutoffs is not None else None
-        made = (steps - origins, has_past, *_scales(line, self.season, codes, up_to), *simple)
+        since = np.where(has_past, line.points.times[line.starts[codes]], np.inf)
+        made = (steps - origins, since, *_scales(line, self.season, codes, up_to), *simple)
         return rows.hstack([pl.Series(name, values) for name, values in zip(self.outputs, made, strict=True)])
 
     def _refuse_other_horizon(self, rows: pl.DataFrame, codes: Array, horizons: Array, cutoffs: Floats) -> None:
@@ -146,7 +149,8 @@ def _scales(line: Timeline, season: int, codes: Array, up_to: Array | None) -> t
     unknown = np.isnan(changes)
     changes[unknown] = 0
     if up_to is None:
-        absolute, squared = (np.add.reduceat(term, line.starts[:-1])[codes] for term in (changes, changes * changes))
+        absolute = np.add.reduceat(changes, line.starts[:-1])[codes]
+        squared = np.add.reduceat(np.square(changes, out=changes), line.starts[:-1])[codes]
         count = np.diff(line.starts - np.searchsorted(np.flatnonzero(unknown), line.starts))[codes]
     else:
         terms = (changes, changes * changes, ~unknown)

@@ -62,7 +62,9 @@ class SimpleForecaster:
         edges = np.flatnonzero(cuts)
         starts, counts = edges[:-1], np.diff(edges - np.searchsorted(self._missing, edges))
         totals = np.add.reduceat(np.nan_to_num(points.values) if self._missing.size else points.values, starts)
-        stretches = pl.DataFrame({"code": pl.Series(points.codes[starts]).set_sorted(), "total": totals, "n": counts})
-        # Summed within each series, since a large series would swamp the digits of a small one.
-        means = stretches.select((pl.col("total").cum_sum() / pl.col("n").cum_sum()).over("code")).to_series()
-        return np.where(at >= 0, means.to_numpy()[np.searchsorted(starts, at, "right") - 1], np.nan)
+        stretch = np.searchsorted(starts, at, "right") - 1
+        if ((at >= 0) & (starts[stretch] != self.line.starts[self.codes])).any():
+            frame = pl.DataFrame({"code": pl.Series(points.codes[starts]).set_sorted(), "total": totals, "n": counts})
+            # Summed within each series, since a large series would swamp the digits of a small one.
+            totals, counts = frame.select(pl.col("total", "n").cum_sum().over("code")).to_numpy().T
+        return np.where(at >= 0, (totals / counts)[stretch], np.nan)

@@ -48,7 +48,7 @@ _YEAR_1000 = -30_610_224_000
 
 
 def _seconds(moments: pl.Series) -> pl.Series:
-    return moments.dt.epoch("us") / 1e6
+    return moments.cast(pl.Float64) * DAY if moments.dtype == pl.Date else moments.dt.epoch("us") / 1e6
 
 
 def _prepared(values: pl.Series) -> pl.Series:

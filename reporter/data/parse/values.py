@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
 import polars as pl
 from msgspec import Struct
 
@@ -108,7 +109,8 @@ def per_value(values: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.S
     if head.rle().len() < 400:
         runs = values.rle()
         ends = runs.struct.field("len").to_numpy()
-        return read(runs.struct.field("value")).gather(pl.int_range(len(runs), eager=True).to_numpy().repeat(ends))
+        # Indexing is several times quicker than `gather`, which plans a query.
+        return read(runs.struct.field("value"))[np.arange(len(runs), dtype=np.uint32).repeat(ends)]
     distinct = values.unique()
     result = read(distinct)
     at = values.replace_strict(distinct, pl.int_range(len(distinct), dtype=pl.UInt32, eager=True))

@@ -93,6 +93,8 @@ class _TimeReader(Struct, frozen=True):
             times = self.read(values, rows)
         except InputError as error:
             raise ChoiceError(f"{error} Or the rows have no order.", [{"time": ""}]) from None
+        if values.dtype.is_temporal():
+            return times
         finite = times.is_finite()
         return times if finite.all() else times.set(~finite.fill_null(False), None)
 

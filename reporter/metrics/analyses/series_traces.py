@@ -1,6 +1,5 @@
 """A typical, the best and the worst series of a forecast, each with its history."""
 
-import zlib
 from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 
 from reporter.dataset import Array, Dataset, Floats, HasHistory
 from reporter.metrics.catalogue.regression_terms import NumericRows, widest_interval
+from reporter.metrics.core.blocks import checksums
 from reporter.metrics.core.merge import Top
 from reporter.record.charts import TYPICAL_AMONG, Curve, Trace
 
@@ -37,8 +37,7 @@ def collect_traces(rows: NumericRows, errors: Mapping[str, Floats]) -> Candidate
         *(quantiles[each] for each in widest_interval(tuple(quantiles)) or ()),
     ]
     starts = np.searchsorted(batch.series, np.arange(len(batch.series_names) + 1))
-    # A draw by name is the same however the series fall into batches.
-    lots = np.array([zlib.crc32(name.encode()) for name in batch.series_names], float)
+    lots = checksums(batch.series_names).astype(float)
 
     @cache
     def series(code: int) -> _Series:

@@ -1,6 +1,7 @@
 """Assigns rows to the blocks whose sums show how much a result varies, and accounts for their dependence."""
 
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,11 @@ def scramble(numbers: Array, salt: int = 0) -> Array:
     bits ^= bits >> np.uint64(27)
     bits *= np.uint64(0x94D049BB133111EB)
     return bits
+
+
+def checksums(names: Sequence[str]) -> Array:
+    """The same on every machine, however the series fall into batches."""
+    return np.fromiter(map(zlib.crc32, map(str.encode, names)), np.uint64, len(names))
 
 
 def _pick(numbers: Array, count: int) -> Array:
@@ -157,8 +163,7 @@ class Blocks(Struct, frozen=True):
             keys, of_row = np.unique(batch.cluster, return_inverse=True)
             return _place(keys, count, whole)[of_row]
         if self.dependent and batch.series is not None:
-            names = np.fromiter((zlib.crc32(name.encode()) for name in batch.series_names), np.uint64)
-            return _place(names, count, whole)[batch.series]
+            return _place(checksums(batch.series_names), count, whole)[batch.series]
         return _place(batch.row, count, whole)
 
 

@@ -50,3 +50,13 @@ def test_a_short_history_and_squared_errors_get_more_room(days, mae, rmse):
         measure = record.metrics[key]
         assert least <= measure.high / measure.value < most
         assert measure.low / measure.value == pytest.approx(0.5 if days < 365 else 0.95, abs=0.1)
+
+
+def test_the_history_of_a_series_that_is_not_forecast_shows_no_seasons():
+    rows = table(np.random.default_rng(0).normal(size=24 * 430), "h")
+    past, test = rows.iloc[: 24 * 400].drop(columns="predicted"), rows.iloc[24 * 400 :].assign(shop="new")
+    own = past.iloc[24 * 340 :].assign(shop="new")
+    histories = own, pd.concat([past.assign(shop="closed"), own])
+    alone, beside = (reporter.evaluate(test, history=each, series="shop", **OPTIONS).record for each in histories)
+    assert beside.uncertainty.unseen_seasons == 1
+    assert beside.metrics == alone.metrics
