@@ -11,7 +11,7 @@ from reporter.record import encode
 FORMAT_1 = Path(__file__).parent / "format-1"
 
 
-@pytest.mark.parametrize("name", ["binary.json", "forecast.json", "challenger-0.2.json", "comparison-0.2.json"])
+@pytest.mark.parametrize("name", sorted(each.name for each in FORMAT_1.glob("*.json")))
 def test_a_record_keeps_every_value_and_renders(name, tmp_path):
     report = reporter.load(FORMAT_1 / name)
     assert json.loads(encode(report.record)) == json.loads((FORMAT_1 / name).read_bytes())
