@@ -99,11 +99,11 @@ def _standardised(influence: Floats) -> Floats:
     return (influence - influence.sum() / len(influence)) / standard_error(influence)
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=64)
 def _draws(blocks: int) -> Array:
     """How often each resample draws each block. Models share these, which pairs their comparisons."""
     drawn = np.random.default_rng(SEED).integers(blocks, size=(RESAMPLES, blocks), dtype=np.int32)
-    draws = np.empty(drawn.shape, np.float32)
+    draws = np.empty(drawn.shape)
     for counts, resample in zip(draws, drawn, strict=True):
         counts[:] = np.bincount(resample, minlength=blocks)
     return draws
@@ -112,11 +112,12 @@ def _draws(blocks: int) -> Array:
 def resampled_t(influence: Floats) -> Floats:
     """The t statistic of each resample of the blocks, in rising order."""
     blocks = len(influence)
-    unit = _standardised(influence).astype(np.float32)
-    draws = _draws(blocks).reshape(-1, _AT_ONCE, blocks)
-    shift, squares = (draws @ unit).ravel(), (draws @ (unit * unit)).ravel()
+    unit = _standardised(influence)
+    # In double precision, since signing computes this again, on a processor that may round otherwise.
+    sums = _draws(blocks).reshape(-1, 1, _AT_ONCE, blocks) @ np.array([unit, unit * unit])[..., None]
+    shift, squares = sums[:, 0].ravel(), sums[:, 1].ravel()
     variance = np.maximum(squares - shift * shift / blocks, 1e-12) * blocks / (blocks - 1)
-    return np.sort(shift / np.sqrt(variance)).astype(float)
+    return np.sort(shift / np.sqrt(variance))
 
 
 def skewness(influence: Floats) -> float:

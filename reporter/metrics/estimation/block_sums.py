@@ -16,6 +16,7 @@ from reporter.metrics.core.terms import EvalContext, OneHotTerm, Term, View
 from reporter.metrics.estimation.first_pass import Moments
 from reporter.metrics.estimation.request import MetricRequest, columns_of, requested_rows, scan
 
+# Terms.
 _WORTH_SORTING = 16
 
 
@@ -76,6 +77,8 @@ class _Plan:
             *(term for each in metrics if isinstance(each.compute, Share) for term in each.terms),
         }
         self.flags = {flag for metric in metrics for flag in metric.guards.values()}
+        # A function of the user's own may count on the table's order.
+        self.worth_sorting = len(self.terms) >= _WORTH_SORTING and all(each.layer != "custom" for each in metrics)
         self.centred = any(term.centred for term in self.terms)
         self.ranks_errors = any(isinstance(metric.compute, ErrorQuantile) for metric in metrics)
         self.ranks_scores = any(isinstance(metric.compute, OfRanking) for metric in metrics)
@@ -94,7 +97,7 @@ def _summarise_batch(
     for position, rows, block in requested_rows(context, requests, batch):
         request, plan = requests[position], plans[position]
         extras = request.extras and request.extras(rows)
-        if may_sort and rows.index is None and len(plan.terms) >= _WORTH_SORTING:
+        if may_sort and rows.index is None and plan.worth_sorting:
             order = np.argsort(block.astype(np.uint16), kind="stable") if order is None else order
             rows, block = context.view(batch, rows.prediction, order, request.centre), block.take(order)
         found[position] = _summarise(request, plan, rows, block, extras)

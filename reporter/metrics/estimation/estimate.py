@@ -181,9 +181,8 @@ def _ends(
         changes = intervals.stretched(-reach, reach, *tail)
         return [intervals.bounded_shift(value, change, *metric.bounds) for change in changes]
     below, above = intervals.studentised_reach(influence)
-    if max(-below, above) > _ERRATIC * intervals.standard_error(influence) * intervals.critical_value_for(
-        len(influence)
-    ):
+    reach = intervals.standard_error(influence) * intervals.critical_value_for(len(influence))
+    if max(-below, above) > _ERRATIC * reach:
         return None
     ends = []
     for change in intervals.stretched(below, above, *tail):

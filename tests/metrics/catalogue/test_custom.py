@@ -29,6 +29,13 @@ def test_a_copy_of_a_built_in_metric_gets_the_same_interval_and_slices(table):
     assert record.primary == "own_rmse"
 
 
+def test_a_function_gets_the_rows_in_the_tables_order(table):
+    price = np.arange(400)
+    reporter.add_metric("priced", lambda r, p: price[: len(r)] * np.abs(r - p), direction="lower")
+    expected = np.mean(price * np.abs(table["y_true"] - table["y_pred"]))
+    assert reporter.evaluate(table).metrics["priced"].value == pytest.approx(expected)
+
+
 def test_a_ratio_of_means(table):
     parts = [lambda r, p: np.maximum(r - p, 0), lambda r, p: r]
     reporter.add_metric("unmet", parts, combine=lambda short, demand: short / demand, direction="lower")

@@ -121,3 +121,11 @@ def test_a_difference_stays_in_range():
     dataset = Arrays(actual, Prediction(actual), Prediction(actual ^ (np.arange(12) > 0)), labels="01", positive="1")
     found = dataset.evaluate(comparing=True).differences["m1"]["accuracy"]
     assert -1 <= found.low < found.value < found.high < 0
+
+
+@pytest.mark.parametrize("blocks", [37, 1000])
+def test_resampled_statistics_have_more_digits_than_signing_compares(blocks):
+    values = np.random.default_rng(0).exponential(size=blocks)
+    resamples = [np.repeat(values, counts.astype(int)) for counts in intervals._draws(blocks)]
+    expected = np.sort(stats.ttest_1samp(resamples, values.mean(), axis=1).statistic)
+    assert intervals.resampled_t(values) == pytest.approx(expected, rel=1e-10, abs=1e-12)
