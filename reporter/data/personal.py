@@ -107,8 +107,10 @@ def sensitivity(values: pl.Series) -> Skipped | None:
                 return None
             if np.abs(numbers).max() < _SHORTEST_NUMBER:
                 return "personal" if _named_as_personal(values.name, pl.Series(numbers.astype(int))) else None
-            sample = pl.Series([f"{each:.0f}" for each in numbers]) if sample.dtype.is_float() else sample
-    text = tidy(sample).drop_nulls()
+            # Whole numbers are often written as floats where one is missing: 123.0, 1.23E2 or, below, 123,0.
+            if sample.dtype.is_float() or _share(sample.cast(pl.String).str.contains(".", literal=True)) > 0.5:
+                sample = pl.Series([f"{each:.0f}" for each in numbers])
+    text = tidy(sample).drop_nulls().str.replace(r"^([0-9]{8,}),0+$", "${1}")
     if text.is_empty():
         return None
     if _named_as_personal(values.name, text) or _looks_personal(values.name, text.unique()):

@@ -38,6 +38,8 @@ def pick(*values):
         ("c", each("192.0.2.{}"), "personal"),
         ("c", each("4111 1111 1111 11{:02}"), "personal"),
         ("c", RANDOM.integers(10**11, 10**12, ROWS), "personal"),
+        *(("c", each(form), "personal") for form in ("53958729{:02}.0", "53958729{:02},0", "5.3958729{:02}E9")),
+        ("c", [*each("0205550{:02}")[1:], "none."], "personal"),
         ("c", pick("Maria Quist", "Obi Smith", "Nguyễn Văn An", "Zed Quist"), "personal"),
         ("c", pick("Quist, Dr. Helen", "Obi, Frank", "Zed, Nicole", "Zed, Obi"), "personal"),
         ("c", pick("Tony", "Rachel", "Igor", "Zed"), "personal"),
