@@ -128,6 +128,11 @@ class Test(NamedTuple):
         return Test(np.minimum(self.statistic, other.statistic), np.maximum(self.p_value, other.p_value))
 
 
+def rounded(statistic: float) -> float:
+    """For ordering, so that equal statistics stay equal however their sums were added up."""
+    return float(f"{statistic:.8g}")
+
+
 class Sides:
     """Each group beside the rows that it is compared with."""
 

@@ -17,6 +17,7 @@ from reporter.metrics.analyses.group_sums import (
     Sums,
     cells,
     regrouped,
+    rounded,
     searchable,
     stacked,
     sum_by_groups,
@@ -62,7 +63,7 @@ def find_weak_groups(evaluator: Evaluator, model: int, yardstick: Yardstick) -> 
         return found
 
     singles = search([(grouping,) for grouping in groupings])
-    suspects = sorted((each for each in singles if not each.declared), key=lambda each: -each.suspicion)
+    suspects = sorted((each for each in singles if not each.declared), key=lambda each: -rounded(each.suspicion))
     doubles = search(_pairs([each.columns[0] for each in suspects[:_PAIRED_COLUMNS]]))
 
     # Pairs are chosen by looking at the data, so the correction counts every pair that could have been chosen.
@@ -72,7 +73,7 @@ def find_weak_groups(evaluator: Evaluator, model: int, yardstick: Yardstick) -> 
     families = 2 if doubles else 1
     tests = {1: sum(each.tried * len(each.checks) for each in singles) * families, 2: possible_pairs * families}
     found = [weak for each in (*singles, *doubles) for weak in each.weak(tests[len(each.columns)])]
-    found.sort(key=lambda each: (each.check.kind == "errors", -each.check.test.statistic[each.group, 0]))
+    found = sorted(_distinct(found), key=lambda each: (each.check.kind == "errors", -each.statistic))
     by_group: dict[str, list[WeakGroup]] = defaultdict(list)
     for group in _described(evaluator, model, yardstick, found[: 3 * SHOWN]):
         by_group[repr(group.where)].append(group)
@@ -93,9 +94,23 @@ class _Found(NamedTuple):
     p_value: float
 
     @property
+    def statistic(self) -> float:
+        return rounded(self.check.test.statistic[self.group, 0])
+
+    @property
     def codes(self) -> dict[str, int]:
         codes = np.unravel_index(self.group, self.table.shape)
         return {grouping.column: int(code) for grouping, code in zip(self.table.columns, codes, strict=True)}
+
+
+def _distinct(found: list[_Found]) -> Iterator[_Found]:
+    """Several columns may mark the same rows, as by being empty together. A declared group is always named."""
+    seen = set()
+    for each in sorted(found, key=lambda each: not each.table.declared):
+        key = each.check.kind, each.check.metric, each.table.sums["rows"][each.group], each.statistic
+        if each.table.declared or key not in seen:
+            yield each
+        seen.add(key)
 
 
 class _Table(Struct, dict=True):

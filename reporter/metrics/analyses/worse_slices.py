@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from reporter.dataset import Array, Batch
-from reporter.metrics.analyses.group_sums import MIN_ROWS, Means, Sides, Terms, searchable, sum_by_groups
+from reporter.metrics.analyses.group_sums import MIN_ROWS, Means, Sides, Terms, rounded, searchable, sum_by_groups
 from reporter.metrics.analyses.weak_groups import SHOWN
 from reporter.metrics.analyses.yardstick import Yardstick
 from reporter.metrics.catalogue.classification_terms import scored_classes
@@ -35,7 +35,7 @@ def find_worse_slices(evaluator: Evaluator, yardsticks: Sequence[Yardstick]) -> 
         sides = Sides(evaluator.context.blocks, sums, sums)
         for model in range(1, len(models)):
             statistic = sides.test(screen.excess(model)).statistic[:, 0]
-            suspects += [(statistic[group], model, grouping, group) for group in eligible]
+            suspects += [(rounded(statistic[group]), model, grouping, group) for group in eligible]
     suspects = sorted(suspects, key=lambda each: -each[0])[:_MEASURED]
 
     # A metric's stand-in for want of a test must ask the same of the model: to rank, or to decide.
@@ -69,7 +69,7 @@ def find_worse_slices(evaluator: Evaluator, yardsticks: Sequence[Yardstick]) -> 
                 p_value=p_value,
             )
             found.append(worse)
-    return sorted(found, key=lambda each: each.p_value)[:SHOWN], tried
+    return sorted(found, key=lambda each: rounded(each.p_value))[:SHOWN], tried
 
 
 class _Screen:

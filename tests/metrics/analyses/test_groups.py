@@ -109,6 +109,12 @@ def test_a_group_is_described_alike_among_many_columns(name):
     assert [getattr(among, each) for each in fields] == pytest.approx([getattr(alone, each) for each in fields])
 
 
+def test_rows_that_several_columns_mark_are_named_once_by_the_first():
+    marks = {"by_boat": ISLES, "region": REGION, "postage": np.where(ISLES, None, "flat").tolist()}
+    record, _ = found("weak-slice", FAILED["amounts mixed up"][1] | marks)
+    assert [each.where for each in record.diagnostics.groups.weak] == [{"by_boat": "True"}]
+
+
 @pytest.mark.parametrize("declared", [{}, {"slice": "region"}])
 @pytest.mark.parametrize("name", HARDER)
 def test_a_group_that_is_only_harder_is_no_concern(name, declared):
