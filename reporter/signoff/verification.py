@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from typing import Literal
@@ -61,7 +62,8 @@ class LoggedReport(msgspec.Struct, frozen=True, dict=True):
         return next(iter(self.record.provenance.origins), Origin(name=""))
 
 
-class Verification(msgspec.Struct, frozen=True):
+@dataclass(frozen=True)
+class Verification:
     """True only where the report is intact and has every approval."""
 
     status: Status

@@ -5,6 +5,7 @@ import logging
 import secrets
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -52,7 +53,8 @@ MOST_SETTINGS = 8
 Outcome = Literal["reported", "skipped", "bad", "failed"]
 
 
-class WatchCounts(msgspec.Struct):
+@dataclass
+class WatchCounts:
     reported: int = 0
     # Examined, and found to have no predictions.
     skipped: int = 0

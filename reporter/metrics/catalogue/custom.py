@@ -39,6 +39,7 @@ def add_metric(
         Its key in the record and in gates: lower-case letters, digits and underscores.
     per_row
         `per_row(actual, predicted)` takes arrays and gives a number for each row; the metric is their weighted mean.
+        It may get only some of the rows at a time, as for a slice or a large table.
         Classes arrive as 1 and 0 where there is a positive class, and otherwise as text.
     direction
         Which values are better.
