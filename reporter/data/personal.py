@@ -196,8 +196,8 @@ def _named_as_personal(name: str, values: pl.Series) -> bool:
 
 
 def _looks_personal(name: str, distinct: pl.Series) -> bool:
-    # The patterns are slow to compile, and most columns of categories have no digits.
-    if not distinct.str.contains(r"[\d:]").any():
+    # The patterns are slow to compile, and most categories have no digits, or are codes such as store_12.
+    if not distinct.str.contains(r"[\d:]").any() or distinct.str.contains(r"^[A-Za-z]{3}[^ :]*$").all():
         return _are_names(distinct)
     if "version" not in names.words(name) and _share(distinct.str.contains(f"^(?:{PERSONAL_NUMBER})$")) > 0.3:
         return True

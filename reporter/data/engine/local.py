@@ -85,7 +85,7 @@ class LocalTable(Table, frozen=True):
         ]
 
         def drawn(draw: tuple[int, int, np.ndarray]) -> pl.DataFrame:
-            return self.read(columns, draw[0], draw[1]).select(pl.all().gather(draw[2]))
+            return self.read(columns, draw[0], draw[1])[draw[2]]
 
         return pl.concat(map_in_order(drawn, draws), rechunk=True)
 
@@ -234,7 +234,8 @@ def from_frame(name: str, frame: pl.DataFrame) -> LocalTable:
 
 def from_scan(name: str, scan: pl.LazyFrame) -> LocalTable:
     columns, height = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
-    if height * len(columns) <= 0.6 * MEMORY_CELLS:
+    # A short table is about one row group, which each stretch of it would decode again.
+    if height * len(columns) <= (1.5 if height <= chunk_rows(1) else 0.6) * MEMORY_CELLS:
         return from_frame(name, scan.collect())
 
     def read(columns: Sequence[str], start: int, stop: int) -> pl.DataFrame:

@@ -309,7 +309,7 @@ def _is_number(values: pl.Series) -> bool:
 
 def _numbers(draft: Draft, family: dict[str, str]) -> pl.DataFrame:
     few = (draft.sample[name].head(500) for name in family.values())
-    return pl.DataFrame([loose_numbers(each).fill_nan(None).alias(each.name) for each in few])
+    return pl.DataFrame([loose_numbers(each).alias(each.name) for each in few]).fill_nan(None)
 
 
 def _are_fractions(draft: Draft, family: dict[str, str]) -> bool:
