@@ -12,6 +12,7 @@ from reporter.metrics.analyses.cheapest import cheapest_constant
 from reporter.metrics.catalogue.costs import COST
 from reporter.metrics.catalogue.metric import BestConstant, ErrorQuantile, Metric, OfRanking
 from reporter.metrics.core.distribution import Distribution
+from reporter.metrics.core.terms import Centre
 from reporter.metrics.estimation.evaluator import Evaluator
 from reporter.metrics.estimation.request import MetricRequest, Where
 from reporter.metrics.estimation.result import Estimates
@@ -167,9 +168,11 @@ def baseline_request(evaluator: Evaluator, baseline: Alternative) -> MetricReque
     ]
     one_bin = dict.fromkeys(range(len(evaluator.reading.labels)), np.zeros(1))
     request = MetricRequest(baseline.predict, metrics, absent, 1, baseline.rows, intervals=False, edges=one_bin)
-    if isinstance(baseline.constant, int | float):
-        centre = evaluator.first_pass.moments[0].centre
-        request.centre = centre._replace(predicted=baseline.constant, error=baseline.constant - centre.actual)
+    if evaluator.first_pass.moments and baseline.rows is None:
+        # A forecast's mean is near enough to the actuals' to centre on, which saves a pass.
+        actual = evaluator.first_pass.moments[0].centre.actual
+        predicted = baseline.constant if isinstance(baseline.constant, int | float) else actual
+        request.centre = Centre(actual, predicted, predicted - actual)
     return request
 
 
